@@ -1,0 +1,234 @@
+//! The declarations of the source language that SIL leans on: layouts, conformances and aliases.
+//!
+//! Types in a declaration are kept as spelled, and resolved in its scope when they are asked for.
+
+use std::ops::{Index, IndexMut};
+
+use hashbrown::{HashMap, HashSet};
+use id_arena::Arena;
+
+use crate::id::define_ids;
+use crate::types::{Generics, Requirement};
+use crate::{Name, Type};
+
+define_ids! {
+    /// A declared type or alias.
+    DeclId;
+}
+
+/// A struct, enum, class, protocol or type alias.
+#[derive(Clone, Debug)]
+pub struct Decl {
+    /// Its name.
+    pub name: Name,
+    /// The declaration that it is nested in.
+    pub parent: Option<DeclId>,
+    /// What it declares.
+    pub kind: DeclKind,
+    /// Where it comes from.
+    pub origin: Origin,
+    /// Its modifiers.
+    pub traits: DeclTraits,
+    /// Its own parameters. A protocol has none, and its requirements speak of `Self`.
+    pub generics: Generics,
+    /// Its superclass and protocols, with those that extensions add.
+    pub inherits: Vec<Inherited>,
+    /// Its stored instance properties, in order.
+    pub fields: Vec<Field>,
+    /// Its enum cases, in order.
+    pub cases: Vec<Case>,
+    /// A protocol's associated types.
+    pub associated_types: Vec<Name>,
+    /// A class's methods, properties, subscripts and initializers.
+    pub methods: Vec<Method>,
+}
+
+impl Decl {
+    /// A declaration without members.
+    pub fn new(name: Name, parent: Option<DeclId>, kind: DeclKind, origin: Origin) -> Self {
+        Self {
+            name,
+            parent,
+            kind,
+            origin,
+            traits: DeclTraits::empty(),
+            generics: Generics::default(),
+            inherits: Vec::new(),
+            fields: Vec::new(),
+            cases: Vec::new(),
+            associated_types: Vec::new(),
+            methods: Vec::new(),
+        }
+    }
+
+    /// The position of the stored property `name`.
+    pub fn field_index(&self, name: Name) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+
+    /// The position of the case `name`.
+    pub fn case_index(&self, name: Name) -> Option<usize> {
+        self.cases.iter().position(|case| case.name == name)
+    }
+}
+
+/// What a [`Decl`] declares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeclKind {
+    /// A struct.
+    Struct,
+    /// An enum.
+    Enum,
+    /// A class or an actor.
+    Class,
+    /// A protocol.
+    Protocol,
+    /// Another name for this type.
+    Alias(Type),
+    /// A type known only by its extensions, or a name that is declared twice.
+    Opaque,
+}
+
+/// Where a declaration comes from, in order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// The module itself.
+    Module,
+    /// A `.swiftinterface` file.
+    Interface,
+    /// The built-in table of the standard library, which describes one version on one platform.
+    StandardLibrary,
+}
+
+bitflags::bitflags! {
+    /// The modifiers of a declaration or of one of its members.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct DeclTraits: u16 {
+        /// `@frozen` or `@_fixed_layout`.
+        const FROZEN = 1;
+        /// Visible to other modules.
+        const PUBLIC = 1 << 1;
+        /// Other modules may subclass or override it.
+        const OPEN = 1 << 2;
+        /// `private` or `fileprivate`.
+        const PRIVATE = 1 << 3;
+        /// `final`.
+        const FINAL = 1 << 4;
+        /// `dynamic`.
+        const DYNAMIC = 1 << 5;
+        /// `@objc`.
+        const OBJC = 1 << 6;
+        /// It has a `deinit`.
+        const DEINIT = 1 << 7;
+        /// `@_rawLayout`: it never leaves memory.
+        const RAW_LAYOUT = 1 << 8;
+        /// `@_marker`: a protocol without a witness table.
+        const MARKER = 1 << 9;
+        /// `@_eagerMove`: its variables have no lexical lifetime.
+        const EAGER_MOVE = 1 << 10;
+        /// Its layout is hidden from us and from the code that uses it.
+        const RESILIENT = 1 << 11;
+        /// It may store more than [`Decl::fields`] lists.
+        const PARTIAL_LAYOUT = 1 << 12;
+    }
+}
+
+/// One entry of an inheritance clause.
+#[derive(Clone, Debug)]
+pub struct Inherited {
+    /// The superclass, protocol or inverse.
+    pub ty: Type,
+    /// The `where` clause of the extension that adds it.
+    pub conditions: Vec<Requirement>,
+}
+
+/// A stored instance property.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    /// Its name.
+    pub name: Name,
+    /// Its formal type, with `weak` and `unowned` as wrappers.
+    pub ty: Type,
+    /// `var` rather than `let`.
+    pub mutable: bool,
+}
+
+/// A case of an enum.
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    /// Its name.
+    pub name: Name,
+    /// The formal type of its payload.
+    pub payload: Option<Type>,
+    /// Whether the payload lives in a box.
+    pub indirect: bool,
+}
+
+/// A member of a class that a subclass might override.
+#[derive(Clone, Copy, Debug)]
+pub struct Method {
+    /// Its base name; `init` and `subscript` for those.
+    pub name: Name,
+    /// Its modifiers.
+    pub traits: DeclTraits,
+}
+
+/// All the declarations that a module can see.
+#[derive(Default)]
+pub struct Decls {
+    arena: Arena<Decl, DeclId>,
+    by_name: HashMap<(Option<DeclId>, Name), DeclId>,
+    modules: HashSet<Name>,
+    library_evolution: bool,
+}
+
+impl Decls {
+    /// Adds a declaration. If its scope has the name already, lookups keep finding the first.
+    pub fn add(&mut self, decl: Decl) -> DeclId {
+        self.library_evolution |=
+            decl.origin == Origin::Module && decl.traits.contains(DeclTraits::FROZEN);
+        let key = (decl.parent, decl.name);
+        let id = self.arena.alloc(decl);
+        self.by_name.entry(key).or_insert(id);
+        id
+    }
+
+    /// The declaration of `name` directly inside `parent`, or at the top level.
+    pub fn find(&self, parent: Option<DeclId>, name: Name) -> Option<DeclId> {
+        self.by_name.get(&(parent, name)).copied()
+    }
+
+    /// Every declaration, in the order added.
+    pub fn iter(&self) -> impl Iterator<Item = (DeclId, &Decl)> {
+        self.arena.iter()
+    }
+
+    /// Lets `name` qualify top-level names, as in `Swift.Int`.
+    pub fn add_module_name(&mut self, name: Name) {
+        self.modules.insert(name);
+    }
+
+    /// Whether `name` is that of a module.
+    pub fn is_module_name(&self, name: Name) -> bool {
+        name == Name::SWIFT || self.modules.contains(&name)
+    }
+
+    /// Whether the module freezes any type, and so may hide the layout of its others.
+    pub fn has_library_evolution(&self) -> bool {
+        self.library_evolution
+    }
+}
+
+impl Index<DeclId> for Decls {
+    type Output = Decl;
+
+    fn index(&self, id: DeclId) -> &Decl {
+        &self.arena[id]
+    }
+}
+
+impl IndexMut<DeclId> for Decls {
+    fn index_mut(&mut self, id: DeclId) -> &mut Decl {
+        &mut self.arena[id]
+    }
+}

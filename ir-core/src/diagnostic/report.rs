@@ -1,0 +1,248 @@
+//! Turns findings about the IR into diagnostics about text.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::source::is_word;
+use super::{Diagnostic, Label, Severity, Source, Span};
+use crate::display::{Offsets, Printer};
+use crate::{BlockId, Def, InstId, OperandId, ValueId, View};
+
+/// A place in a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Site {
+    /// The function's header.
+    Header,
+    /// The label of a block.
+    Block(BlockId),
+    /// An instruction.
+    Inst(InstId),
+    /// The definition of a value.
+    Value(ValueId),
+    /// One use of a value.
+    Operand(OperandId),
+}
+
+macro_rules! site_from {
+    ($($id:ty => $variant:ident),*) => {$(
+        impl From<$id> for Site {
+            fn from(id: $id) -> Self {
+                Self::$variant(id)
+            }
+        }
+    )*};
+}
+site_from!(BlockId => Block, InstId => Inst, ValueId => Value, OperandId => Operand);
+
+/// Gathers the findings about one function.
+///
+/// They point into the input while the function is as it was read, and else into its print-out.
+pub struct Findings<'a> {
+    view: View<'a>,
+    diagnostics: Vec<Diagnostic>,
+    print_out: OnceCell<(Arc<Source>, Offsets)>,
+}
+
+/// A finding that is being described.
+pub struct Report<'f, 'a> {
+    findings: &'f mut Findings<'a>,
+}
+
+impl<'a> Findings<'a> {
+    /// No findings about `view` yet.
+    pub fn new(view: View<'a>) -> Self {
+        Self { view, diagnostics: Vec::new(), print_out: OnceCell::new() }
+    }
+
+    /// Adds an error of the stable `kind` at `site`.
+    pub fn error(
+        &mut self,
+        kind: &'static str,
+        site: impl Into<Site>,
+        message: impl Into<String>,
+    ) -> Report<'_, 'a> {
+        self.add(Severity::Error, kind, site.into(), message.into())
+    }
+
+    /// Adds a warning of the stable `kind` at `site`.
+    pub fn warning(
+        &mut self,
+        kind: &'static str,
+        site: impl Into<Site>,
+        message: impl Into<String>,
+    ) -> Report<'_, 'a> {
+        self.add(Severity::Warning, kind, site.into(), message.into())
+    }
+
+    /// Whether there is an error among the findings.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// The findings, in the order of their places.
+    pub fn finish(mut self) -> Vec<Diagnostic> {
+        self.diagnostics
+            .sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span.start));
+        self.diagnostics
+    }
+
+    fn add(
+        &mut self,
+        severity: Severity,
+        kind: &'static str,
+        site: Site,
+        message: String,
+    ) -> Report<'_, 'a> {
+        let view = self.view;
+        let name = &view.cx()[view.name()];
+        let mut notes = vec![match self.demangled_name() {
+            Some(demangled) => format!("in @{name} ({demangled})"),
+            None => format!("in @{name}"),
+        }];
+        if let Some(location) = self
+            .inst_of(site)
+            .and_then(|inst| view.debug_info(inst).location)
+            .filter(|location| location.line > 0)
+        {
+            notes.push(format!(
+                "from {}:{}:{}",
+                &view.cx()[location.file],
+                location.line,
+                location.column
+            ));
+        }
+        let value = match site {
+            Site::Value(value) => Some(value),
+            Site::Operand(operand) => Some(view.value(operand)),
+            _ => None,
+        };
+        let (source, span) = self.locate(site);
+        self.diagnostics.push(Diagnostic {
+            severity,
+            function: Some(name.to_owned()),
+            value: value.map(|value| view.value_label(value)),
+            notes,
+            ..Diagnostic::error(kind, message).at(source, span)
+        });
+        Report { findings: self }
+    }
+
+    fn inst_of(&self, site: Site) -> Option<InstId> {
+        match site {
+            Site::Inst(inst) => Some(inst),
+            Site::Value(value) => self.view.def_inst(value),
+            Site::Operand(operand) => Some(self.view.user(operand)),
+            Site::Header | Site::Block(_) => None,
+        }
+    }
+
+    /// Swift prints the readable name as the first of the comments above a mangled function.
+    fn demangled_name(&self) -> Option<&'a str> {
+        let (source, header) = (self.view.module.source.as_ref()?, self.view.header()?);
+        let above = &source.text()[..source.line_span(header.offset? as usize).start];
+        let first = above.lines().rev().map_while(|line| line.strip_prefix("// ")).last()?;
+        self.view.cx()[header.name].starts_with('$').then_some(first.trim())
+    }
+
+    fn locate(&self, site: Site) -> (&Arc<Source>, Span) {
+        let view = self.view;
+        let (source, offsets) = match &view.module.source {
+            Some(source) if view.as_read => (source, None),
+            _ => {
+                let (source, offsets) = self.print_out.get_or_init(|| self.print());
+                (source, Some(offsets))
+            }
+        };
+        let block = match site {
+            Site::Block(block) => Some(block),
+            Site::Value(value) if let Def::Argument(block) = view.def(value) => Some(block),
+            _ => None,
+        };
+        let start = match (self.inst_of(site), block, offsets) {
+            (Some(inst), _, Some(offsets)) => offsets.insts[inst],
+            (Some(inst), _, None) => view.function.insts[inst].offset,
+            (_, Some(block), Some(offsets)) => offsets.blocks[block],
+            (_, Some(block), None) => view.function.blocks[block].offset,
+            (_, _, Some(_)) => 0,
+            (_, _, None) => view.header().and_then(|header| header.offset).unwrap_or(0),
+        } as usize;
+        let line = &source.text()[start..source.line_span(start).end];
+        // The results of an instruction come first, and are no uses.
+        let results_end =
+            if line.starts_with(['%', '(']) { line.find('=').map_or(0, |end| end + 1) } else { 0 };
+        let offset = match site {
+            Site::Header => line.find('@'),
+            Site::Block(_) => None,
+            Site::Inst(_) => Some(line.len() - line[results_end..].trim_start().len()),
+            Site::Value(value) => find_word(line, &view.value_label(value), 0)
+                .or(Some(line.len() - line[results_end..].trim_start().len())),
+            Site::Operand(operand) => {
+                let value = view.value(operand);
+                let earlier =
+                    view.operands(view.user(operand)).take_while(|&other| other != operand);
+                let repeats = earlier.filter(|&other| view.value(other) == value).count();
+                find_word(&line[results_end..], &view.value_label(value), repeats)
+                    .map(|offset| results_end + offset)
+            }
+        };
+        (source, source.token_span(start + offset.unwrap_or(0)))
+    }
+
+    fn print(&self) -> (Arc<Source>, Offsets) {
+        let (view, mut text, mut offsets) = (self.view, String::new(), Offsets::default());
+        let mut printer = Printer::new(view.module, &mut text);
+        match view.header() {
+            Some(header) => printer.function(header, Some(view.function), Some(&mut offsets)),
+            None => printer.instructions(view.function, view.entry(), Some(&mut offsets)),
+        }
+        (
+            Arc::new(Source::new(format!("<print-out of @{}>", &view.cx()[view.name()]), text)),
+            offsets,
+        )
+    }
+}
+
+/// The offset of `word` in `line`, after skipping so many occurrences.
+fn find_word(line: &str, word: &str, skip: usize) -> Option<usize> {
+    line.match_indices(word)
+        .map(|(offset, _)| offset)
+        .filter(|offset| !line[offset + word.len()..].starts_with(is_word))
+        .nth(skip)
+}
+
+impl Report<'_, '_> {
+    fn diagnostic(&mut self) -> &mut Diagnostic {
+        self.findings.diagnostics.last_mut().expect("a report has its diagnostic")
+    }
+
+    /// Says what happens at the place of the fault.
+    pub fn here(&mut self, text: impl Into<String>) -> &mut Self {
+        self.diagnostic().labels[0].text = text.into();
+        self
+    }
+
+    /// Points at another place that explains the fault.
+    pub fn label(&mut self, site: impl Into<Site>, text: impl Into<String>) -> &mut Self {
+        let (_, span) = self.findings.locate(site.into());
+        self.diagnostic().labels.push(Label { span, text: text.into() });
+        self
+    }
+
+    /// Names the value that the finding is about, if that is not the one at its place.
+    pub fn about(&mut self, value: ValueId) -> &mut Self {
+        self.diagnostic().value = Some(self.findings.view.value_label(value));
+        self
+    }
+
+    /// Adds an explanation that has no place.
+    pub fn note(&mut self, text: impl Into<String>) -> &mut Self {
+        self.diagnostic().notes.push(text.into());
+        self
+    }
+
+    /// Says what would mend the fault.
+    pub fn help(&mut self, text: impl Into<String>) -> &mut Self {
+        self.diagnostic().help = Some(text.into());
+        self
+    }
+}

@@ -1,0 +1,233 @@
+//! The linked lists of a function: blocks, instructions, uses and incoming edges.
+
+use super::{BlockData, EdgeData, InstData, OperandData};
+use crate::{
+    BlockId, Def, EdgeId, Function, IdRange, InstId, InstSpec, LocalName, OperandId, Ownership,
+    ValueId, Written,
+};
+
+/// The gap between the order numbers of appended instructions.
+const STRIDE: u64 = 1 << 32;
+
+impl Function {
+    /// A block that is not in the layout yet.
+    pub(crate) fn add_block(&mut self, name: LocalName) -> BlockId {
+        self.blocks.alloc(BlockData {
+            name,
+            args: Default::default(),
+            first: None,
+            last: None,
+            prev: None,
+            next: None,
+            first_incoming: None,
+            offset: 0,
+            erased: true,
+        })
+    }
+
+    pub(crate) fn link_block(&mut self, block: BlockId, prev: Option<BlockId>) {
+        let next = std::mem::replace(
+            prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev].next),
+            Some(block),
+        );
+        *next.map_or(&mut self.last_block, |next| &mut self.blocks[next].prev) = Some(block);
+        let data = &mut self.blocks[block];
+        (data.prev, data.next, data.erased) = (prev, next, false);
+    }
+
+    pub(crate) fn unlink_block(&mut self, block: BlockId) {
+        let BlockData { prev, next, .. } = self.blocks[block];
+        *prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev].next) = next;
+        *next.map_or(&mut self.last_block, |next| &mut self.blocks[next].prev) = prev;
+        self.blocks[block].erased = true;
+    }
+
+    /// An instruction that is not in a block yet, with results of the given types and names.
+    #[inline]
+    pub(crate) fn add_inst(
+        &mut self,
+        spec: &InstSpec,
+        results: impl IntoIterator<Item = (Written, LocalName)>,
+    ) -> InstId {
+        let inst = self.insts.next_id();
+        let first_result = self.values.len();
+        for (position, (ty, name)) in results.into_iter().enumerate() {
+            self.add_value(ty, Def::Result(inst), position, name);
+        }
+        let first_edge = self.edges.len();
+        for &(target, arg_count) in &spec.edges {
+            let edge = self.edges.alloc(EdgeData {
+                target,
+                terminator: inst,
+                arg_count,
+                prev: None,
+                next: None,
+            });
+            self.link_edge(edge, target);
+        }
+        let imm_start = self.imms.len() as u32;
+        self.imms.extend_from_slice(&spec.imms);
+        let operands = self.add_operands(inst, &spec.operands);
+        self.insts.alloc(InstData {
+            opcode: spec.opcode,
+            flags: spec.flags,
+            forwarded: Ownership::None,
+            operands,
+            type_dependent_count: 0,
+            imm_start,
+            edges: IdRange::new(first_edge, self.edges.len()),
+            results: IdRange::new(first_result, self.values.len()),
+            offset: 0,
+            block: None,
+            prev: None,
+            next: None,
+            order: 0,
+        })
+    }
+
+    #[inline]
+    fn add_operands(&mut self, user: InstId, values: &[ValueId]) -> IdRange<OperandId> {
+        let first = self.operands.len();
+        for &value in values {
+            let operand = self.operands.alloc(OperandData { value, user, prev: None, next: None });
+            self.link_use(operand, value);
+        }
+        IdRange::new(first, self.operands.len())
+    }
+
+    /// Gives `inst` new operands, of which the last `type_dependent_count` are type-dependent.
+    /// `origin` says which old operand each new one continues.
+    pub(crate) fn replace_operands(
+        &mut self,
+        inst: InstId,
+        values: &[ValueId],
+        type_dependent_count: usize,
+        origin: impl Fn(usize) -> Option<usize>,
+    ) {
+        let old = self.insts[inst].operands;
+        old.for_each(|operand| self.unlink_use(operand));
+        let new = self.add_operands(inst, values);
+        for (position, operand) in new.enumerate() {
+            let Some(old) = origin(position).and_then(|position| old.get(position)) else {
+                continue;
+            };
+            if self.typed_operands.contains(old) {
+                self.typed_operands.insert(operand);
+            }
+            if let Some(annotation) = self.other_annotations.remove(&old) {
+                self.other_annotations.insert(operand, annotation);
+            }
+        }
+        let data = &mut self.insts[inst];
+        (data.operands, data.type_dependent_count) = (new, type_dependent_count as u16);
+    }
+
+    #[inline]
+    pub(crate) fn link_inst(&mut self, inst: InstId, block: BlockId, prev: Option<InstId>) {
+        let next = std::mem::replace(
+            prev.map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next),
+            Some(inst),
+        );
+        *next.map_or(&mut self.blocks[block].last, |next| &mut self.insts[next].prev) = Some(inst);
+        let floor = prev.map_or(0, |prev| self.insts[prev].order);
+        let data = &mut self.insts[inst];
+        (data.block, data.prev, data.next, data.order) = (Some(block), prev, next, floor + STRIDE);
+        if next.is_some() {
+            self.spread_order(inst, floor);
+        }
+    }
+
+    /// Numbers `first` and as few followers as leave roomy gaps above `floor`, which takes
+    /// amortized logarithmic time (Dietz and Sleator, "Two algorithms for maintaining order in a
+    /// list", 1987).
+    fn spread_order(&mut self, first: InstId, floor: u64) {
+        let (mut count, mut limit) = (1, self.insts[first].next);
+        while let Some(next) =
+            limit.filter(|&next| self.insts[next].order - floor <= (count + 1) * (count + 1))
+        {
+            (count, limit) = (count + 1, self.insts[next].next);
+        }
+        let gap = limit.map_or(STRIDE, |limit| (self.insts[limit].order - floor) / (count + 1));
+        let mut inst = Some(first);
+        for step in 1..=count {
+            let Some(data) = inst.map(|inst| &mut self.insts[inst]) else { break };
+            (data.order, inst) = (floor + step * gap, data.next);
+        }
+    }
+
+    pub(crate) fn unlink_inst(&mut self, inst: InstId) {
+        let block = self.block_of(inst);
+        let InstData { prev, next, .. } = self.insts[inst];
+        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next) = next;
+        *next.map_or(&mut self.blocks[block].last, |next| &mut self.insts[next].prev) = prev;
+        self.insts[inst].block = None;
+    }
+
+    #[inline]
+    pub(crate) fn link_use(&mut self, operand: OperandId, value: ValueId) {
+        let next = self.values[value].first_use.replace(operand);
+        if let Some(next) = next {
+            self.operands[next].prev = Some(operand);
+        }
+        let data = &mut self.operands[operand];
+        (data.value, data.prev, data.next) = (value, None, next);
+    }
+
+    pub(crate) fn unlink_use(&mut self, operand: OperandId) {
+        let OperandData { value, prev, next, .. } = self.operands[operand];
+        *prev.map_or(&mut self.values[value].first_use, |prev| &mut self.operands[prev].next) =
+            next;
+        if let Some(next) = next {
+            self.operands[next].prev = prev;
+        }
+    }
+
+    pub(crate) fn link_edge(&mut self, edge: EdgeId, target: BlockId) {
+        let next = self.blocks[target].first_incoming.replace(edge);
+        if let Some(next) = next {
+            self.edges[next].prev = Some(edge);
+        }
+        let data = &mut self.edges[edge];
+        (data.target, data.prev, data.next) = (target, None, next);
+    }
+
+    pub(crate) fn unlink_edge(&mut self, edge: EdgeId) {
+        let EdgeData { target, prev, next, .. } = self.edges[edge];
+        *prev.map_or(&mut self.blocks[target].first_incoming, |prev| &mut self.edges[prev].next) =
+            next;
+        if let Some(next) = next {
+            self.edges[next].prev = prev;
+        }
+    }
+
+    /// Numbers blocks and values in layout order as Swift does, keeping names that are words.
+    pub(crate) fn renumber(&mut self) {
+        let (mut next_block, mut next_value) = (0, 0);
+        let mut number = |value: Option<&mut super::ValueData>| {
+            if let Some(value) = value
+                && (matches!(value.name, LocalName::Number(_))
+                    || (value.name == LocalName::Anonymous && value.first_use.is_some()))
+            {
+                value.name = LocalName::Number(next_value);
+            }
+            next_value += 1;
+        };
+        let mut block = self.first_block;
+        while let Some(data) = block.map(|block| &mut self.blocks[block]) {
+            if !matches!(data.name, LocalName::Word(_)) {
+                data.name = LocalName::Number(next_block);
+            }
+            next_block += 1;
+            data.args.iter().for_each(|&arg| number(Some(&mut self.values[arg])));
+            let mut inst = data.first;
+            while let Some(data) = inst.map(|inst| &self.insts[inst]) {
+                if data.results.is_empty() {
+                    number(None);
+                }
+                data.results.for_each(|result| number(Some(&mut self.values[result])));
+                inst = data.next;
+            }
+            block = data.next;
+        }
+    }
+}

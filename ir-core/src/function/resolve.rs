@@ -1,0 +1,312 @@
+//! Works out what the text of a function leaves unsaid: canonical types, the types of results,
+//! type-dependent operands, ownership, and which block arguments are reborrows.
+
+use smallvec::SmallVec;
+
+use crate::inst::{forwarded_ownership, result_ownership};
+use crate::types::{Contains, TypeEnv, TypeKind};
+use crate::{
+    BlockId, Def, Flag, Function, IdSet, Imm, InstId, Module, Name, Opcode, Ownership, SilType,
+    Traits, Type, Types, ValueId, View, Written,
+};
+
+fn canonical(types: Types<'_>, written: Written) -> Written {
+    Written { ty: written.ty.with(types.canonical(written.ty.ty())), ..written }
+}
+
+impl Function {
+    /// Makes an assembled function whole, once the module has its declarations. `ty` is the
+    /// function's canonical type.
+    pub fn resolve(&mut self, module: &Module, ty: Type, env: TypeEnv) {
+        (self.ty, self.env) = (ty, env);
+        let types = Types::new(module, env);
+        self.undefs.clear();
+        self.values.iter_mut().for_each(|(_, value)| value.ty = canonical(types, value.ty));
+        self.other_annotations
+            .values_mut()
+            .for_each(|written| *written = canonical(types, *written));
+        let mut has_archetypes = false;
+        for imm in &mut self.imms {
+            match imm {
+                Imm::Type(written) | Imm::Formal(written) => *written = canonical(types, *written),
+                Imm::Substitutions(list) | Imm::Types(list) if *list != crate::TypeList::EMPTY => {
+                    let resolved: SmallVec<[Written; 4]> =
+                        module.cx[*list].iter().map(|&ty| canonical(types, ty)).collect();
+                    *list = module.cx.type_list(&resolved);
+                }
+                _ => {}
+            }
+        }
+        for block in self.definition_order() {
+            self.update_arguments(block);
+            let mut next = self.first_inst(block);
+            while let Some(inst) = next {
+                has_archetypes |= self.register_archetype(module, inst);
+                self.infer_types(module, inst);
+                self.update_ownership(module, inst);
+                next = self.next(inst);
+            }
+        }
+        if has_archetypes {
+            for inst in self.all_insts().collect::<Vec<_>>() {
+                self.add_type_dependent_operands(module, inst);
+            }
+        }
+        self.find_reborrows();
+    }
+
+    /// Works out the ownership of every value again, after the module has learned more of its types.
+    pub fn refresh_ownership(&mut self, module: &Module) {
+        for block in self.definition_order() {
+            self.update_arguments(block);
+            for inst in self.insts(block).collect::<Vec<_>>() {
+                self.update_ownership(module, inst);
+            }
+        }
+    }
+
+    /// All blocks, with definitions before their uses wherever they dominate them.
+    fn definition_order(&self) -> Vec<BlockId> {
+        let mut order = self.reverse_postorder();
+        if order.len() < self.blocks.len() {
+            let mut reachable = IdSet::default();
+            for &block in &order {
+                reachable.insert(block);
+            }
+            order.extend(self.blocks().filter(|&block| !reachable.contains(block)));
+        }
+        order
+    }
+
+    fn infer_types(&mut self, module: &Module, inst: InstId) {
+        self.type_undefs(module, inst);
+        let results = self.results(inst);
+        if results.is_empty() {
+            return;
+        }
+        let view = View { module, function: self };
+        let types = Types::new(module, self.env);
+        let Some(inferred) =
+            view.infer_results(inst).filter(|inferred| inferred.types.len() == results.len())
+        else {
+            return;
+        };
+        for (result, ty) in results.zip(inferred.types) {
+            let annotated = self.written_type(result);
+            if annotated.ty == ty.ty && annotated.spelling.is_some() {
+                continue;
+            }
+            if annotated != Written::UNKNOWN {
+                if inferred.approximate || types.may_equal_sil(annotated.ty, ty.ty) {
+                    continue;
+                }
+                // The uses are wrong about the type. They keep their word for the verifier.
+                for operand in self
+                    .uses(result)
+                    .filter(|&operand| self.typed_operands.contains(operand))
+                    .collect::<Vec<_>>()
+                {
+                    self.other_annotations.entry(operand).or_insert(annotated);
+                }
+            }
+            self.values[result].ty = ty;
+        }
+    }
+
+    /// Gives each `undef` that is written without a type the one that its place asks for.
+    fn type_undefs(&mut self, module: &Module, inst: InstId) {
+        for (position, operand) in self.operands(inst).enumerate() {
+            let value = self.value(operand);
+            if self.def(value) != Def::Undef || !self.ty(value).is_unknown() {
+                continue;
+            }
+            let view = View { module, function: self };
+            let other = || self.operand_values(inst).next_back().map(|last| self.ty(last));
+            let ty = match (self.opcode(inst), position) {
+                (Opcode::CondBr, 0) => Some(SilType::object(Type::INT1)),
+                (Opcode::Store | Opcode::StoreBorrow | Opcode::Assign, 0) => {
+                    other().map(SilType::to_object)
+                }
+                (Opcode::CopyAddr | Opcode::ExplicitCopyAddr, 0) => other(),
+                (opcode, 0) if opcode.is(Traits::CALL) => {
+                    self.imms(inst).iter().find_map(|imm| match imm {
+                        Imm::Type(callee) => Some(callee.ty),
+                        _ => None,
+                    })
+                }
+                _ => view
+                    .call_signature(inst)
+                    .and_then(|callee| callee.argument(position - 1, self.operands(inst).len() - 1))
+                    .map(|param| {
+                        if param.convention.is_indirect() {
+                            SilType::address(param.ty)
+                        } else {
+                            SilType::object(param.ty)
+                        }
+                    }),
+            };
+            self.values[value].ty = ty.unwrap_or(SilType::UNKNOWN).into();
+        }
+    }
+
+    fn update_arguments(&mut self, block: BlockId) {
+        for position in 0..self.args(block).len() {
+            self.update_argument_ownership(self.args(block)[position]);
+        }
+    }
+
+    pub(crate) fn update_argument_ownership(&mut self, arg: ValueId) {
+        let data = &mut self.values[arg];
+        data.reborrow = self.has_ownership && (data.reborrow || data.flags.has(Flag::Reborrow));
+        data.ownership = match data.flags.ownership {
+            _ if !self.has_ownership || data.ty.ty.is_address() => Ownership::None,
+            None if data.reborrow => Ownership::Guaranteed,
+            written => written.unwrap_or(Ownership::None),
+        };
+    }
+
+    /// Works out the ownership that `inst` forwards and gives, and says whether a result's changed.
+    pub(crate) fn update_ownership(&mut self, module: &Module, inst: InstId) -> bool {
+        if !self.has_ownership {
+            self.insts[inst].forwarded = Ownership::None;
+            self.results(inst).for_each(|result| self.values[result].ownership = Ownership::None);
+            return false;
+        }
+        self.insts[inst].forwarded = forwarded_ownership(View { module, function: self }, inst);
+        let mut changed = false;
+        for (position, result) in self.results(inst).enumerate() {
+            let ownership = result_ownership(View { module, function: self }, inst, position);
+            changed |=
+                std::mem::replace(&mut self.values[result].ownership, ownership) != ownership;
+        }
+        changed
+    }
+
+    /// Records the archetype that `inst` opens, and says whether there is one.
+    pub(crate) fn register_archetype(&mut self, module: &Module, inst: InstId) -> bool {
+        let Some(id) = (View { module, function: self }).opened_archetype(inst) else {
+            return false;
+        };
+        self.archetypes.insert(id, self.result(inst));
+        true
+    }
+
+    /// Makes `inst` use the definition of each local archetype in its types, so that none is
+    /// erased or sunk while a type needs it.
+    pub(crate) fn add_type_dependent_operands(&mut self, module: &Module, inst: InstId) {
+        let mut values: Vec<ValueId> = self.operand_values(inst).collect();
+        let count = values.len();
+        for id in (View { module, function: self }).archetypes_in(inst) {
+            let definition = self
+                .archetype_definition(id)
+                .filter(|&value| self.def_inst(value).is_some_and(|def| def != inst));
+            values.extend(definition.filter(|value| !values[count..].contains(value)));
+        }
+        values.truncate(count + usize::from(u16::MAX));
+        if values.len() > count || self.all_operands(inst).len() > count {
+            self.replace_operands(inst, &values, values.len() - count, |position| {
+                (position < count).then_some(position)
+            });
+        }
+    }
+
+    /// Older text does not mark reborrows. A guaranteed phi is one if its scope is ended, or if
+    /// nothing else ends the scope that is passed to it.
+    fn find_reborrows(&mut self) {
+        if !self.has_ownership || self.edges.len() == 0 {
+            return;
+        }
+        let through_borrowed =
+            |function: &Self, value| match function.def_as::<crate::inst::BorrowedFrom>(value) {
+                Some(borrowed) => borrowed.value,
+                None => value,
+            };
+        let (mut ended, mut phis) = (IdSet::default(), Vec::new());
+        for block in self.blocks() {
+            phis.extend(
+                self.args(block).iter().filter(|&&arg| {
+                    self.ownership(arg) == Ownership::Guaranteed && self.is_phi(arg)
+                }),
+            );
+        }
+        if phis.is_empty() {
+            return;
+        }
+        for end in self.all_insts().filter(|&inst| self.opcode(inst) == Opcode::EndBorrow) {
+            ended.insert(through_borrowed(self, self.operand(end, 0)));
+        }
+        let mut pending: Vec<ValueId> = phis
+            .iter()
+            .copied()
+            .filter(|&phi| self.is_reborrow(phi) || ended.contains(phi))
+            .collect();
+        let mut found = IdSet::default();
+        while let Some(phi) = pending.pop() {
+            if found.insert(phi) {
+                self.values[phi].reborrow = true;
+                for input in
+                    self.phi_inputs(phi).map(|input| through_borrowed(self, self.value(input)))
+                {
+                    ended.insert(input);
+                    pending.extend(Some(input).filter(|&input| {
+                        self.is_phi(input) && self.ownership(input) == Ownership::Guaranteed
+                    }));
+                }
+            }
+        }
+        for phi in phis {
+            let opens_unended_scope = |input: ValueId| {
+                let opens = self.def_inst(input).is_some_and(|def| {
+                    matches!(self.opcode(def), Opcode::BeginBorrow | Opcode::LoadBorrow)
+                });
+                (opens || (self.is_reborrow(input) && input != phi)) && !ended.contains(input)
+            };
+            if self
+                .phi_inputs(phi)
+                .any(|input| opens_unended_scope(through_borrowed(self, self.value(input))))
+            {
+                self.values[phi].reborrow = true;
+            }
+        }
+    }
+}
+
+impl View<'_> {
+    /// The id of the existential or pack element that `inst` opens.
+    pub fn opened_archetype(self, inst: InstId) -> Option<Name> {
+        if !self.opcode(inst).is(Traits::OPENS) {
+            return None;
+        }
+        match *self.imms(inst).last()? {
+            Imm::String(id) => Some(id),
+            _ => self.archetypes_in(inst).first().copied(),
+        }
+    }
+
+    /// The ids of the local archetypes in the types that are written in `inst`.
+    fn archetypes_in(self, inst: InstId) -> Vec<Name> {
+        let cx = self.cx();
+        let (mut ids, mut pending) = (Vec::new(), Vec::new());
+        let opens = |ty: Type| cx.summary(ty).contains.contains(Contains::LOCAL_ARCHETYPE);
+        for imm in self.imms(inst) {
+            match *imm {
+                Imm::Type(written) | Imm::Formal(written) => {
+                    pending.extend(Some(written.ty.ty()).filter(|&ty| opens(ty)))
+                }
+                Imm::Substitutions(list) | Imm::Types(list) => {
+                    pending.extend(cx[list].iter().map(|ty| ty.ty.ty()).filter(|&ty| opens(ty)))
+                }
+                _ => {}
+            }
+        }
+        while let Some(ty) = pending.pop() {
+            match &cx[ty] {
+                TypeKind::Opened { id, .. } | TypeKind::PackElement { id, .. } => ids.push(*id),
+                kind => kind.for_each_child(|child| {
+                    pending.extend(Some(child).filter(|&child| opens(child)))
+                }),
+            }
+        }
+        ids
+    }
+}

@@ -1,0 +1,40 @@
+//! The IR of ossa: types, instructions, functions and modules, the editor that changes them, and
+//! the registry and manager that run passes over them.
+//!
+//! This crate knows no pass, verifier or reader, and depends on no other crate of the workspace.
+
+mod context;
+mod decl;
+mod diagnostic;
+pub mod display;
+mod edit;
+mod function;
+pub mod graph;
+mod id;
+pub mod inst;
+mod intern;
+mod keyword;
+mod module;
+mod pass;
+pub mod types;
+
+pub use context::{
+    CaseList, Context, GenericsId, KeyPathId, Member, Name, Type, TypeList, VariableId,
+};
+pub use decl::{Case, Decl, DeclId, DeclKind, DeclTraits, Decls, Field, Inherited, Method, Origin};
+pub use diagnostic::{Diagnostic, Findings, Label, Report, Severity, Site, Source, Span};
+pub use edit::{Changes, Cloner, Cursor, Editor};
+pub use function::{
+    Assembler, BlockId, DebugInfo, Def, EdgeId, Function, InstId, LocalName, Location, OperandId,
+    ScopeId, ValueId, View,
+};
+pub use id::{Id, IdMap, IdRange, IdSet};
+pub use inst::{
+    Builtin, BuiltinName, DebugVariable, Effects, Flag, Flags, Imm, Inst, InstSpec, InstView,
+    Integer, KeyPathPattern, MemberRef, MemoryUse, Opcode, OperandOwnership, Ownership, Target,
+    Traits, TypedSymbol, ValueList,
+};
+pub use keyword::nearest_name;
+pub use module::*;
+pub use pass::*;
+pub use types::{SilType, Types, Written};

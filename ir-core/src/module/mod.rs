@@ -1,0 +1,321 @@
+//! A module: its declarations, functions, globals and tables, in the order of its text.
+
+mod dialect;
+mod header;
+mod items;
+
+use std::sync::Arc;
+
+pub use dialect::{Dialect, Release, Stage};
+use hashbrown::HashMap;
+pub use header::{Attribute, EffectList, FunctionFlag, FunctionHeader, Implementation, Linkage};
+use id_arena::Arena;
+pub use items::{
+    DebugScope, DeinitTable, Global, Item, ScopeParent, VTable, VTableEntry, VTableEntryKind,
+    Verbatim, WitnessEntry, WitnessTable,
+};
+use rayon::prelude::*;
+
+use crate::id::define_ids;
+use crate::pass::AnalysisCache;
+use crate::types::{Evidence, TypeCache, TypeEnv};
+use crate::{
+    Changes, Context, Decls, Editor, Function, Id, ModuleAnalysis, Name, Source, Types, View,
+};
+
+define_ids! {
+    /// A function of a module, with or without a body.
+    FunctionId;
+    /// A global variable.
+    GlobalId;
+}
+
+/// One SIL file.
+#[derive(Default)]
+pub struct Module {
+    /// The interners.
+    pub cx: Context,
+    /// How its text is spelled.
+    pub dialect: Dialect,
+    /// Whether no other file belongs to the module, so that all uses of hidden things are here.
+    pub whole_module: bool,
+    /// The text that it was read from.
+    pub source: Option<Arc<Source>>,
+    stage: Option<Stage>,
+    items: Vec<Item>,
+    headers: Arena<FunctionHeader, FunctionId>,
+    bodies: Vec<Option<Box<Function>>>,
+    functions: HashMap<Name, FunctionId>,
+    globals: Arena<Global, GlobalId>,
+    globals_by_name: HashMap<Name, GlobalId>,
+    decls: Decls,
+    evidence: Evidence,
+    pub(crate) type_cache: TypeCache,
+    pub(crate) analyses: AnalysisCache,
+}
+
+impl Module {
+    /// The stage of the module. Without a stage line it is raw.
+    pub fn stage(&self) -> Stage {
+        self.stage.unwrap_or(Stage::Raw)
+    }
+
+    /// The stage of one function, which may be ahead of its module.
+    pub fn stage_of(&self, header: &FunctionHeader) -> Stage {
+        self.stage().max(if header.has(FunctionFlag::Canonical) {
+            Stage::Canonical
+        } else {
+            Stage::Raw
+        })
+    }
+
+    /// Sets the stage, and adds the stage line if there is none.
+    pub fn set_stage(&mut self, stage: Stage) {
+        if self.stage.replace(stage).is_none() {
+            self.items.insert(0, Item::Stage);
+        }
+    }
+
+    /// The type system, outside any function.
+    pub fn types(&self) -> Types<'_> {
+        Types::new(self, TypeEnv::default())
+    }
+
+    /// The declarations.
+    pub fn decls(&self) -> &Decls {
+        &self.decls
+    }
+
+    /// The declarations, to add to. Types that functions hold already are not resolved again.
+    pub fn decls_mut(&mut self) -> &mut Decls {
+        self.type_cache = TypeCache::default();
+        &mut self.decls
+    }
+
+    /// What uses have shown about undeclared types.
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    /// Replaces the evidence. The caller refreshes the ownership of the functions that need it.
+    pub fn set_evidence(&mut self, evidence: Evidence) {
+        self.type_cache.forget_properties();
+        self.evidence = evidence;
+    }
+
+    /// The analysis `A` of the whole module, computed now unless it is cached.
+    ///
+    /// A function pass asks for it in its `prepare` step, while all bodies are in the module.
+    pub fn analysis<A: ModuleAnalysis>(&self) -> Arc<A> {
+        self.analyses.get_or_compute(A::DEPENDS_ON, || A::compute(self))
+    }
+
+    /// Everything at the top level, in the order that it is printed.
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// Adds a table, a scope or text. Functions and globals have methods of their own.
+    pub fn add_item(&mut self, item: Item) {
+        self.analyses.invalidate(Changes::all());
+        self.items.push(item);
+    }
+
+    /// The vtables.
+    pub fn vtables(&self) -> impl Iterator<Item = &VTable> {
+        self.items
+            .iter()
+            .filter_map(|item| if let Item::VTable(table) = item { Some(&**table) } else { None })
+    }
+
+    /// The witness tables, default ones included.
+    pub fn witness_tables(&self) -> impl Iterator<Item = &WitnessTable> {
+        self.items.iter().filter_map(|item| {
+            if let Item::WitnessTable(table) = item { Some(&**table) } else { None }
+        })
+    }
+
+    /// The functions that anything but the body of a function names, and which so count as used.
+    pub fn functions_named_at_top_level(&self) -> Vec<Name> {
+        let mut names = Vec::new();
+        for item in &self.items {
+            match item {
+                Item::Function(id) => names.extend(self.header(*id).named_functions()),
+                Item::Global(id) => {
+                    let initializer = self
+                        .global(*id)
+                        .initializer
+                        .as_deref()
+                        .map(|function| View { module: self, function });
+                    names.extend(initializer.iter().flat_map(|view| {
+                        view.all_insts().flat_map(|inst| view.functions_named_by(inst))
+                    }));
+                }
+                Item::VTable(table) => {
+                    names.extend(table.entries.iter().filter_map(|entry| entry.function))
+                }
+                Item::WitnessTable(table) => {
+                    names.extend(table.methods().filter_map(|(_, witness)| witness))
+                }
+                Item::Deinit(table) => names.push(table.function),
+                Item::Verbatim(verbatim) => names.extend(&verbatim.functions),
+                Item::Stage | Item::Swift(_) | Item::Scope(_) => {}
+            }
+        }
+        names
+    }
+
+    /// Adds a global, or gives back the one that has its name.
+    pub fn add_global(&mut self, global: Global) -> Result<GlobalId, GlobalId> {
+        if let Some(existing) = self.find_global(global.name) {
+            return Err(existing);
+        }
+        self.globals_by_name.insert(global.name, self.globals.next_id());
+        let id = self.globals.alloc(global);
+        self.add_item(Item::Global(id));
+        Ok(id)
+    }
+
+    /// The global called `name`.
+    pub fn find_global(&self, name: Name) -> Option<GlobalId> {
+        self.globals_by_name.get(&name).copied()
+    }
+
+    /// One global.
+    pub fn global(&self, id: GlobalId) -> &Global {
+        &self.globals[id]
+    }
+
+    /// One global, to change.
+    pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
+        self.analyses.invalidate(Changes::all());
+        &mut self.globals[id]
+    }
+
+    /// The globals, in order.
+    pub fn globals(&self) -> impl Iterator<Item = (GlobalId, &Global)> {
+        self.globals.iter()
+    }
+
+    /// Adds a function without a body, or gives back the one that has its name.
+    pub fn add_function(&mut self, header: FunctionHeader) -> Result<FunctionId, FunctionId> {
+        if let Some(existing) = self.find_function(header.name) {
+            return Err(existing);
+        }
+        self.functions.insert(header.name, self.headers.next_id());
+        self.bodies.push(None);
+        let id = self.headers.alloc(header);
+        self.add_item(Item::Function(id));
+        Ok(id)
+    }
+
+    /// Erases the functions that `doomed` picks, which nothing may refer to any more.
+    pub fn erase_functions(&mut self, doomed: impl Fn(FunctionId) -> bool) {
+        self.analyses.invalidate(Changes::all());
+        self.items.retain(|item| match *item {
+            Item::Function(id) if doomed(id) => {
+                self.functions.remove(&self.headers[id].name);
+                self.bodies[id.index()] = None;
+                false
+            }
+            _ => true,
+        });
+    }
+
+    /// The function called `name`.
+    #[inline]
+    pub fn find_function(&self, name: Name) -> Option<FunctionId> {
+        self.functions.get(&name).copied()
+    }
+
+    /// The function called `name`, given as text without the `@`.
+    pub fn function_named(&self, name: &str) -> Option<FunctionId> {
+        self.find_function(self.cx.find_name(name)?)
+    }
+
+    /// One more than the highest index of a function, erased ones included.
+    pub fn function_capacity(&self) -> usize {
+        self.headers.len()
+    }
+
+    /// The functions, in order.
+    pub fn functions(&self) -> impl Iterator<Item = FunctionId> + '_ {
+        self.items
+            .iter()
+            .filter_map(|item| if let Item::Function(id) = item { Some(*id) } else { None })
+    }
+
+    /// The header of a function.
+    #[inline]
+    pub fn header(&self, id: FunctionId) -> &FunctionHeader {
+        &self.headers[id]
+    }
+
+    /// The header of a function, to change. Its name must stay.
+    pub fn header_mut(&mut self, id: FunctionId) -> &mut FunctionHeader {
+        self.analyses.invalidate(Changes::all());
+        &mut self.headers[id]
+    }
+
+    /// The body of a function, unless it has none or is being edited.
+    #[inline]
+    pub fn body(&self, id: FunctionId) -> Option<View<'_>> {
+        Some(View { module: self, function: self.bodies[id.index()].as_deref()? })
+    }
+
+    /// The functions that have a body, in order.
+    pub fn bodies(&self) -> impl Iterator<Item = (FunctionId, View<'_>)> {
+        self.functions().filter_map(|id| Some((id, self.body(id)?)))
+    }
+
+    /// The functions that have a body, for rayon to collect in order.
+    pub fn par_bodies(&self) -> impl IndexedParallelIterator<Item = (FunctionId, View<'_>)> {
+        self.bodies().collect::<Vec<_>>().into_par_iter()
+    }
+
+    /// Gives a function its body.
+    pub fn set_body(&mut self, id: FunctionId, body: Function) {
+        self.analyses.invalidate(Changes::all());
+        self.headers[id].implementation = Implementation::Body;
+        self.bodies[id.index()] = Some(Box::new(body));
+    }
+
+    /// Runs `work` on the bodies of `ids` in parallel, and gives its answers in that order.
+    ///
+    /// Meanwhile those bodies are missing from the module. `work` reports what it changed.
+    pub fn update_bodies<T: Send>(
+        &mut self,
+        ids: &[FunctionId],
+        work: impl Fn(&Self, FunctionId, &mut Function) -> (Changes, T) + Sync,
+    ) -> Vec<T> {
+        let mut taken: Vec<_> =
+            ids.iter().filter_map(|&id| Some((id, self.bodies[id.index()].take()?))).collect();
+        let cached = self.analyses.len();
+        let (changes, answers): (Vec<Changes>, Vec<T>) =
+            taken.par_iter_mut().map(|(id, body)| work(self, *id, body)).unzip();
+        for (id, body) in taken {
+            self.bodies[id.index()] = Some(body);
+        }
+        // What was computed meanwhile did not see the whole module.
+        self.analyses.truncate(cached);
+        self.analyses.invalidate(changes.into_iter().collect());
+        answers
+    }
+
+    /// Edits the body of one function, if it has one.
+    pub fn edit<T>(
+        &mut self,
+        id: FunctionId,
+        work: impl FnOnce(&mut Editor<'_>) -> T,
+    ) -> Option<T> {
+        let mut body = self.bodies[id.index()].take()?;
+        let cached = self.analyses.len();
+        let mut editor = Editor::new(self, &mut body);
+        let answer = work(&mut editor);
+        let changes = editor.finish();
+        self.bodies[id.index()] = Some(body);
+        self.analyses.truncate(cached);
+        self.analyses.invalidate(changes);
+        Some(answer)
+    }
+}

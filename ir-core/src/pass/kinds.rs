@@ -1,0 +1,102 @@
+//! The kinds of pass.
+
+use crate::{Diagnostic, Editor, FunctionId, Module};
+
+/// A pass that changes one function at a time, and so runs on all of them in parallel.
+#[derive(Clone, Copy)]
+pub struct FunctionPass {
+    pub(super) name: &'static str,
+    pub(super) summary: &'static str,
+    pub(super) run: fn(&mut Editor<'_>),
+    pub(super) prepare: Option<fn(&Module)>,
+    pub(super) needs_ownership: bool,
+    pub(super) reads_callees: bool,
+}
+
+impl FunctionPass {
+    /// A pass that sees the headers of other functions, but not their bodies.
+    pub const fn new(name: &'static str, summary: &'static str, run: fn(&mut Editor<'_>)) -> Self {
+        Self { name, summary, run, prepare: None, needs_ownership: false, reads_callees: false }
+    }
+
+    /// The same pass, which skips functions without ownership.
+    #[must_use]
+    pub const fn needs_ownership(self) -> Self {
+        Self { needs_ownership: true, ..self }
+    }
+
+    /// The same pass, which runs bottom-up and sees the finished bodies of the functions that it
+    /// refers to, except for those in a cycle with its own.
+    #[must_use]
+    pub const fn reads_callees(self) -> Self {
+        Self { reads_callees: true, ..self }
+    }
+
+    /// The same pass, with a step that asks for the module analyses that it needs.
+    #[must_use]
+    pub const fn prepared_by(self, prepare: fn(&Module)) -> Self {
+        Self { prepare: Some(prepare), ..self }
+    }
+}
+
+/// A pass that has the whole module to itself.
+#[derive(Clone, Copy)]
+pub struct ModulePass {
+    /// The name in the registry.
+    pub name: &'static str,
+    /// What it does, in one line.
+    pub summary: &'static str,
+    /// Runs it on the given functions, and gives those that it has changed or added; or the
+    /// faults of the input that stop it.
+    pub run: fn(&mut Module, &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>>,
+}
+
+/// A name for a list of passes.
+#[derive(Clone, Copy)]
+pub struct Pipeline {
+    /// The name in the registry.
+    pub name: &'static str,
+    /// What it is for, in one line.
+    pub summary: &'static str,
+    /// The names of its passes, in order.
+    pub passes: &'static [&'static str],
+}
+
+/// A pass of either kind.
+#[derive(Clone, Copy)]
+pub enum Pass {
+    /// One for functions.
+    Function(FunctionPass),
+    /// One for the module.
+    Module(ModulePass),
+}
+
+impl Pass {
+    /// The name in the registry.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Function(pass) => pass.name,
+            Self::Module(pass) => pass.name,
+        }
+    }
+
+    /// What it does, in one line.
+    pub fn summary(&self) -> &'static str {
+        match self {
+            Self::Function(pass) => pass.summary,
+            Self::Module(pass) => pass.summary,
+        }
+    }
+}
+
+impl From<FunctionPass> for Pass {
+    fn from(pass: FunctionPass) -> Self {
+        Self::Function(pass)
+    }
+}
+
+impl From<ModulePass> for Pass {
+    fn from(pass: ModulePass) -> Self {
+        Self::Module(pass)
+    }
+}

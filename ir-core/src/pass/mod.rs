@@ -1,0 +1,17 @@
+//! Passes, checks and analyses; the registry that names them; and the manager that runs them.
+
+mod analysis;
+mod check;
+mod contain;
+mod kinds;
+mod manager;
+mod registry;
+mod waves;
+
+pub(crate) use analysis::AnalysisCache;
+pub use analysis::{Analysis, AnalysisOptions, AnalysisPrinter, ModuleAnalysis, Record};
+pub use check::{Check, Coverage, Tier, Verdict, verify};
+pub use contain::Crash;
+pub use kinds::{FunctionPass, ModulePass, Pass, Pipeline};
+pub use manager::{PassError, PassManager, PassStats};
+pub use registry::{Registry, UnknownName};

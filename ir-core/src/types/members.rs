@@ -1,0 +1,160 @@
+//! The types of what a type stores: fields, payloads, elements and the contents of boxes.
+
+use super::evaluate::{Evaluator, Scope};
+use super::query::memo;
+use super::{BoxField, BoxType, GenericParam, Generics, Substitution, TypeKind, Types};
+use crate::{Decl, DeclKind, DeclTraits, Name, Type};
+
+impl Types<'_> {
+    /// The lowered type of the stored property `name` of a struct or class.
+    pub fn field_type(self, owner: Type, name: Name) -> Option<Type> {
+        let owner = self.unwrapped(owner);
+        memo(&self.cache().members, (self.generics_for(owner), owner, name), || {
+            let (_, decl) = self.decl(owner)?;
+            Some(self.stored_type(owner, decl.fields[decl.field_index(name)?].ty))
+        })
+    }
+
+    /// The lowered type of the payload of the case `name`; a box if the case is indirect.
+    pub fn payload_type(self, owner: Type, name: Name) -> Option<Type> {
+        let owner = self.unwrapped(owner);
+        if let Some(payload) = self.optional_payload(owner) {
+            let none = self
+                .decl(owner)
+                .and_then(|(_, decl)| Some(decl.cases[decl.case_index(name)?].payload.is_none()));
+            return (!none.unwrap_or(name == Name::NONE)).then_some(payload);
+        }
+        memo(&self.cache().members, (self.generics_for(owner), owner, name), || {
+            let (_, decl) = self.decl(owner)?;
+            let case = decl.cases[decl.case_index(name)?];
+            let payload = case.payload?;
+            Some(if case.indirect {
+                self.boxed_payload(owner, payload)
+            } else {
+                self.stored_type(owner, payload)
+            })
+        })
+    }
+
+    /// The elements of a tuple or the fields of a struct, if all of them are known.
+    pub fn element_types(self, ty: Type) -> Option<Vec<Type>> {
+        match self.kind(self.unwrapped(ty)) {
+            TypeKind::Tuple(elements) => Some(elements.iter().map(|element| element.ty).collect()),
+            _ => {
+                let decl = self.visible_layout(ty).filter(|decl| decl.kind == DeclKind::Struct)?;
+                decl.fields.iter().map(|field| self.field_type(ty, field.name)).collect()
+            }
+        }
+    }
+
+    /// The type of the element at `index` of a tuple.
+    pub fn tuple_element(self, ty: Type, index: usize) -> Option<Type> {
+        match self.kind(self.unwrapped(ty)) {
+            TypeKind::Tuple(elements) => Some(elements.get(index)?.ty),
+            _ => None,
+        }
+    }
+
+    /// The lowered type of the field at `index` of a box.
+    pub fn box_field(self, ty: Type, index: usize) -> Option<Type> {
+        let TypeKind::Box(cell) = self.kind(self.unwrapped(ty)) else { return None };
+        let field = cell.fields.get(index)?.ty;
+        let Some(generics) = cell.generics else { return Some(field) };
+        let bindings = Substitution::for_signature(&self.cx()[generics], cell.args.iter().copied());
+        Some(Evaluator::new(self).lowered(field, &Scope::of(&bindings)))
+    }
+
+    /// The class that the class `ty` inherits from, if it is declared.
+    pub fn superclass(self, ty: Type) -> Option<Type> {
+        Evaluator::new(self).superclass(self.unwrapped(ty))
+    }
+
+    /// The associated or nested type `name` of `base`.
+    pub fn member_type(self, base: Type, name: Name) -> Type {
+        Evaluator::new(self).member(base, name, Box::default())
+    }
+
+    /// The generic arguments of a nominal type and of those around it, by parameter name.
+    pub fn generic_arguments(self, ty: Type) -> Substitution {
+        Evaluator::new(self).bindings_of(self.unwrapped(ty))
+    }
+
+    /// The superclass and protocols that the declaration of `ty` lists, conditional ones too.
+    pub fn inherited(self, ty: Type) -> Vec<Type> {
+        let Some((_, decl)) = self.decl(ty) else { return Vec::new() };
+        Evaluator::new(self).inside(self.unwrapped(ty), |evaluator, scope| {
+            decl.inherits
+                .iter()
+                .map(|inherited| evaluator.constraint(inherited.ty, scope))
+                .collect()
+        })
+    }
+
+    /// Lowers the `declared` type of something stored in `owner`.
+    fn stored_type(self, owner: Type, declared: Type) -> Type {
+        let mut evaluator = Evaluator::new(self);
+        let declared = self.in_own_terms(owner, declared);
+        let bindings = evaluator.bindings_of(owner);
+        evaluator.lowered(declared, &Scope::of(&bindings))
+    }
+
+    /// Resolves a type written in the declaration of `owner`, leaving its parameters in place.
+    fn in_own_terms(self, owner: Type, declared: Type) -> Type {
+        let generic_owner = self.unbound(owner, &mut |param| param.name);
+        Evaluator::new(self.under(None))
+            .inside(generic_owner, |evaluator, scope| evaluator.formal(declared, scope))
+    }
+
+    /// The nominal type `ty` with each argument replaced by the parameter that `name` names.
+    fn unbound(self, ty: Type, name_of: &mut dyn FnMut(GenericParam) -> Name) -> Type {
+        let TypeKind::Nominal { decl, name, parent, .. } = *self.kind(ty) else { return ty };
+        let cx = self.cx();
+        let parent = parent.map(|parent| self.unbound(parent, name_of));
+        let argument = |&param: &GenericParam| {
+            let ty = cx.ty(TypeKind::Param(name_of(param)));
+            match param.kind {
+                super::ParamKind::Pack => cx.ty(TypeKind::Expansion(cx.ty(TypeKind::Each(ty)))),
+                _ => ty,
+            }
+        };
+        let args = self.module.decls()[decl].generics.params.iter().map(argument).collect();
+        cx.ty(TypeKind::Nominal { decl, name, parent, args })
+    }
+
+    /// The box of an indirect case, which is generic over the signature of the enum.
+    fn boxed_payload(self, owner: Type, declared: Type) -> Type {
+        let cx = self.cx();
+        let mut evaluator = Evaluator::new(self);
+        let mut generics = Generics::default();
+        let mut levels = Vec::new();
+        let mut level = Some(owner);
+        while let Some(&TypeKind::Nominal { decl, parent, .. }) = level.map(|ty| self.kind(ty)) {
+            levels.push(&self.module.decls()[decl].generics);
+            level = parent;
+        }
+        for (depth, own) in
+            levels.into_iter().rev().filter(|own| !own.params.is_empty()).enumerate()
+        {
+            generics.params.extend(
+                own.params.iter().map(|&param| GenericParam { depth: depth as u32, ..param }),
+            );
+            generics.requirements.extend(&own.requirements);
+        }
+        let cell = BoxType {
+            args: generics.params.iter().map(|param| cx.ty(TypeKind::Param(param.name))).collect(),
+            generics: (!generics.params.is_empty()).then(|| cx.generics(generics)),
+            fields: [BoxField { mutable: true, ty: self.in_own_terms(owner, declared) }].into(),
+        };
+        let bindings = evaluator.bindings_of(owner);
+        evaluator.formal(cx.ty(TypeKind::Box(Box::new(cell))), &Scope::of(&bindings))
+    }
+}
+
+impl<'a> Types<'a> {
+    /// The declaration of `ty`, if it lists everything that the type stores.
+    pub fn visible_layout(self, ty: Type) -> Option<&'a Decl> {
+        let (_, decl) = self.decl(ty)?;
+        let hidden = decl.traits.intersects(DeclTraits::RESILIENT | DeclTraits::PARTIAL_LAYOUT);
+        (!hidden && decl.kind != DeclKind::Opaque).then_some(decl)
+    }
+}
