@@ -1,0 +1,10 @@
+//! The checks of ossa. Each reports every fault that it finds and changes nothing.
+//!
+//! This crate must not depend on the reader or on any pass.
+
+use ir_core::Registry;
+
+/// Adds every check to `registry`.
+pub fn register(registry: &mut Registry) {
+    let _ = registry;
+}
