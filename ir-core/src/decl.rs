@@ -178,6 +178,7 @@ pub struct Method {
 pub struct Decls {
     arena: Arena<Decl, DeclId>,
     by_name: HashMap<(Option<DeclId>, Name), DeclId>,
+    in_libraries: HashMap<Name, DeclId>,
     modules: HashSet<Name>,
     library_evolution: bool,
 }
@@ -188,7 +189,11 @@ impl Decls {
         self.library_evolution |=
             decl.origin == Origin::Module && decl.traits.contains(DeclTraits::FROZEN);
         let key = (decl.parent, decl.name);
+        let is_library_type = decl.parent.is_none() && decl.origin != Origin::Module;
         let id = self.arena.alloc(decl);
+        if is_library_type {
+            self.in_libraries.entry(key.1).or_insert(id);
+        }
         self.by_name.entry(key).or_insert(id);
         id
     }
@@ -196,6 +201,11 @@ impl Decls {
     /// The declaration of `name` directly inside `parent`, or at the top level.
     pub fn find(&self, parent: Option<DeclId>, name: Name) -> Option<DeclId> {
         self.by_name.get(&(parent, name)).copied()
+    }
+
+    /// A library's top-level declaration of `name`, even if one of the module's own hides it.
+    pub fn find_in_libraries(&self, name: Name) -> Option<DeclId> {
+        self.in_libraries.get(&name).copied()
     }
 
     /// Every declaration, in the order added.

@@ -1,0 +1,29 @@
+//! Declarations from outside the module: `.swiftinterface` files and the built-in table.
+
+mod derive;
+mod interfaces;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use ir_core::{DeclKind, DeclTraits, Origin};
+
+use crate::swift::Declarations;
+pub use derive::derive_library_table;
+pub(crate) use interfaces::read_interfaces;
+pub(crate) use table::built_in;
+
+/// Marks `declarations` as those of a library. One that may evolve hides what is not frozen.
+fn mark_as_library(declarations: &mut Declarations, origin: Origin, may_evolve: bool) {
+    declarations.for_each(|decl| {
+        decl.origin = origin;
+        if may_evolve && !decl.traits.contains(DeclTraits::FROZEN) {
+            decl.traits |= match decl.kind {
+                DeclKind::Enum if decl.traits.contains(DeclTraits::OBJC) => DeclTraits::empty(),
+                DeclKind::Struct | DeclKind::Enum => DeclTraits::RESILIENT,
+                DeclKind::Class => DeclTraits::PARTIAL_LAYOUT,
+                _ => DeclTraits::empty(),
+            };
+        }
+    });
+}

@@ -1,0 +1,185 @@
+//! Reads types as they are spelled. What their names mean is decided later, by `ir_core::Types`.
+
+mod attributes;
+mod cache;
+mod functions;
+mod generics;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+use hashbrown::HashMap;
+use ir_core::types::{Generics, SilType, Written};
+use ir_core::{Context, GenericsId, Name, Type, TypeList};
+
+use crate::scanner::{Result, Scanner};
+use cache::{TextCache, cached};
+
+/// How deep the text of a type may nest. The reader recurses, so this bounds its stack.
+const MAX_NESTING: usize = 128;
+
+/// Whether a function type without conventions is one of SIL or of Swift.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Lowered,
+    Formal,
+}
+
+/// Reads types for one thread, and remembers the text of those that it has read.
+pub(crate) struct TypeReader<'a> {
+    pub cx: &'a Context,
+    /// Whether a type was spelled in a way that only Swift 5 prints.
+    pub saw_swift5: bool,
+    nesting: usize,
+    names: HashMap<&'a str, Name>,
+    lowered_types: TextCache<'a, Written>,
+    formal_types: TextCache<'a, Written>,
+    lists: TextCache<'a, TypeList>,
+    signatures: TextCache<'a, (GenericsId, Name)>,
+}
+
+impl<'a> TypeReader<'a> {
+    pub fn new(cx: &'a Context) -> Self {
+        Self {
+            cx,
+            saw_swift5: false,
+            nesting: 0,
+            names: HashMap::new(),
+            lowered_types: TextCache::new(),
+            formal_types: TextCache::new(),
+            lists: TextCache::new(),
+            signatures: TextCache::new(),
+        }
+    }
+
+    /// Interns `text`, mostly without touching what threads share.
+    #[inline]
+    pub fn name(&mut self, text: &'a str) -> Name {
+        *self.names.entry(text).or_insert_with(|| self.cx.name(text))
+    }
+
+    /// Reads and interns an identifier.
+    pub fn identifier(&mut self, s: &mut Scanner<'a>) -> Result<Name> {
+        Ok(self.name(s.identifier()?))
+    }
+
+    /// `$T` or `$*T`.
+    pub fn sil_type(&mut self, s: &mut Scanner<'a>) -> Result<Written> {
+        if !s.eat(b'$') {
+            return Err(s.expected("a type that starts with `$`"));
+        }
+        let is_address = s.eat(b'*');
+        let written = cached(
+            self,
+            s,
+            |this| &mut this.lowered_types,
+            |this, s| this.written(s, Level::Lowered),
+        )?;
+        Ok(if is_address { Written { ty: written.ty.to_address(), ..written } } else { written })
+    }
+
+    /// A type of the source language, without `$`.
+    pub fn formal_type(&mut self, s: &mut Scanner<'a>) -> Result<Written> {
+        cached(self, s, |this| &mut this.formal_types, |this, s| this.written(s, Level::Formal))
+    }
+
+    /// Like [`Self::formal_type`], for a type whose spelling is never printed.
+    pub fn declared_type(&mut self, s: &mut Scanner<'a>) -> Result<Type> {
+        self.ty(s, Level::Formal)
+    }
+
+    /// `<A, B>`, or nothing.
+    pub fn substitutions(&mut self, s: &mut Scanner<'a>) -> Result<TypeList> {
+        if s.peek() != b'<' {
+            return Ok(TypeList::EMPTY);
+        }
+        cached(
+            self,
+            s,
+            |this| &mut this.lists,
+            |this, s| {
+                let types = this.delimited(s, *b"<>", Self::formal_type)?;
+                Ok(this.cx.type_list(&types))
+            },
+        )
+    }
+
+    /// A generic signature of one or more `<...>` groups, and its text.
+    pub fn generics(&mut self, s: &mut Scanner<'a>) -> Result<(GenericsId, Name)> {
+        cached(
+            self,
+            s,
+            |this| &mut this.signatures,
+            |this, s| {
+                let start = s.token_start();
+                let generics: Generics = this.signature(s)?;
+                Ok((this.cx.generics(generics), this.spelling(s, start)))
+            },
+        )
+    }
+
+    fn written(&mut self, s: &mut Scanner<'a>, level: Level) -> Result<Written> {
+        let start = s.token_start();
+        let ty = SilType::object(self.ty(s, level)?);
+        Ok(Written { ty, spelling: Some(self.spelling(s, start)) })
+    }
+
+    /// The text from `start` to the last token read, with each run of trivia as one space.
+    fn spelling(&mut self, s: &Scanner<'a>, start: usize) -> Name {
+        let text = &s.text()[start..s.token_end()];
+        if !text.bytes().any(|byte| byte < b' ' || byte == b'/') && !text.contains("  ") {
+            return self.cx.name(text);
+        }
+        let mut tokens = Scanner::new(text, 0, text.len());
+        let mut collapsed = String::with_capacity(text.len());
+        while !tokens.at_end() {
+            let from = tokens.pos;
+            if tokens.token_end() < from {
+                collapsed.push(' ');
+            }
+            if tokens.word().is_none() && (tokens.next_byte() != b'"' || tokens.string().is_err()) {
+                tokens.pos = from + 1;
+            }
+            collapsed.push_str(&text[from..tokens.pos]);
+        }
+        self.cx.name(&collapsed)
+    }
+
+    /// Items between two brackets, separated by commas.
+    fn delimited<T>(
+        &mut self,
+        s: &mut Scanner<'a>,
+        [open, close]: [u8; 2],
+        mut item: impl FnMut(&mut Self, &mut Scanner<'a>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        s.expect(open)?;
+        let mut items = Vec::new();
+        while !s.eat(close) {
+            items.push(item(self, s)?);
+            if !s.eat(b',') && s.peek() != close {
+                return Err(s.expected(&format!("`,` or `{}`", char::from(close))));
+            }
+        }
+        Ok(items)
+    }
+
+    /// Runs `read` one level deeper.
+    fn nested<T>(
+        &mut self,
+        s: &mut Scanner<'a>,
+        read: impl FnOnce(&mut Self, &mut Scanner<'a>) -> Result<T>,
+    ) -> Result<T> {
+        self.check_nesting(s, 1)?;
+        self.nesting += 1;
+        let result = read(self, s);
+        self.nesting -= 1;
+        result
+    }
+
+    fn check_nesting(&self, s: &Scanner<'a>, further: usize) -> Result<()> {
+        if self.nesting + further > MAX_NESTING {
+            return Err(s.error(format!("this type nests more than {MAX_NESTING} levels deep")));
+        }
+        Ok(())
+    }
+}
