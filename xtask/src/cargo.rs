@@ -1,0 +1,25 @@
+//! Runs cargo on the workspace.
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// The root of the workspace.
+pub fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}
+
+/// Runs cargo with space-separated `arguments` and extra `variables`, showing its output.
+pub fn run(arguments: &str, variables: &[(&str, &str)]) -> Result<()> {
+    eprintln!("$ cargo {arguments}");
+    let status = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+        .args(arguments.split(' '))
+        .envs(variables.iter().copied())
+        .current_dir(workspace_root())
+        .status()
+        .context("cannot start cargo")?;
+    ensure!(status.success(), "`cargo {arguments}` failed");
+    Ok(())
+}
