@@ -40,6 +40,8 @@ pub fn derive_library_table(interfaces: &[(&str, &str)]) -> Result<String, Diagn
         declarations.types.iter().chain(extensions).for_each(|ty| writer.note_inner_names(ty));
         parsed.push((name, declarations));
     }
+    // `Builtin` is no module to leave out: `Builtin.Int64` is not `Int64`.
+    writer.modules.remove("Builtin");
     let mut table = String::new();
     for (name, declarations) in parsed {
         table += &format!("module {name}\n");
@@ -92,6 +94,8 @@ impl<'a> Writer<'a> {
                 separate.push((names[0], format!("extension {}{body}", names.join("."))));
             }
         }
+        // The type system knows `AnyObject` by itself.
+        types.retain(|ty| ty.decl.name != Name::ANY_OBJECT);
         let declared = types.iter().map(|ty| (self.text(ty.decl.name), self.declaration(ty)));
         let mut entries: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (root, text) in declared.chain(separate) {
