@@ -2,6 +2,7 @@
 
 mod cargo;
 mod ci;
+mod standard_library;
 #[allow(dead_code)]
 mod swift;
 
@@ -13,10 +14,13 @@ use clap::Parser;
 enum Task {
     /// Checks formatting, lints and docs, and runs every test. Needs only Rust.
     Ci,
+    /// Regenerates the built-in table of library types from the Swift toolchain on PATH.
+    StandardLibrary,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ci => ci::run(),
+        Task::StandardLibrary => standard_library::run(),
     }
 }
