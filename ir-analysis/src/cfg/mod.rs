@@ -1,0 +1,23 @@
+//! Facts about the graph of blocks.
+
+mod dead_ends;
+mod dominators;
+mod loops;
+mod post_dominators;
+mod tree;
+
+pub use dead_ends::DeadEnds;
+pub use dominators::Dominators;
+use ir_core::{BlockId, Function, IdSet};
+pub use loops::{Loop, LoopId, Loops};
+pub use post_dominators::PostDominators;
+
+/// The blocks from which some path leads to one of `targets`, these included.
+fn blocks_reaching(function: &Function, targets: impl Iterator<Item = BlockId>) -> IdSet<BlockId> {
+    let mut reaching = IdSet::default();
+    let mut pending: Vec<_> = targets.filter(|&block| reaching.insert(block)).collect();
+    while let Some(block) = pending.pop() {
+        pending.extend(function.predecessors(block).filter(|&before| reaching.insert(before)));
+    }
+    reaching
+}
