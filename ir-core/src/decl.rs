@@ -27,6 +27,8 @@ pub struct Decl {
     pub kind: DeclKind,
     /// Where it comes from.
     pub origin: Origin,
+    /// Where its name stands in the text that declares it, in bytes.
+    pub offset: Option<usize>,
     /// Its modifiers.
     pub traits: DeclTraits,
     /// Its own parameters. A protocol has none, and its requirements speak of `Self`.
@@ -51,6 +53,7 @@ impl Decl {
             parent,
             kind,
             origin,
+            offset: None,
             traits: DeclTraits::empty(),
             generics: Generics::default(),
             inherits: Vec::new(),
@@ -130,6 +133,8 @@ bitflags::bitflags! {
         const RESILIENT = 1 << 11;
         /// It may store more than [`Decl::fields`] lists.
         const PARTIAL_LAYOUT = 1 << 12;
+        /// A compiler printed it, and so names nested types only together with their parents.
+        const PRINTED = 1 << 13;
     }
 }
 
@@ -181,6 +186,7 @@ pub struct Decls {
     in_libraries: HashMap<Name, DeclId>,
     modules: HashSet<Name>,
     library_evolution: bool,
+    unseen_imports: bool,
 }
 
 impl Decls {
@@ -221,6 +227,16 @@ impl Decls {
     /// Whether `name` is that of a module.
     pub fn is_module_name(&self, name: Name) -> bool {
         name == Name::SWIFT || self.modules.contains(&name)
+    }
+
+    /// Records that the module imports one whose declarations are not at hand.
+    pub fn note_unseen_import(&mut self) {
+        self.unseen_imports = true;
+    }
+
+    /// Whether the name of `id` may also be that of a library's type, which SIL prints alike.
+    pub fn may_be_ambiguous(&self, id: DeclId) -> bool {
+        self.unseen_imports || self.find_in_libraries(self[id].name).is_some_and(|twin| twin != id)
     }
 
     /// Whether the module freezes any type, and so may hide the layout of its others.

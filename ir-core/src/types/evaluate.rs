@@ -62,13 +62,15 @@ pub(super) struct Scope<'s> {
     pub bindings: &'s Substitution,
     /// The declaration that the type is written in, and its type under `bindings`.
     pub inside: Option<(DeclId, Type)>,
+    /// The declaration whose text holds the type: the one of `inside`, or an alias in it.
+    pub author: Option<DeclId>,
     /// Inside an expansion, the position that `each` picks from its pack.
     pub pack_position: Option<usize>,
 }
 
 impl<'s> Scope<'s> {
     pub fn of(bindings: &'s Substitution) -> Self {
-        Self { bindings, inside: None, pack_position: None }
+        Self { bindings, inside: None, author: None, pack_position: None }
     }
 }
 
@@ -94,7 +96,7 @@ impl<'a> Evaluator<'a> {
             // Whatever got this deep is a cycle, so its siblings need not be tried.
             self.steps = MAX_TYPE_SIZE;
         }
-        if self.steps >= MAX_TYPE_SIZE {
+        if self.gave_up() {
             return Type::UNKNOWN;
         }
         self.steps += 1;
@@ -102,6 +104,11 @@ impl<'a> Evaluator<'a> {
         let ty = walk(self);
         self.depth -= 1;
         ty
+    }
+
+    /// Whether the budget has run out.
+    pub fn gave_up(&self) -> bool {
+        self.steps >= MAX_TYPE_SIZE
     }
 
     /// Runs `walk` with member types reduced under another signature.

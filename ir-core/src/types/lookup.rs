@@ -1,10 +1,22 @@
 //! Finds what a name in a type refers to: a parameter, a declaration, an alias or a member.
 
 use super::evaluate::{Evaluator, Scope, Substitution};
-use super::{ParamKind, TypeKind, Types};
-use crate::{DeclId, DeclKind, Name, Origin, Type};
+use super::{Generics, ParamKind, TypeKind, Types};
+use crate::{Decl, DeclId, DeclKind, DeclTraits, Name, Origin, Type};
 
-impl Types<'_> {
+impl<'a> Types<'a> {
+    /// The signatures of `decl` and of the generic types around it, outermost first.
+    pub(super) fn generic_levels(self, decl: DeclId) -> Vec<&'a Generics> {
+        let decls = self.module.decls();
+        let outward = std::iter::successors(Some(decl), |&decl| decls[decl].parent);
+        let mut levels: Vec<_> = outward
+            .map(|decl| &decls[decl].generics)
+            .filter(|own| !own.params.is_empty())
+            .collect();
+        levels.reverse();
+        levels
+    }
+
     /// Whether `ty` can only constrain a type, as a protocol does.
     pub(super) fn is_constraint(self, ty: Type) -> bool {
         match *self.kind(ty) {
@@ -23,6 +35,14 @@ impl Evaluator<'_> {
             return ty;
         }
         let decls = self.types.module.decls();
+        let author = scope.author.map(|author| &decls[author]);
+        let in_library = author.is_some_and(|author| author.origin != Origin::Module);
+        let global = self.find_global(name, args.len(), in_library);
+        if global.is_some()
+            && author.is_some_and(|author| author.traits.contains(DeclTraits::PRINTED))
+        {
+            return self.global(global, name, args);
+        }
         let mut inside = scope.inside;
         while let Some((decl, ty)) = inside {
             if decls[decl].kind == DeclKind::Protocol {
@@ -34,8 +54,18 @@ impl Evaluator<'_> {
             } else if name == Name::SELF {
                 return ty;
             }
-            if let Some(nested) = decls.find(Some(decl), name) {
-                return self.instance(nested, Some(ty), args);
+            // `typealias Index = Index` names a type further out.
+            let is_own_alias = |&nested: &DeclId| {
+                Some(nested) == scope.author && matches!(decls[nested].kind, DeclKind::Alias(_))
+            };
+            if let Some(nested) =
+                decls.find(Some(decl), name).filter(|nested| !is_own_alias(nested))
+            {
+                let omits_arguments = args.is_empty() && !decls[nested].generics.params.is_empty();
+                return match scope.inside {
+                    Some((own, own_type)) if own == nested && omits_arguments => own_type,
+                    _ => self.instance(nested, Some(ty), args),
+                };
             }
             // A generic type may leave out its own arguments inside itself.
             if decls[decl].name == name && args.is_empty() {
@@ -48,11 +78,42 @@ impl Evaluator<'_> {
                 _ => None,
             };
         }
-        self.top_level(name, args)
+        match scope.inside.and_then(|(decl, _)| self.parameter_at(name, decl)) {
+            Some(param) if let Some(ty) = self.bound(param, scope) => ty,
+            _ => self.global(global.or(decls.find(None, name)), name, args),
+        }
+    }
+
+    /// The generic parameter of `decl` or of a type around it that `τ_depth_index` stands for.
+    fn parameter_at(&self, name: Name, decl: DeclId) -> Option<Name> {
+        let (depth, index) = self.types.cx()[name].strip_prefix("τ_")?.split_once('_')?;
+        let levels = self.types.generic_levels(decl);
+        Some(
+            levels
+                .get(depth.parse::<usize>().ok()?)?
+                .params
+                .get(index.parse::<usize>().ok()?)?
+                .name,
+        )
+    }
+
+    /// The top-level declaration of `name` that takes so many arguments. The module's own hides a
+    /// library's, except from libraries.
+    fn find_global(&self, name: Name, arguments: usize, in_library: bool) -> Option<DeclId> {
+        let decls = self.types.module.decls();
+        let fitting = |id: Option<DeclId>| id.filter(|&id| takes(&decls[id], arguments));
+        let own = || fitting(decls.find(None, name));
+        let library = || fitting(decls.find_in_libraries(name));
+        if in_library { library().or_else(own) } else { own().or_else(library) }
     }
 
     pub fn top_level(&mut self, name: Name, args: Box<[Type]>) -> Type {
-        match (self.types.module.decls().find(None, name), name) {
+        self.global(self.find_global(name, args.len(), false), name, args)
+    }
+
+    /// The type of the top-level declaration `found` of `name`.
+    fn global(&mut self, found: Option<DeclId>, name: Name, args: Box<[Type]>) -> Type {
+        match (found, name) {
             (_, Name::ANY) => Type::ANY,
             (Some(decl), _) => self.instance(decl, None, args),
             (None, Name::ANY_OBJECT) => Type::CLASS_CONSTRAINT,
@@ -83,15 +144,16 @@ impl Evaluator<'_> {
             return self.member(base, name, args);
         }
         let decls = self.types.module.decls();
-        let from_library =
-            scope.inside.is_some_and(|(decl, _)| decls[decl].origin != Origin::Module);
+        let is_own_module = matches!(*self.types.kind(base), TypeKind::Named { name, .. } if &self.types.cx()[name] == "main");
+        let found = self.find_global(name, args.len(), !is_own_module);
+        let in_library = scope.author.is_some_and(|author| decls[author].origin != Origin::Module);
         let shadowed = matches!(self.types.kind(base), TypeKind::Named { name: Name::SWIFT, .. })
-            && decls.find(None, name).is_some_and(|decl| decls[decl].origin == Origin::Module);
-        if shadowed && !from_library && !decls.has_library_evolution() {
+            && found.is_some_and(|decl| decls[decl].origin == Origin::Module);
+        if shadowed && !in_library && !decls.has_library_evolution() {
             // The module's own type of this name is another one, and hides the library's from us.
             return self.intern(TypeKind::Member { base, name, args });
         }
-        self.top_level(name, args)
+        self.global(found, name, args)
     }
 
     /// The member type `name` of the canonical type `base`.
@@ -128,7 +190,7 @@ impl Evaluator<'_> {
     }
 
     /// The type that `decl` declares, given its parent type and arguments.
-    fn instance(&mut self, id: DeclId, parent: Option<Type>, args: Box<[Type]>) -> Type {
+    pub fn instance(&mut self, id: DeclId, parent: Option<Type>, args: Box<[Type]>) -> Type {
         let decl = &self.types.module.decls()[id];
         if let DeclKind::Alias(underlying) = decl.kind {
             let mut bindings = parent.map(|parent| self.bindings_of(parent)).unwrap_or_default();
@@ -137,7 +199,8 @@ impl Evaluator<'_> {
                 // `typealias Element = Element` names the parameter, not itself.
                 return own;
             }
-            let scope = Scope { inside: decl.parent.zip(parent), ..Scope::of(&bindings) };
+            let scope =
+                Scope { inside: decl.parent.zip(parent), author: Some(id), ..Scope::of(&bindings) };
             let ty = self.constraint(underlying, &scope);
             // An alias of a generic type may leave the arguments to its user.
             return match self.types.kind(ty) {
@@ -149,14 +212,9 @@ impl Evaluator<'_> {
                 _ => ty,
             };
         }
-        let params = &decl.generics.params;
-        let takes_any = matches!(decl.kind, DeclKind::Protocol | DeclKind::Opaque)
-            || params.iter().any(|param| param.kind == ParamKind::Pack);
         let name = decl.name;
         self.intern(match parent {
-            _ if takes_any || params.len() == args.len() => {
-                TypeKind::Nominal { decl: id, name, parent, args }
-            }
+            _ if takes(decl, args.len()) => TypeKind::Nominal { decl: id, name, parent, args },
             // The arguments do not fit, so this is another type of the same name.
             Some(base) => TypeKind::Member { base, name, args },
             None => TypeKind::Named { name, args },
@@ -177,7 +235,7 @@ impl Evaluator<'_> {
     pub fn inside<T>(&mut self, ty: Type, walk: impl FnOnce(&mut Self, &Scope<'_>) -> T) -> T {
         let bindings = self.bindings_of(ty);
         let inside = self.types.decl(ty).map(|(decl, _)| (decl, ty));
-        walk(self, &Scope { inside, ..Scope::of(&bindings) })
+        walk(self, &Scope { inside, author: inside.map(|(decl, _)| decl), ..Scope::of(&bindings) })
     }
 
     /// The class that the class `ty` inherits from, if it is declared.
@@ -212,4 +270,12 @@ impl Evaluator<'_> {
         }
         false
     }
+}
+
+/// Whether `decl` may be named with so many generic arguments.
+fn takes(decl: &Decl, arguments: usize) -> bool {
+    let params = &decl.generics.params;
+    params.len() == arguments
+        || matches!(decl.kind, DeclKind::Protocol | DeclKind::Opaque | DeclKind::Alias(_))
+        || params.iter().any(|param| param.kind == ParamKind::Pack)
 }

@@ -3,14 +3,14 @@
 use super::evaluate::{Evaluator, Scope};
 use super::query::memo;
 use super::{BoxField, BoxType, GenericParam, Generics, Substitution, TypeKind, Types};
-use crate::{Decl, DeclKind, DeclTraits, Name, Type};
+use crate::{Decl, DeclId, DeclKind, DeclTraits, Name, Type};
 
 impl Types<'_> {
     /// The lowered type of the stored property `name` of a struct or class.
     pub fn field_type(self, owner: Type, name: Name) -> Option<Type> {
         let owner = self.unwrapped(owner);
+        let (_, decl) = self.decl(owner).filter(|(_, decl)| decl.kind != DeclKind::Enum)?;
         memo(&self.cache().members, (self.generics_for(owner), owner, name), || {
-            let (_, decl) = self.decl(owner)?;
             Some(self.stored_type(owner, decl.fields[decl.field_index(name)?].ty))
         })
     }
@@ -24,8 +24,8 @@ impl Types<'_> {
                 .and_then(|(_, decl)| Some(decl.cases[decl.case_index(name)?].payload.is_none()));
             return (!none.unwrap_or(name == Name::NONE)).then_some(payload);
         }
+        let (_, decl) = self.decl(owner).filter(|(_, decl)| decl.kind == DeclKind::Enum)?;
         memo(&self.cache().members, (self.generics_for(owner), owner, name), || {
-            let (_, decl) = self.decl(owner)?;
             let case = decl.cases[decl.case_index(name)?];
             let payload = case.payload?;
             Some(if case.indirect {
@@ -100,25 +100,30 @@ impl Types<'_> {
 
     /// Resolves a type written in the declaration of `owner`, leaving its parameters in place.
     fn in_own_terms(self, owner: Type, declared: Type) -> Type {
-        let generic_owner = self.unbound(owner, &mut |param| param.name);
+        let generic_owner = self.decl(owner).map_or(owner, |(decl, _)| self.declared_type(decl));
         Evaluator::new(self.under(None))
             .inside(generic_owner, |evaluator, scope| evaluator.formal(declared, scope))
     }
 
-    /// The nominal type `ty` with each argument replaced by the parameter that `name` names.
-    fn unbound(self, ty: Type, name_of: &mut dyn FnMut(GenericParam) -> Name) -> Type {
-        let TypeKind::Nominal { decl, name, parent, .. } = *self.kind(ty) else { return ty };
+    /// The type that the struct, enum or class `decl` declares, with its parameters as arguments.
+    pub(super) fn declared_type(self, decl: DeclId) -> Type {
         let cx = self.cx();
-        let parent = parent.map(|parent| self.unbound(parent, name_of));
-        let argument = |&param: &GenericParam| {
-            let ty = cx.ty(TypeKind::Param(name_of(param)));
+        let Decl { name, parent, ref generics, .. } = self.module.decls()[decl];
+        let parent = parent.map(|parent| self.declared_type(parent));
+        cx.ty(TypeKind::Nominal { decl, name, parent, args: self.as_arguments(generics) })
+    }
+
+    /// The parameters of `generics`, as arguments for themselves.
+    pub(super) fn as_arguments(self, generics: &Generics) -> Box<[Type]> {
+        let cx = self.cx();
+        let argument = |param: &GenericParam| {
+            let ty = cx.ty(TypeKind::Param(param.name));
             match param.kind {
                 super::ParamKind::Pack => cx.ty(TypeKind::Expansion(cx.ty(TypeKind::Each(ty)))),
                 _ => ty,
             }
         };
-        let args = self.module.decls()[decl].generics.params.iter().map(argument).collect();
-        cx.ty(TypeKind::Nominal { decl, name, parent, args })
+        generics.params.iter().map(argument).collect()
     }
 
     /// The box of an indirect case, which is generic over the signature of the enum.
@@ -126,15 +131,8 @@ impl Types<'_> {
         let cx = self.cx();
         let mut evaluator = Evaluator::new(self);
         let mut generics = Generics::default();
-        let mut levels = Vec::new();
-        let mut level = Some(owner);
-        while let Some(&TypeKind::Nominal { decl, parent, .. }) = level.map(|ty| self.kind(ty)) {
-            levels.push(&self.module.decls()[decl].generics);
-            level = parent;
-        }
-        for (depth, own) in
-            levels.into_iter().rev().filter(|own| !own.params.is_empty()).enumerate()
-        {
+        let levels = self.decl(owner).map(|(decl, _)| self.generic_levels(decl));
+        for (depth, own) in levels.into_iter().flatten().enumerate() {
             generics.params.extend(
                 own.params.iter().map(|&param| GenericParam { depth: depth as u32, ..param }),
             );

@@ -6,6 +6,7 @@
 
 mod calls;
 mod compare;
+mod cycles;
 mod evaluate;
 mod evidence;
 mod function;

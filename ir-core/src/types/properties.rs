@@ -108,6 +108,11 @@ impl Types<'_> {
         self.measure(ty, 0).is_none()
     }
 
+    /// Like [`Self::is_infinite`], and also if the arguments of `ty` grow until they are cut off.
+    pub(super) fn nests_deeply(self, ty: Type) -> bool {
+        self.measure(ty, 0).is_none_or(|measured| measured.height > MAX_TYPE_DEPTH / 4)
+    }
+
     fn measure(self, ty: Type, depth: usize) -> Option<Measured> {
         if let TypeKind::Builtin(builtin) = *self.kind(ty)
             && !matches!(builtin, BuiltinType::FixedArray(..))

@@ -111,7 +111,7 @@ impl Types<'_> {
         });
         let spelled: Vec<_> = inherited.chain(decl.generics.requirements.iter().copied()).collect();
         let bindings = Substitution::of([(Name::SELF, this)]);
-        let scope = Scope { inside: Some((id, ty)), ..Scope::of(&bindings) };
+        let scope = Scope { inside: Some((id, ty)), author: Some(id), ..Scope::of(&bindings) };
         Rules::new(&Evaluator::new(self).requirements(&spelled, &scope), self)
     }
 

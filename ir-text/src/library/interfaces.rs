@@ -15,7 +15,7 @@ pub(crate) fn read_interfaces(
     cx: &Context,
     imports: &[Name],
     search_paths: &[PathBuf],
-) -> Result<Vec<Declarations>, Diagnostic> {
+) -> Result<Vec<(Name, Declarations)>, Diagnostic> {
     if let Some(missing) = search_paths.iter().find(|directory| !directory.is_dir()) {
         return Err(unreadable(missing, "it is not a directory"));
     }
@@ -30,7 +30,7 @@ pub(crate) fn read_interfaces(
             let text = std::fs::read_to_string(&path).map_err(|error| unreadable(&path, error))?;
             let interface = parse_interface(cx, &path.display().to_string(), text)?;
             pending.extend(&interface.imports);
-            interfaces.push(interface);
+            interfaces.push((module, interface));
         }
     }
     Ok(interfaces)

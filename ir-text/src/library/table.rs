@@ -10,7 +10,7 @@ use crate::scanner::Scanner;
 use crate::swift::{Declarations, parse_declarations};
 use crate::types::TypeReader;
 
-pub(super) const TABLES: [&str; 2] = [include_str!("standard.txt"), include_str!("shims.txt")];
+const TABLES: [&str; 2] = [include_str!("standard.txt"), include_str!("shims.txt")];
 
 /// The modules that every file sees without importing them.
 const IMPLICIT_IMPORTS: [&str; 4] = ["Swift", "_Concurrency", "_StringProcessing", "SwiftShims"];
@@ -32,6 +32,13 @@ pub(super) fn entries() -> impl Iterator<Item = Entry> {
         }
         _ => Some(Entry { module, name, text }),
     })
+}
+
+/// Whether the types of `module` are known without its interface.
+pub(crate) fn is_built_in(module: &str) -> bool {
+    module == "Builtin"
+        || IMPLICIT_IMPORTS.contains(&module)
+        || entries().any(|entry| entry.module == module)
 }
 
 /// The entries whose names `cx` holds, and those that they mention in turn.

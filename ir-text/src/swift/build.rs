@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ir_core::types::TypeKind;
-use ir_core::{Context, Decl, DeclId, DeclKind, Decls, Diagnostic, Name, Origin, Type};
+use ir_core::{Context, Decl, DeclId, DeclKind, DeclTraits, Decls, Diagnostic, Name, Origin, Type};
 
 use super::{Declarations, Extension, TypeDecl, dotted_name};
 use crate::library;
@@ -24,9 +24,18 @@ pub(crate) fn build_decls(
 ) -> Result<Decls, Diagnostic> {
     let mut builder =
         Builder { cx, decls: Decls::default(), imports: Vec::new(), extensions: Vec::new() };
-    own.into_iter().for_each(|declarations| builder.add(declarations));
-    for interface in library::read_interfaces(cx, &builder.imports, search_paths)? {
+    let is_printed = own.iter().any(|declarations| declarations.is_printed);
+    for mut declarations in own {
+        declarations.for_each(|decl| decl.traits.set(DeclTraits::PRINTED, is_printed));
+        builder.add(declarations);
+    }
+    let mut unseen = builder.imports.clone();
+    for (module, interface) in library::read_interfaces(cx, &builder.imports, search_paths)? {
+        unseen.retain(|&import| import != module);
         builder.add(interface);
+    }
+    if !unseen.iter().all(|&import| library::is_built_in(&cx[import])) {
+        builder.decls.note_unseen_import();
     }
     builder.add(library::built_in(cx, &builder.imports, &builder.decls));
     Ok(builder.finish(witnesses))
@@ -40,7 +49,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add(&mut self, Declarations { imports, types, extensions }: Declarations) {
+    fn add(&mut self, Declarations { imports, types, extensions, .. }: Declarations) {
         self.imports.extend(imports);
         self.extensions.extend(extensions);
         types.into_iter().for_each(|ty| self.declare(None, ty));
@@ -149,7 +158,8 @@ impl Builder<'_> {
         let names_itself =
             self.cx[witness] == TypeKind::Member { base: conforming, name, args: Box::default() };
         if !is_declared && !names_itself && self.spells_own_parameters(conforming, Some(id)) {
-            self.decls.add(Decl::new(name, Some(id), DeclKind::Alias(witness), Origin::Module));
+            let alias = Decl::new(name, Some(id), DeclKind::Alias(witness), Origin::Module);
+            self.decls.add(Decl { traits: DeclTraits::PRINTED, ..alias });
         }
     }
 

@@ -5,16 +5,20 @@
 
 mod build;
 mod conditions;
+mod cycles;
 mod members;
 mod modifiers;
 mod parse;
 mod skip;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod type_system_tests;
 
 use ir_core::{Context, Decl, DeclKind, Name, Type, types::TypeKind};
 
 pub(crate) use build::build_decls;
+pub(crate) use cycles::check_cycles;
 pub(crate) use parse::parse_declarations;
 
 /// The declarations of one stretch of a file, before names are looked up.
@@ -23,6 +27,8 @@ pub(crate) struct Declarations {
     pub imports: Vec<Name>,
     pub types: Vec<TypeDecl>,
     pub extensions: Vec<Extension>,
+    /// Whether they show a mark that compilers print and people rarely write.
+    pub is_printed: bool,
 }
 
 /// A type or alias with those declared inside it.

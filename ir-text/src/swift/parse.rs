@@ -4,7 +4,7 @@ use ir_core::types::{Fact, Relation, Requirement};
 use ir_core::{DeclKind, DeclTraits, Inherited, Name, Type, nearest_name};
 
 use super::conditions::Conditions;
-use super::modifiers::Modifiers;
+use super::modifiers::{Modifiers, Storage};
 use super::{Declarations, Extension, TypeDecl, dotted_name, skip};
 use crate::scanner::{Result, Scanner, SyntaxError};
 use crate::types::TypeReader;
@@ -97,6 +97,7 @@ impl Parser<'_, '_> {
 
     fn declaration(&mut self, body: &mut Body) -> Result<()> {
         let mut modifiers = Modifiers::read(self.s)?;
+        self.file.is_printed |= modifiers.storage == Storage::Stored;
         if !modifiers.has_access_level {
             modifiers.traits |= body.default_access;
         }
@@ -147,7 +148,9 @@ impl Parser<'_, '_> {
 
     /// The name and generic parameters of a type or alias.
     fn head(&mut self, kind: DeclKind, modifiers: &Modifiers) -> Result<TypeDecl> {
+        let offset = self.s.token_start();
         let mut head = TypeDecl::new(self.types.identifier(self.s)?, kind);
+        head.decl.offset = Some(offset);
         head.decl.traits = modifiers.traits;
         if self.s.peek() == b'<' {
             head.decl.generics = self.types.signature(self.s)?;

@@ -82,7 +82,7 @@ fn only_stored_instance_properties_are_fields() {
         "u: @sil_unmanaged C",
     ];
     assert_eq!(built.fields("C"), expected);
-    assert_eq!(built.decl("C").traits, DeclTraits::DEINIT);
+    assert_eq!(built.decl("C").traits, DeclTraits::DEINIT | DeclTraits::PRINTED);
     assert_eq!(&built.0.cx[built.decl("C").methods.last().unwrap().name], "f");
 }
 

@@ -127,7 +127,7 @@ impl<'a> TypeReader<'a> {
     fn attribute(&mut self, s: &mut Scanner<'a>, found: &mut Attributes) -> Result<bool> {
         let start = s.pos;
         s.pos += 1;
- let word = s.identifier()?;
+        let word = s.identifier()?;
         let Attributes { passing, function, .. } = found;
         let mut pass = |role: Option<Role>, convention: Option<Convention>| {
             passing.role = role.unwrap_or(passing.role);
