@@ -1,1 +1,46 @@
-//! Facade.
+//! Swift's ownership SSA: read it, verify it, analyze it, optimize it and print it.
+//!
+//! This crate gathers the others. Each of them can also be used alone.
+//!
+//! ```
+//! use ossa::ir::{PassManager, Source};
+//!
+//! let text = "
+//! sil_stage canonical
+//! sil [ossa] @keep : $@convention(thin) (@guaranteed Builtin.NativeObject) -> () {
+//! bb0(%0 : @guaranteed $Builtin.NativeObject):
+//!   %1 = copy_value %0 : $Builtin.NativeObject
+//!   destroy_value %1 : $Builtin.NativeObject
+//!   %3 = tuple ()
+//!   return %3 : $()
+//! }";
+//! let reading = ossa::text::read(Source::new("keep.sil", text.to_owned()), &Default::default());
+//! let mut module = reading.into_result().unwrap();
+//!
+//! let registry = ossa::registry();
+//! assert!(!ossa::verify(&module, &registry).unwrap().has_errors());
+//!
+//! let passes = registry.resolve(["O"]).unwrap();
+//! PassManager { checks: registry.checks(), ..Default::default() }.run(&mut module, &passes).unwrap();
+//! assert!(!ossa::text::to_string(&module).contains("copy_value"));
+//! ```
+
+use ir::{Crash, Module, Registry, Verdict};
+pub use {
+    ir_analysis as analysis, ir_core as ir, ir_text as text, ir_transforms as transforms,
+    ir_verify as checks,
+};
+
+/// A registry with every pass, check and analysis of ossa.
+pub fn registry() -> Registry {
+    let mut registry = Registry::default();
+    ir_analysis::register(&mut registry);
+    ir_verify::register(&mut registry);
+    ir_transforms::register(&mut registry);
+    registry
+}
+
+/// Runs every check of `registry` on every function of `module`.
+pub fn verify(module: &Module, registry: &Registry) -> Result<Verdict, Crash> {
+    ir::verify(module, &module.functions().collect::<Vec<_>>(), registry.checks())
+}

@@ -69,10 +69,10 @@ impl Module {
         })
     }
 
-    /// Sets the stage, and adds the stage line if there is none.
+    /// Sets the stage, and appends the stage line if there is none.
     pub fn set_stage(&mut self, stage: Stage) {
         if self.stage.replace(stage).is_none() {
-            self.items.insert(0, Item::Stage);
+            self.items.push(Item::Stage);
         }
     }
 
@@ -274,10 +274,10 @@ impl Module {
     }
 
     /// Gives a function its body.
-    pub fn set_body(&mut self, id: FunctionId, body: Function) {
+    pub fn set_body(&mut self, id: FunctionId, body: impl Into<Box<Function>>) {
         self.analyses.invalidate(Changes::all());
         self.headers[id].implementation = Implementation::Body;
-        self.bodies[id.index()] = Some(Box::new(body));
+        self.bodies[id.index()] = Some(body.into());
     }
 
     /// Runs `work` on the bodies of `ids` in parallel, and gives its answers in that order.

@@ -1,0 +1,148 @@
+//! The options that every command takes, and reading its files.
+
+use std::io::Read;
+use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ossa::ir::{Diagnostic, FunctionId, Module, Source, UnknownName};
+use ossa::text::{MAX_SOURCE_BYTES, ReadOptions, Reading};
+
+use super::output::report;
+use super::status::{Failure, Status};
+
+/// How much text it takes to make another thread worth starting.
+const BYTES_PER_THREAD: u64 = 32 << 10;
+/// Walks over types recurse, up to the limit of their nesting.
+const STACK_BYTES: usize = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct Common {
+    /// Looks in DIR for the .swiftinterface files of imported modules
+    #[arg(short = 'I', value_name = "DIR", global = true)]
+    search_paths: Vec<PathBuf>,
+    /// The number of threads [default: one for each core]
+    #[arg(short = 'j', long = "jobs", value_name = "N", global = true)]
+    jobs: Option<NonZeroUsize>,
+    /// Carries a function with an unknown instruction through as text, unchecked
+    #[arg(long, global = true)]
+    allow_unknown: bool,
+    /// Takes the file to be its whole module, so that hidden things have no other users
+    #[arg(long, global = true)]
+    wmo: bool,
+}
+
+impl Common {
+    pub fn thread_pool(&self, files: &[PathBuf]) -> Result<rayon::ThreadPool, Failure> {
+        let threads = self.jobs.map(NonZeroUsize::get).unwrap_or_else(|| {
+            let size = |file: &PathBuf| {
+                file.metadata()
+                    .ok()
+                    .filter(|data| data.is_file())
+                    .map_or(u64::MAX, |data| data.len())
+            };
+            match files.iter().map(size).max().unwrap_or(0) / BYTES_PER_THREAD {
+                0 => 1,
+                useful => std::thread::available_parallelism()
+                    .map_or(1, |cores| useful.min(cores.get() as u64) as usize),
+            }
+        });
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(STACK_BYTES)
+            .use_current_thread()
+            .build();
+        pool.map_err(|error| {
+            Failure::message(Status::Unusable, format!("cannot start {threads} threads: {error}"))
+        })
+    }
+
+    /// Reads as much of `file` as can be read.
+    pub fn read(&self, file: &Path) -> Result<Reading, Failure> {
+        if let Some(missing) = self.search_paths.iter().find(|path| !path.is_dir()) {
+            return Err(Failure::message(
+                Status::Unusable,
+                format!("`-I {}` is not a folder", missing.display()),
+            ));
+        }
+        let options = ReadOptions {
+            search_paths: self.search_paths.clone(),
+            allow_unknown: self.allow_unknown,
+        };
+        let mut reading = ossa::text::read(load(file)?, &options);
+        reading.module.whole_module = self.wmo;
+        Ok(reading)
+    }
+
+    /// Reads all of `file`. The module is never freed, since exiting does that faster.
+    pub fn read_whole(&self, file: &Path) -> Result<ManuallyDrop<Module>, Failure> {
+        let reading = self.read(file)?;
+        if reading.has_errors() {
+            return Err(Failure { status: Status::Unusable, diagnostics: reading.diagnostics });
+        }
+        report(&reading.diagnostics);
+        Ok(ManuallyDrop::new(reading.module))
+    }
+}
+
+fn load(file: &Path) -> Result<Source, Failure> {
+    let is_stdin = file == Path::new("-");
+    let name = if is_stdin { "<stdin>".to_owned() } else { file.display().to_string() };
+    let unusable = |diagnostic| Failure { status: Status::Unusable, diagnostics: vec![diagnostic] };
+    if file.extension().is_some_and(|extension| extension == "swift") {
+        let error =
+            Diagnostic::error("usage", format!("{name} is Swift source, and ossa reads SIL"));
+        return Err(unusable(
+            error.with_help(format!("run this first:\n{}", canonical_sil_command(&name))),
+        ));
+    }
+    let size = if is_stdin { 0 } else { file.metadata().map_or(0, |data| data.len()) };
+    if size > MAX_SOURCE_BYTES as u64 {
+        return Err(unusable(ossa::text::too_large(&name)));
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    let limit = MAX_SOURCE_BYTES as u64 + 1;
+    let read = match is_stdin {
+        true => std::io::stdin().lock().take(limit).read_to_end(&mut bytes),
+        false => {
+            std::fs::File::open(file).and_then(|file| file.take(limit).read_to_end(&mut bytes))
+        }
+    };
+    read.map_err(|error| Failure::io(format_args!("read {name}"), &error))?;
+    match String::from_utf8(bytes) {
+        Ok(text) => Ok(Source::new(name, text)),
+        Err(error) => {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let source = Arc::new(Source::new(name, String::from_utf8_lossy(valid).into_owned()));
+            let end = source.text().len();
+            Err(unusable(
+                Diagnostic::error("encoding", "the text is not UTF-8").at(&source, end..end),
+            ))
+        }
+    }
+}
+
+/// The command with which Swift prints `file` as canonical SIL with ownership.
+pub fn canonical_sil_command(file: &str) -> String {
+    let file = shlex::try_quote(file).unwrap_or("FILE.swift".into());
+    format!(
+        "swiftc -emit-sil {file} -Xllvm -sil-disable-pass=ownership-model-eliminator,use-prespecialized,serialize-sil"
+    )
+}
+
+/// The functions called `names`, with or without the `@`; or all, if there are no names.
+pub fn select_functions(module: &Module, names: &[String]) -> Result<Vec<FunctionId>, Failure> {
+    if names.is_empty() {
+        return Ok(module.functions().collect());
+    }
+    let find = |name: &String| {
+        let name = name.strip_prefix('@').unwrap_or(name);
+        let known = module.functions().map(|id| &module.cx[module.header(id).name]);
+        module.function_named(name).ok_or_else(|| UnknownName::new("function", name, known))
+    };
+    let mut ids = names.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+    ids.sort_unstable();
+    ids.dedup();
+    Ok(ids)
+}

@@ -1,0 +1,74 @@
+//! Parses the arguments, runs a command, and turns its outcome into an exit status.
+
+mod analyze;
+mod input;
+mod opt;
+mod output;
+mod passes;
+mod status;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::status::{Failure, Status};
+
+const AFTER_HELP: &str = "\
+Examples:
+  ossa verify Module.sil
+  ossa opt -O Module.sil -o Optimized.sil
+  ossa analyze ownership Module.sil --format json
+
+Exit status:
+  0  done
+  1  the input has faults
+  2  the input or the call cannot be used
+  3  a fault of ossa";
+
+/// Reads, verifies, analyzes and optimizes Swift's ownership SSA (SIL).
+#[derive(Parser)]
+#[command(version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: input::Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Reports every fault of the given files
+    Verify(verify::Verify),
+    /// Verifies a module, runs passes over it, and prints it
+    Opt(opt::Opt),
+    /// Prints an analysis of a module
+    Analyze(analyze::Analyze),
+    /// Lists the passes, checks and analyses
+    Passes,
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { command, common } = Arguments::parse();
+    let registry = ossa::registry();
+    let run = || match &command {
+        Command::Verify(verify) => verify.run(&common, &registry),
+        Command::Opt(opt) => opt.run(&common, &registry),
+        Command::Analyze(analyze) => analyze.run(&common, &registry),
+        Command::Passes => passes::run(&registry),
+    };
+    let files = match &command {
+        Command::Verify(verify) => &verify.files[..],
+        Command::Opt(opt) => std::slice::from_ref(&opt.file),
+        Command::Analyze(analyze) => std::slice::from_ref(&analyze.file),
+        Command::Passes => &[],
+    };
+    // The panic hook has said where by the time that a panic arrives here.
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        common.thread_pool(files)?.install(run)
+    }));
+    let outcome = outcome.unwrap_or_else(|_| {
+        Err(Failure::message(Status::Internal, "this is a fault of ossa, not of the input"))
+    });
+    ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+}

@@ -1,0 +1,151 @@
+//! `ossa opt`.
+
+use std::path::PathBuf;
+
+use ossa::ir::display::{self, OperandTypes};
+use ossa::ir::{Diagnostic, Module, PassManager, PassStats, Registry, Stage};
+
+use super::input::{Common, canonical_sil_command, select_functions};
+use super::output::{remark, report, write_to};
+use super::status::{Failure, Outcome, Status};
+
+#[derive(clap::Args)]
+pub struct Opt {
+    /// The SIL file, or - for standard input
+    pub file: PathBuf,
+    /// Runs the standard pipeline
+    #[arg(short = 'O', conflicts_with = "passes")]
+    optimize: bool,
+    /// Runs these passes, in order; `ossa passes` lists them
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    passes: Vec<String>,
+    /// Writes to OUT, which is replaced only on success
+    #[arg(short = 'o', long = "output", value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Verifies neither the input nor what the passes change
+    #[arg(long, conflicts_with = "verify_each")]
+    no_verify: bool,
+    /// Verifies after every pass, to name the one that breaks a function
+    #[arg(long)]
+    verify_each: bool,
+    /// Prints the functions to standard error after each run of these passes
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    print_after: Vec<String>,
+    /// Runs the passes only on this function
+    #[arg(long = "function", value_name = "NAME")]
+    functions: Vec<String>,
+    /// Says on standard error what each pass did, and how long it took
+    #[arg(long)]
+    stats: bool,
+    /// Whether operands are printed with their types
+    #[arg(long, value_enum, default_value = "keep")]
+    operand_types: OperandTypesChoice,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum OperandTypesChoice {
+    /// As they were read
+    Keep,
+    /// Always, as Swift 6.0 needs
+    Always,
+    /// Only where nothing else tells the type, as Swift 6.1 prints
+    Never,
+}
+
+impl Opt {
+    pub fn run(&self, common: &Common, registry: &Registry) -> Outcome {
+        let passes =
+            if self.optimize { registry.resolve(["O"]) } else { registry.resolve(&self.passes) }?;
+        for name in &self.print_after {
+            if registry.pass(name).map(|_| passes.iter().all(|pass| pass.name() != name))? {
+                return Err(Failure::message(
+                    Status::Unusable,
+                    format!("`--print-after {name}` names a pass that does not run"),
+                ));
+            }
+        }
+        let mut module = common.read_whole(&self.file)?;
+        if self.optimize {
+            refuse_raw(&module)?;
+        }
+        let only = select_functions(&module, &self.functions)?;
+        if !self.no_verify {
+            let verdict = ossa::verify(&module, registry)?;
+            report(&verdict.diagnostics);
+            if verdict.has_errors() {
+                return Ok(Status::Faulty);
+            }
+        }
+        let only = (!self.functions.is_empty()).then_some(&only[..]);
+        let mut print_after = |module: &Module, pass: &PassStats| {
+            if self.print_after.iter().any(|name| name == pass.name) {
+                remark(format_args!("// after {}", pass.name));
+                for (id, view) in
+                    module.bodies().filter(|(id, _)| only.is_none_or(|only| only.contains(id)))
+                {
+                    remark(display::to_string(module, |printer| {
+                        printer.function(module.header(id), Some(view.function), None)
+                    }));
+                }
+            }
+            Ok(())
+        };
+        let mut manager = PassManager {
+            checks: if self.no_verify { &[] } else { registry.checks() },
+            verify_each: self.verify_each,
+            only,
+            after_pass: if self.print_after.is_empty() { None } else { Some(&mut print_after) },
+        };
+        let stats = manager.run(&mut module, &passes)?;
+        if self.stats {
+            print_stats(&stats);
+        }
+        let operand_types = match self.operand_types {
+            OperandTypesChoice::Keep => OperandTypes::Keep,
+            OperandTypesChoice::Always => OperandTypes::Always,
+            OperandTypesChoice::Never => OperandTypes::Never,
+        };
+        write_to(self.output.as_deref(), |mut out| {
+            ossa::text::print(&module, operand_types, &mut out)
+        })?;
+        Ok(Status::Done)
+    }
+}
+
+fn refuse_raw(module: &Module) -> Result<(), Failure> {
+    let Some(header) = module
+        .bodies()
+        .map(|(id, _)| module.header(id))
+        .find(|header| module.stage_of(header) == Stage::Raw)
+    else {
+        return Ok(());
+    };
+    let mut error = Diagnostic::error(
+        "raw-sil",
+        format!("`-O` needs canonical SIL, and @{} is raw", &module.cx[header.name]),
+    );
+    if let Some((source, offset)) = module.source.as_ref().zip(header.offset) {
+        error = error.at(source, source.token_span(offset as usize));
+    }
+    error.notes.push("a module without the line `sil_stage canonical` is raw".to_owned());
+    let help = format!("this prints canonical SIL:\n{}", canonical_sil_command("FILE.swift"));
+    Err(Failure { status: Status::Unusable, diagnostics: vec![error.with_help(help)] })
+}
+
+fn print_stats(stats: &[PassStats]) {
+    remark(format_args!("{:<28} {:>9} {:>10}  rewrites", "pass", "functions", "ms"));
+    for pass in stats {
+        let counters: Vec<String> =
+            pass.counters.iter().map(|(what, count)| format!("{what} {count}")).collect();
+        let milliseconds = pass.time.as_secs_f64() * 1e3;
+        remark(
+            format!(
+                "{:<28} {:>9} {milliseconds:>10.2}  {}",
+                pass.name,
+                pass.changed.len(),
+                counters.join(", ")
+            )
+            .trim_end(),
+        );
+    }
+}

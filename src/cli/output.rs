@@ -1,0 +1,67 @@
+//! Where results and diagnostics go.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use ossa::ir::Diagnostic;
+
+use super::status::Failure;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For people
+    Text,
+    /// One object on each line
+    Json,
+}
+
+/// Writes to standard error, where a failure to write has nowhere to be reported.
+pub fn remark(text: impl std::fmt::Display) {
+    _ = writeln!(anstream::stderr(), "{text}");
+}
+
+/// Shows diagnostics on standard error, in color if that is a terminal.
+pub fn report(diagnostics: &[Diagnostic]) {
+    if !diagnostics.is_empty() {
+        let color = anstream::stderr().current_choice() != anstream::ColorChoice::Never;
+        diagnostics.iter().for_each(|diagnostic| remark(diagnostic.render(color) + "\n"));
+    }
+}
+
+/// Lets `write` write to `path`, or to standard output. A file is replaced only once it is whole.
+pub fn write_to(
+    path: Option<&Path>,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> Result<(), Failure> {
+    let buffered = |out: &mut (dyn Write + Send)| {
+        let mut out = BufWriter::new(out);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    match path.filter(|&path| path != Path::new("-")) {
+        None => buffered(&mut io::stdout())
+            .map_err(|error| Failure::io(format_args!("write the output"), &error)),
+        Some(path) => replace(path, buffered)
+            .map_err(|error| Failure::io(format_args!("write {}", path.display()), &error)),
+    }
+}
+
+fn replace(
+    path: &Path,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        // A device or a pipe cannot be replaced.
+        return write(&mut File::create(path)?);
+    }
+    let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    // Opened like any new file, so that it gets the usual permissions.
+    let mut file = tempfile::Builder::new()
+        .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
+    write(file.as_file_mut())?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.persist(target).map(drop).map_err(|error| error.error)
+}
