@@ -113,10 +113,13 @@ impl Evaluator<'_> {
 
     /// The type of the top-level declaration `found` of `name`.
     fn global(&mut self, found: Option<DeclId>, name: Name, args: Box<[Type]>) -> Type {
+        let is_alias = |decl| matches!(self.types.module.decls()[decl].kind, DeclKind::Alias(_));
         match (found, name) {
             (_, Name::ANY) => Type::ANY,
+            // The standard library prints its own alias as `typealias AnyObject = AnyObject`.
+            (_, Name::ANY_OBJECT) if found.is_none_or(is_alias) => Type::CLASS_CONSTRAINT,
             (Some(decl), _) => self.instance(decl, None, args),
-            (None, Name::ANY_OBJECT) => Type::CLASS_CONSTRAINT,
+
             (None, Name::VOID) => Type::UNIT,
             (None, _) => self.intern(TypeKind::Named { name, args }),
         }
