@@ -2,8 +2,8 @@
 
 use super::Printer;
 use crate::{
-    Attribute, BlockId, EffectList, Function, FunctionFlag, FunctionHeader, IdMap, Implementation,
-    InstId, Linkage,
+    Attribute, BlockId, DebugInfo, EffectList, Function, FunctionFlag, FunctionHeader, IdMap,
+    Implementation, InstId, Linkage,
 };
 
 /// Where each block and instruction starts in the text that was printed.
@@ -127,7 +127,12 @@ impl Printer<'_> {
                 offsets.insts[inst] = self.out.len() as u32;
             }
             self.bare_inst(function, inst);
-            self.debug_info(function.debug_info(inst));
+            let debug = function.debug_info(inst);
+            // Swift puts a space after every mnemonic, even before a comma.
+            if debug != DebugInfo::default() && function.opcode(inst).row().syntax.is_empty() {
+                self.text(" ");
+            }
+            self.debug_info(debug);
             self.text("\n");
         }
     }

@@ -380,11 +380,11 @@ instructions! {
     /// The address of the payload of an enum whose case is known. It may destroy the enum's tag.
     UncheckedTakeEnumDataAddr unchecked_take_enum_data_addr "{address}, {case}" (address: Value = PROJECT, case: Property) -> One(payload, NONE), OF_TAKE_PAYLOAD;
     /// One of several values, by the case of an enum.
-    SelectEnum select_enum "{value:typed}{results:select} : {ty}" (value: Value = INSTANT, results: Values = TRIVIAL, cases: Cases, ty: Lowered) -> One(written, NONE), PURE;
+    SelectEnum select_enum "{value}{results:select} : {ty}" (value: Value = INSTANT, results: Values = TRIVIAL, cases: Cases, ty: Lowered) -> One(written, NONE), PURE;
     /// One of several values, by the case of an enum in memory.
-    SelectEnumAddr select_enum_addr "{address:typed}{results:select} : {ty}" (address: Value = READ, results: Values = TRIVIAL, cases: Cases, ty: Lowered) -> One(written, NONE), READS;
+    SelectEnumAddr select_enum_addr "{address}{results:select} : {ty}" (address: Value = READ, results: Values = TRIVIAL, cases: Cases, ty: Lowered) -> One(written, NONE), READS;
     /// One of several values, by an integer.
-    SelectValue select_value "{value:typed}{cases:select_value} : {ty}" (value: Value = TRIVIAL, cases: Values = TRIVIAL, ty: Lowered) -> One(written, NONE), PURE, SWIFT_5;
+    SelectValue select_value "{value}{cases:select_value} : {ty}" (value: Value = TRIVIAL, cases: Values = TRIVIAL, ty: Lowered) -> One(written, NONE), PURE, SWIFT_5;
 
     // Existentials
 

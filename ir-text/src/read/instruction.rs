@@ -35,7 +35,7 @@ impl BodyReader<'_, '_> {
     }
 
     fn pieces(&mut self, pieces: &[Piece]) -> Result<()> {
-        for (index, piece) in pieces.iter().enumerate() {
+        for piece in pieces {
             match *piece {
                 Piece::Text(_, ref tokens) => {
                     if let Some(missing) =
@@ -60,9 +60,7 @@ impl BodyReader<'_, '_> {
                     self.spec.flags = self.reader.add_flag(self.spec.flags, flag)?;
                 }
                 Piece::Operand(position, annotation) => {
-                    let colon_follows = annotation == Annotation::Always
-                        && !matches!(pieces.get(index + 1), Some(Piece::List(..)));
-                    self.operand(annotation, colon_follows)?;
+                    self.operand(annotation)?;
                     // Only `alloc_ref_dynamic` writes a list before a single operand.
                     if position + 1 < self.annotations.len() {
                         self.spec.operands[position..].rotate_right(1);
@@ -165,9 +163,10 @@ impl BodyReader<'_, '_> {
         ahead
     }
 
-    /// With `colon_follows`, one `: $T` is the instruction's own and not the operand's.
+    /// An operand that Swift always types stands before a colon, so a lone `: $T` after it
+    /// is the instruction's own and not the operand's.
     #[inline]
-    fn operand(&mut self, annotation: Annotation, colon_follows: bool) -> Result<()> {
+    fn operand(&mut self, annotation: Annotation) -> Result<()> {
         let is_undef = self.reader.scanner.peek() == b'u' && self.reader.scanner.eat_word("undef");
         let named = if is_undef { None } else { Some(self.value()?) };
         let (scanner, mut written) = (&mut self.reader.scanner, Written::UNKNOWN);
@@ -175,7 +174,7 @@ impl BodyReader<'_, '_> {
             let start = scanner.pos;
             if scanner.eat(b':') {
                 written = self.reader.types.sil_type(scanner)?;
-                if colon_follows && scanner.peek() != b':' {
+                if annotation == Annotation::Always && scanner.peek() != b':' {
                     (scanner.pos, written) = (start, Written::UNKNOWN);
                 }
             }
@@ -195,7 +194,7 @@ impl BodyReader<'_, '_> {
     fn operands(&mut self, annotation: Annotation) -> Result<()> {
         let mut before_comma = self.reader.scanner.pos;
         while self.at_value() {
-            self.operand(annotation, false)?;
+            self.operand(annotation)?;
             before_comma = self.reader.scanner.pos;
             if !self.reader.scanner.eat(b',') {
                 return Ok(());
@@ -224,10 +223,10 @@ impl BodyReader<'_, '_> {
 
     fn list(&mut self, style: ListStyle) -> Result<()> {
         let typed = Annotation::ByDialect;
-        let bare = |this: &mut Self| this.operand(Annotation::Never, false);
+        let bare = |this: &mut Self| this.operand(Annotation::Never);
         match style {
             ListStyle::Plain(annotation) => self.operands(annotation),
-            ListStyle::Yield if self.reader.scanner.peek() != b'(' => self.operand(typed, false),
+            ListStyle::Yield if self.reader.scanner.peek() != b'(' => self.operand(typed),
             ListStyle::Tuple if self.spec.imms[0] != Imm::Absent => {
                 self.parenthesized(Annotation::Never)
             }
@@ -259,7 +258,7 @@ impl BodyReader<'_, '_> {
             self.reader.scanner.expect_word("tail_elems")?;
             types.push(self.reader.types.sil_type(&mut self.reader.scanner)?);
             self.reader.scanner.expect(b'*')?;
-            self.operand(Annotation::ByDialect, false)?;
+            self.operand(Annotation::ByDialect)?;
             self.reader.scanner.expect(b']')?;
         }
         self.spec.imms[0] = Imm::Types(self.reader.cx.type_list(&types));
