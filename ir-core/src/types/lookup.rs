@@ -36,7 +36,12 @@ impl Evaluator<'_> {
         }
         let decls = self.types.module.decls();
         let author = scope.author.map(|author| &decls[author]);
-        let in_library = author.is_some_and(|author| author.origin != Origin::Module);
+        // `typealias Index = Index` names a type further out, or one of another module.
+        let is_own_alias = |id: &DeclId| {
+            Some(*id) == scope.author && matches!(decls[*id].kind, DeclKind::Alias(_))
+        };
+        let in_library = author.is_some_and(|author| author.origin != Origin::Module)
+            || decls.find(None, name).is_some_and(|id| is_own_alias(&id));
         let global = self.find_global(name, args.len(), in_library);
         if global.is_some()
             && author.is_some_and(|author| author.traits.contains(DeclTraits::PRINTED))
@@ -54,10 +59,7 @@ impl Evaluator<'_> {
             } else if name == Name::SELF {
                 return ty;
             }
-            // `typealias Index = Index` names a type further out.
-            let is_own_alias = |&nested: &DeclId| {
-                Some(nested) == scope.author && matches!(decls[nested].kind, DeclKind::Alias(_))
-            };
+
             if let Some(nested) =
                 decls.find(Some(decl), name).filter(|nested| !is_own_alias(nested))
             {

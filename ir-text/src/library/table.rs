@@ -3,7 +3,7 @@
 //! A line `module M` starts the entries of one module. An entry is one line: the name of a
 //! top-level type, a space, and Swift declarations of that type and its extensions.
 
-use ir_core::{Context, Decls, Name, Origin};
+use ir_core::{Context, DeclKind, Decls, Name, Origin};
 
 use super::mark_as_library;
 use crate::scanner::Scanner;
@@ -50,8 +50,10 @@ pub(crate) fn built_in(cx: &Context, imports: &[Name], declared: &Decls) -> Decl
     // In any other, a type of the same name is another type, and the library still needs its own.
     let replaces_table = declared.find(None, Name::OPTIONAL).is_some();
     let is_needed = |entry: &Entry, name: Name| {
-        let hidden =
-            declared.find(None, name).is_some() && (replaces_table || entry.module != "Swift");
+        let hidden = declared
+            .find(None, name)
+            .is_some_and(|own| !matches!(declared[own].kind, DeclKind::Alias(_)))
+            && (replaces_table || entry.module != "Swift");
         !hidden && declared.find_in_libraries(name).is_none()
     };
     let mut loaded = Declarations::default();

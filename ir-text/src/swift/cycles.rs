@@ -1,6 +1,7 @@
 //! Refuses aliases and layouts that are made of themselves.
 
-use ir_core::{Decl, DeclKind, Module, Origin};
+use ir_core::types::TypeKind;
+use ir_core::{Decl, DeclKind, DeclTraits, Module, Origin};
 
 use crate::scanner::{Result, SyntaxError};
 
@@ -12,8 +13,13 @@ pub(crate) fn check_cycles(module: &mut Module) -> Result<()> {
         if !module.types().is_cyclic(id) {
             continue;
         }
-        let Decl { name, parent, kind, origin, offset, .. } = module.decls()[id];
-        let Some(offset) = offset.filter(|_| !module.decls().may_be_ambiguous(id)) else {
+        let Decl { name, parent, kind, origin, offset, traits, .. } = module.decls()[id];
+        // A compiler prints no cyclic alias, so this one leads to a type imported from C.
+        let is_imported = traits.contains(DeclTraits::PRINTED)
+            && kind
+                == DeclKind::Alias(module.cx.ty(TypeKind::Named { name, args: Box::default() }));
+        let Some(offset) = offset.filter(|_| !is_imported && !module.decls().may_be_ambiguous(id))
+        else {
             module.decls_mut()[id] = Decl::new(name, parent, DeclKind::Opaque, origin);
             continue;
         };

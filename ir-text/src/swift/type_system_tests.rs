@@ -190,6 +190,17 @@ fn a_bare_name_is_nested_in_written_text_and_top_level_in_printed_text() {
 }
 
 #[test]
+fn an_alias_of_its_own_name_leads_to_the_library() {
+    let declarations = "typealias AnyObject = AnyObject\ntypealias Int = Int";
+    assert_classes(
+        declarations,
+        "",
+        &[("AnyObject", TypeClass::Loadable), ("Int", TypeClass::Trivial)],
+    );
+    assert!(try_module("typealias A = A", "").is_err());
+}
+
+#[test]
 fn evidence_fills_gaps_and_never_overrides() {
     let mut module = try_module("class C {}", "").unwrap();
     let [plain, torn, class, pair] =
