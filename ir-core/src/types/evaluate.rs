@@ -77,13 +77,16 @@ impl<'s> Scope<'s> {
 /// One evaluation, with the budget that stops cyclic and exploding aliases.
 pub(super) struct Evaluator<'a> {
     pub types: Types<'a>,
+    /// Whether only the layout of the result matters. Lowering a signature asks for the layouts of
+    /// its parameters, so a layout must not depend on any signature in turn.
+    pub layout_only: bool,
     depth: usize,
     steps: usize,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(types: Types<'a>) -> Self {
-        Self { types, depth: 0, steps: 0 }
+        Self { types, layout_only: false, depth: 0, steps: 0 }
     }
 
     pub fn intern(&self, kind: TypeKind) -> Type {
@@ -166,6 +169,17 @@ impl<'a> Evaluator<'a> {
                 args: self.arguments(args, scope),
             },
             TypeKind::Tuple(elements) => return self.tuple(elements, scope, Self::formal),
+            TypeKind::Function(function)
+                if self.layout_only && function.repr != Representation::Formal =>
+            {
+                let FunctionType { repr, traits, .. } = **function;
+                TypeKind::Function(Box::new(FunctionType {
+                    repr,
+                    traits,
+                    ..FunctionType::default()
+                }))
+            }
+            TypeKind::Box(_) if self.layout_only => return Type::NATIVE_OBJECT,
             TypeKind::Function(function) => {
                 TypeKind::Function(Box::new(self.function(function, scope)))
             }

@@ -3,7 +3,7 @@
 use super::evaluate::{Evaluator, Scope};
 use super::query::memo;
 use super::{BoxField, BoxType, GenericParam, Generics, Substitution, TypeKind, Types};
-use crate::{Decl, DeclId, DeclKind, DeclTraits, Name, Type};
+use crate::{Case, Decl, DeclId, DeclKind, DeclTraits, Name, Type};
 
 impl Types<'_> {
     /// The lowered type of the stored property `name` of a struct or class.
@@ -87,6 +87,19 @@ impl Types<'_> {
                 .iter()
                 .map(|inherited| evaluator.constraint(inherited.ty, scope))
                 .collect()
+        })
+    }
+
+    /// Types that are laid out like the fields or payloads of `owner`.
+    pub(super) fn stored_layouts(self, owner: Type, decl: &Decl) -> Vec<Type> {
+        let payload =
+            |case: &Case| if case.indirect { Some(Type::NATIVE_OBJECT) } else { case.payload };
+        let declared =
+            decl.fields.iter().map(|field| field.ty).chain(decl.cases.iter().filter_map(payload));
+        let mut evaluator = Evaluator::new(self);
+        evaluator.layout_only = true;
+        evaluator.inside(owner, |evaluator, scope| {
+            declared.map(|ty| evaluator.formal(ty, scope)).collect()
         })
     }
 

@@ -295,12 +295,7 @@ impl Types<'_> {
             DeclKind::Protocol | DeclKind::Alias(_) | DeclKind::Opaque => {
                 return (Properties::UNKNOWN, Vec::new());
             }
-            DeclKind::Struct => {
-                decl.fields.iter().filter_map(|field| self.field_type(ty, field.name)).collect()
-            }
-            DeclKind::Enum => {
-                decl.cases.iter().filter_map(|case| self.payload_type(ty, case.name)).collect()
-            }
+            DeclKind::Struct | DeclKind::Enum => self.stored_layouts(ty, decl),
         };
         let mut own = Properties::TRIVIAL;
         if self.lacks(ty, Name::COPYABLE, 0) {

@@ -127,6 +127,13 @@ fn fields_are_lowered_as_they_were_declared() {
 }
 
 #[test]
+fn a_struct_may_store_functions_of_itself() {
+    let declarations =
+        "struct S { var next: (S) -> S; var code: @convention(thin) ((S) -> ()) -> () }";
+    assert_stored(declarations, "S", &[("next", "@callee_guaranteed (@guaranteed S) -> @owned S")]);
+}
+
+#[test]
 fn an_indirect_payload_is_a_box() {
     assert_stored(
         "enum E<T> { case one(only: T)\n indirect case more(E, T) }",
