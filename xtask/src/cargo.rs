@@ -1,7 +1,7 @@
 //! Runs cargo on the workspace.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -22,4 +22,9 @@ pub fn run(arguments: &str, variables: &[(&str, &str)]) -> Result<()> {
         .context("cannot start cargo")?;
     ensure!(status.success(), "`cargo {arguments}` failed");
     Ok(())
+}
+
+/// Where cargo puts what it builds.
+pub fn target_folder() -> PathBuf {
+    workspace_root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
 }

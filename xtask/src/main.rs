@@ -2,8 +2,8 @@
 
 mod cargo;
 mod ci;
+mod conformance;
 mod standard_library;
-#[allow(dead_code)]
 mod swift;
 
 use clap::Parser;
@@ -14,6 +14,8 @@ use clap::Parser;
 enum Task {
     /// Checks formatting, lints and docs, and runs every test. Needs only Rust.
     Ci,
+    /// Compares ossa with the Swift toolchain on PATH, and prints each figure beside its target.
+    Conformance(Box<conformance::Options>),
     /// Regenerates the built-in table of library types from the Swift toolchain on PATH.
     StandardLibrary,
 }
@@ -21,6 +23,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ci => ci::run(),
+        Task::Conformance(options) => conformance::run(*options),
         Task::StandardLibrary => standard_library::run(),
     }
 }

@@ -1,0 +1,67 @@
+//! Optimized programs behave as before, and no output depends on the number of threads.
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::Bench;
+use super::corpus::{Input, STANDARD_LIBRARY};
+use super::oracle::Source;
+use super::process::read_text;
+use super::report::{Report, Tally};
+use super::sil_text::require_same_code;
+
+const THREAD_COUNTS: [&str; 3] = ["1", "2", "7"];
+
+pub fn programs(bench: &Bench, report: &mut Report) -> Result<()> {
+    let programs = bench.corpus.programs()?;
+    let with_output: Vec<_> = programs
+        .iter()
+        .filter_map(|program| Some((&program.sil, program.expected_output.as_ref()?)))
+        .collect();
+    let check = |input: &Input, expected: &str| {
+        let optimized = bench.ossa.run(&["opt", "-O"], &input.path)?.stdout()?;
+        require_faithful(bench, &input.text()?, &optimized, expected).or_else(|error| {
+            let saved = report.save(&format!("{}.sil", input.name), &optimized)?;
+            Err(error.context(saved.display().to_string()))
+        })
+    };
+    let tally = Tally::of(
+        &with_output,
+        |(input, _)| input.to_string(),
+        |(input, expected)| check(input, &read_text(expected)?),
+    );
+    report.share("programs that -O changes, Swift compiles, and that print the same", &tally, 100.0)
+}
+
+fn require_faithful(bench: &Bench, original: &str, optimized: &str, expected: &str) -> Result<()> {
+    ensure!(require_same_code(original, optimized).is_err(), "-O changes nothing");
+    let source = Source { name: "main.sil", text: optimized };
+    let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
+    bench.swift.sil_opt(source, &verify)?.require_success("sil-opt")?;
+    let printed = bench.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
+    let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
+    ensure!(printed == expected, "the program's output differs at line {}", same_lines + 1);
+    Ok(())
+}
+
+pub fn thread_counts(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mut inputs: Vec<_> = bench.corpus.programs()?.into_iter().map(|found| found.sil).collect();
+    inputs.extend(bench.corpus.library(STANDARD_LIBRARY)?);
+    for command in [&["opt"][..], &["opt", "-O"]] {
+        let tally = Tally::of(&inputs, Input::to_string, |input| {
+            let print = |threads| {
+                bench.ossa.run(&[command, &["-j", threads]].concat(), &input.path)?.stdout()
+            };
+            let outputs = THREAD_COUNTS.into_par_iter().map(print).collect::<Result<Vec<_>>>()?;
+            ensure!(outputs.iter().all(|output| *output == outputs[0]), "the outputs differ");
+            Ok(())
+        });
+        let (command, counts) = (command.join(" "), THREAD_COUNTS.join(", "));
+        report.share(
+            &format!("`{command}` prints the same bytes with -j {counts}"),
+            &tally,
+            100.0,
+        )?;
+    }
+    Ok(())
+}

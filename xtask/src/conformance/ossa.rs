@@ -1,0 +1,109 @@
+//! Runs the `ossa` under test.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::process::Outcome;
+
+const LIMIT: Duration = Duration::from_secs(300);
+
+/// The program.
+pub struct Ossa(PathBuf);
+
+/// An outcome whose files last as long as this value.
+pub struct Run {
+    outcome: Outcome,
+    _folder: TempDir,
+}
+
+impl Deref for Run {
+    type Target = Outcome;
+
+    fn deref(&self) -> &Outcome {
+        &self.outcome
+    }
+}
+
+/// One line of `ossa verify --format json`.
+pub struct Finding {
+    pub is_error: bool,
+    pub kind: String,
+    pub function: String,
+    pub line: u64,
+    pub message: String,
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { kind, function, line, message, .. } = self;
+        write!(out, "line {line}: [{kind}] {message} (@{function})")
+    }
+}
+
+/// What the verifier says of one file.
+pub struct Verification {
+    pub findings: Vec<Finding>,
+    /// The counts of `--stats`; null if the file could not be read.
+    pub stats: Value,
+}
+
+impl Verification {
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_error)
+    }
+}
+
+impl Ossa {
+    pub fn new(path: &Path) -> Result<Self> {
+        Ok(Self(path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?))
+    }
+
+    /// `ossa ARGUMENTS FILE`, with an empty `PATH` so that it cannot lean on Swift.
+    pub fn command(&self, arguments: &[&str], file: &Path) -> Command {
+        let mut command = Command::new(&self.0);
+        command.args(arguments).arg(file).env("PATH", "");
+        command
+    }
+
+    fn attempt(&self, arguments: &[&str], file: &Path) -> Result<Run> {
+        let folder = tempfile::tempdir()?;
+        let outcome = Outcome::record(&mut self.command(arguments, file), folder.path(), LIMIT)?;
+        Ok(Run { outcome, _folder: folder })
+    }
+
+    /// Runs a command that must succeed.
+    pub fn run(&self, arguments: &[&str], file: &Path) -> Result<Run> {
+        let run = self.attempt(arguments, file)?;
+        run.require_success("ossa")?;
+        Ok(run)
+    }
+
+    /// Verifies `file`. Faults in it are no failure; a crash is.
+    pub fn verify(&self, file: &Path) -> Result<Verification> {
+        let run = self.attempt(&["verify", "--format", "json", "--stats"], file)?;
+        ensure!(matches!(run.code, Some(0..=2)), "ossa {}", run.complaint()?);
+        let finding = |line| {
+            let object: Value = serde_json::from_str(line)?;
+            let text = |key| object[key].as_str().unwrap_or_default().to_owned();
+            Ok(Finding {
+                is_error: object["severity"] == "error",
+                kind: text("kind"),
+                function: text("function"),
+                line: object["line"].as_u64().unwrap_or(0),
+                message: text("message"),
+            })
+        };
+        let findings = run.stdout()?.lines().map(finding).collect::<Result<_>>()?;
+        let stats = run.stderr()?.lines().last().and_then(|line| serde_json::from_str(line).ok());
+        let verification = Verification { findings, stats: stats.unwrap_or_default() };
+        let is_clean = verification.errors().next().is_none();
+        ensure!(is_clean == run.succeeded(), "ossa {}", run.complaint()?);
+        Ok(verification)
+    }
+}

@@ -1,0 +1,103 @@
+//! Verifying a function ten times as large takes about ten times as long.
+
+use anyhow::Result;
+
+use super::Bench;
+use super::process::best_time;
+use super::report::Report;
+
+const SMALL: usize = 4_000;
+const LARGE: usize = 40_000;
+/// Linear time gives 10 and quadratic time 100. The slack is for the processor's caches.
+const MAX_RATIO: f64 = 20.0;
+
+const OBJECT: &str = "$Builtin.NativeObject";
+const ADDRESS: &str = "$*Builtin.NativeObject";
+
+/// Writes a function's instructions, given its size. `%v0` is an object and `%flag` a condition.
+type Shape = fn(usize) -> String;
+
+const SHAPES: [(&str, Shape); 4] = [
+    ("values alive across as many branches", |n| copies_around(n, &branches(n))),
+    ("values alive in one block", |n| copies_around(n, "")),
+    ("nested borrows", nested_borrows),
+    ("stack slots alive across as many branches", slots_across_branches),
+];
+
+pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+    for (name, shape) in SHAPES.into_iter().filter(|(name, _)| bench.corpus.includes(name)) {
+        let time = |size| {
+            let file_name = format!("{}-{size}.sil", name.replace(' ', "-"));
+            let path = report.save(&file_name, &module(&shape(size)))?;
+            best_time(&mut bench.ossa.command(&["verify", "-j", "1"], &path))
+        };
+        let (small, large) = (time(SMALL)?, time(LARGE)?);
+        let ratio = large / small;
+        report.bound(
+            &format!("{LARGE} against {SMALL} {name}"),
+            format!("{ratio:.1}× ({large:.3} s, {small:.3} s)"),
+            &format!("≤ {MAX_RATIO}×"),
+            ratio <= MAX_RATIO,
+        );
+    }
+    Ok(())
+}
+
+fn module(body: &str) -> String {
+    format!(
+        "sil_stage canonical\n\nimport Builtin\n\n\
+         sil [ossa] @large : $@convention(thin) (@guaranteed Builtin.NativeObject, Builtin.Int1) -> () {{\n\
+         entry(%v0 : @guaranteed {OBJECT}, %flag : $Builtin.Int1):\n\
+         {body}  %result = tuple ()\n  return %result : $()\n}}\n"
+    )
+}
+
+/// `count` openings, then `middle`, then the closings in reverse.
+fn bracket(
+    count: usize,
+    open: impl Fn(usize) -> String,
+    middle: &str,
+    close: impl Fn(usize) -> String,
+) -> String {
+    (1..=count).map(open).chain([middle.to_owned()]).chain((1..=count).rev().map(close)).collect()
+}
+
+fn branches(count: usize) -> String {
+    let diamond = |n| {
+        format!(
+            "  cond_br %flag, left{n}, right{n}\n\
+             left{n}:\n  br join{n}\nright{n}:\n  br join{n}\njoin{n}:\n"
+        )
+    };
+    (0..count).map(diamond).collect()
+}
+
+fn copies_around(count: usize, middle: &str) -> String {
+    bracket(
+        count,
+        |n| format!("  %v{n} = copy_value %v0 : {OBJECT}\n"),
+        middle,
+        |n| format!("  destroy_value %v{n} : {OBJECT}\n"),
+    )
+}
+
+fn nested_borrows(count: usize) -> String {
+    bracket(
+        count,
+        |n| format!("  %v{n} = begin_borrow %v{} : {OBJECT}\n", n - 1),
+        "",
+        |n| format!("  end_borrow %v{n} : {OBJECT}\n"),
+    )
+}
+
+fn slots_across_branches(count: usize) -> String {
+    let fill = |n| {
+        format!(
+            "  %slot{n} = alloc_stack {OBJECT}\n  %v{n} = copy_value %v0 : {OBJECT}\n  \
+             store %v{n} to [init] %slot{n} : {ADDRESS}\n"
+        )
+    };
+    let free =
+        |n| format!("  destroy_addr %slot{n} : {ADDRESS}\n  dealloc_stack %slot{n} : {ADDRESS}\n");
+    bracket(count, fill, &branches(count), free)
+}
