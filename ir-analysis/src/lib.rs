@@ -7,6 +7,7 @@
 
 mod cfg;
 pub mod dataflow;
+pub mod lifetime;
 mod print;
 
 pub use cfg::{DeadEnds, Dominators, Loop, LoopId, Loops, PostDominators};

@@ -2,9 +2,11 @@
 //!
 //! This crate must not depend on the reader or on any pass.
 
+mod ownership;
+
 use ir_core::Registry;
 
 /// Adds every check to `registry`.
 pub fn register(registry: &mut Registry) {
-    let _ = registry;
+    registry.add_check(ownership::CHECK);
 }

@@ -1,0 +1,9 @@
+//! Lifetimes in ownership SSA: what keeps a value alive, and what needs it alive.
+
+mod dependence;
+mod scopes;
+mod uses;
+
+pub use dependence::{Dependence, dependence, dependents};
+pub use scopes::{borrow_introducers, enclosing_values, opens_scope, underlying_phi};
+pub use uses::{LifetimeUses, lifetime_ends};

@@ -1,0 +1,120 @@
+//! Borrow scopes: which values open one, and which scopes a guaranteed value lies in.
+
+use hashbrown::HashSet;
+use ir_core::{InstId, Opcode, OperandId, OperandOwnership, Ownership, Type, ValueId, View};
+use smallvec::{SmallVec, smallvec};
+
+/// The block argument that `value` restates, if it is a `borrowed … from`; else `value` itself.
+#[inline]
+pub fn underlying_phi(view: View<'_>, value: ValueId) -> ValueId {
+    match view.def_inst(value) {
+        Some(def) if view.opcode(def) == Opcode::BorrowedFrom => view.operand(def, 0),
+        _ => value,
+    }
+}
+
+/// Whether `value` opens a scope that `end_borrow`, a reborrow or the end of a coroutine closes.
+#[inline]
+pub fn opens_scope(view: View<'_>, value: ValueId) -> bool {
+    let is_guaranteed = view.ownership(value) == Ownership::Guaranteed;
+    match view.def_inst(value).map(|def| view.opcode(def)) {
+        None => view.is_reborrow(value),
+        Some(Opcode::BeginBorrow | Opcode::LoadBorrow | Opcode::UncheckedOwnershipConversion) => {
+            is_guaranteed
+        }
+        Some(Opcode::BeginApply) => is_guaranteed && view.ty(value).ty() == Type::TOKEN,
+        Some(opcode) => opcode == Opcode::StoreBorrow,
+    }
+}
+
+pub(super) fn token_of(view: View<'_>, begin_apply: InstId) -> Option<ValueId> {
+    view.results(begin_apply).rfind(|&result| view.ty(result).ty() == Type::TOKEN)
+}
+
+/// The values whose scopes the guaranteed `value` is forwarded from: those that open a scope,
+/// parameters, and yields. A value that is such a one is its own introducer.
+///
+/// Behind a phi, an introducer need not dominate `value`.
+pub fn borrow_introducers(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]> {
+    let (mut introducers, mut seen) = (SmallVec::new(), HashSet::new());
+    let mut pending: SmallVec<[ValueId; 4]> = smallvec![value];
+    while let Some(value) = pending.pop() {
+        let value = underlying_phi(view, value);
+        if view.ownership(value) != Ownership::Guaranteed || !seen.insert(value) {
+            continue;
+        }
+        let before = pending.len();
+        if !opens_scope(view, value) {
+            let forwards = |&operand: &OperandId| {
+                view.operand_ownership(operand) == OperandOwnership::GuaranteedForwarding
+            };
+            pending.extend(inputs(view, value).filter(forwards).map(|input| view.value(input)));
+        }
+        if pending.len() == before {
+            introducers.push(value);
+        }
+    }
+    introducers
+}
+
+/// The operands of the instruction, terminator or branches that make `value`.
+fn inputs(view: View<'_>, value: ValueId) -> impl Iterator<Item = OperandId> + '_ {
+    let terminator = || view.producing_edge(value).map(|edge| view.edge_terminator(edge));
+    let operands = view.def_inst(value).or_else(terminator).map(|def| view.operands(def));
+    operands.into_iter().flatten().chain(view.function.phi_inputs(value))
+}
+
+/// The owned values and borrow introducers that directly keep the guaranteed `value` alive.
+///
+/// For a reborrow these are the owners of its inputs, or the block arguments that take them over.
+pub fn enclosing_values(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]> {
+    let value = underlying_phi(view, value);
+    if !opens_scope(view, value) {
+        let mut introducers = borrow_introducers(view, value);
+        introducers.retain(|&mut introducer| introducer != value);
+        return introducers;
+    }
+    if !view.is_reborrow(value) {
+        return lenders(view, value);
+    }
+    // Each owner flows forward along the reborrows, and is renamed where a branch passes it on.
+    let (mut phis, mut next) = (vec![value], 0);
+    let (mut web, mut pending) = (HashSet::<_>::from([value]), Vec::new());
+    while let Some(&phi) = phis.get(next) {
+        next += 1;
+        for input in view.function.phi_inputs(phi) {
+            let scope = underlying_phi(view, view.value(input));
+            if !view.is_reborrow(scope) {
+                pending.extend(lenders(view, scope).into_iter().map(|owner| (input, owner)));
+            } else if web.insert(scope) {
+                phis.push(scope);
+            }
+        }
+    }
+    let (mut enclosing, mut seen) = (SmallVec::new(), HashSet::new());
+    while let Some((input, owner)) = pending.pop() {
+        let Some((edge, phi)) = view.edge_of(input).zip(view.phi_fed_by(input)) else { continue };
+        let passed = view.edge_args(edge).find(|&other| {
+            underlying_phi(view, view.value(other)) == owner && view.ends_lifetime(other)
+        });
+        let owner = passed.and_then(|passed| view.phi_fed_by(passed)).unwrap_or(owner);
+        if web.contains(&phi) && seen.insert((phi, owner)) {
+            enclosing.extend((phi == value).then_some(owner));
+            pending.extend(super::uses::lifetime_ends(view, phi).map(|end| (end, owner)));
+        }
+    }
+    enclosing
+}
+
+/// What the instruction that opens `scope` borrows.
+fn lenders(view: View<'_>, scope: ValueId) -> SmallVec<[ValueId; 2]> {
+    let borrows = |&input: &OperandId| view.operand_ownership(input) == OperandOwnership::Borrow;
+    let mut lenders = SmallVec::new();
+    for lent in inputs(view, scope).filter(borrows).map(|input| view.value(input)) {
+        match view.ownership(lent) {
+            Ownership::Owned => lenders.push(lent),
+            _ => lenders.extend(borrow_introducers(view, lent)),
+        }
+    }
+    lenders
+}

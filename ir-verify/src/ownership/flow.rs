@@ -1,0 +1,349 @@
+//! Checks all lifetimes together, in one walk over the blocks.
+//!
+//! The walk carries the set of lifetimes that last on every path to the current point. Each value
+//! has the set of those that it needs: its own, and all that it leans on. A use is sound if the
+//! second set lies in the first. Sound code leaves each loop as it entered it, so one round in
+//! reverse postorder settles everything; otherwise the walk repeats with what it has learned.
+
+use ir_analysis::lifetime::{Dependence, dependence, dependents};
+use ir_core::{
+    BlockId, IdMap, IdRange, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits,
+    ValueId, View,
+};
+
+use super::lifetimes::{Kind, Lifetimes};
+use super::places::Places;
+use super::sets::{Set, Sets};
+
+/// Only loops that are tangled beyond reason need more. Stopping early raises no false alarm.
+const MAX_ROUNDS: usize = 16;
+
+/// The lifetimes that must last wherever a value is used.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Needs {
+    pub strictly: Set,
+    /// Those of a reference to the box that the value points into. Another reference may do.
+    pub for_box: Set,
+}
+
+/// What holds at one point.
+#[derive(Clone, Copy, Default)]
+pub(super) struct State {
+    /// The lifetimes that last on every path to here.
+    pub alive: Set,
+    /// Those whose absence has been reported on some path to here.
+    pub reported: Set,
+}
+
+/// Why a use comes too late.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lateness {
+    /// The lifetime has ended on some path.
+    Ended,
+    /// The same, for the reference to a box.
+    BoxEnded,
+    /// This other operand of the same call ends it.
+    EndedByCall(OperandId),
+    /// This `extend_lifetime` has marked the last point that needs it.
+    PastExtension(OperandId),
+}
+
+/// A use that needs a lifetime which is over.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LateUse {
+    pub operand: OperandId,
+    pub lifetime: usize,
+    pub lateness: Lateness,
+}
+
+/// The lifetimes that last when a block is left, for a successor or else for the caller.
+#[derive(Clone, Copy)]
+pub(super) struct Departure {
+    pub from: BlockId,
+    pub to: Option<BlockId>,
+    pub alive: Set,
+}
+
+/// The walk, and what it has found.
+pub(super) struct Flow<'a> {
+    pub view: View<'a>,
+    pub lifetimes: Lifetimes,
+    pub places: Option<Places>,
+    pub sets: Sets,
+    pub needs: IdMap<ValueId, Needs>,
+    /// The state before the arguments of each block that the walk has reached.
+    pub entries: IdMap<BlockId, Option<State>>,
+    pub state: State,
+    pub late_uses: Vec<LateUse>,
+    /// The exits, and the edges into joins.
+    pub departures: Vec<Departure>,
+    /// The round in which each block was last walked, counted from 1.
+    pub walked: IdMap<BlockId, u8>,
+    pub round: u8,
+    pub is_settled: bool,
+    /// The `extend_lifetime`s so far in this block.
+    extensions: Vec<OperandId>,
+    extended: Set,
+    owned: Option<Set>,
+}
+
+impl<'a> Flow<'a> {
+    /// Walks the function, unless nothing in it has a lifetime.
+    pub fn run(view: View<'a>) -> Option<Self> {
+        let order = view.reverse_postorder();
+        let (lifetimes, mut places) = Lifetimes::of(view, &order)?;
+        let mut sets = Sets::new(lifetimes.all.len());
+        if let Some(places) = &mut places {
+            places.watch(&lifetimes, &mut sets);
+        }
+        let mut flow = Self {
+            view,
+            lifetimes,
+            places,
+            sets,
+            needs: IdMap::filled(view.value_capacity(), Needs::default()),
+            entries: IdMap::filled(view.block_capacity(), None),
+            state: State::default(),
+            late_uses: Vec::new(),
+            departures: Vec::new(),
+            walked: IdMap::filled(view.block_capacity(), 0),
+            round: 0,
+            is_settled: false,
+            extensions: Vec::new(),
+            extended: Set::EMPTY,
+            owned: None,
+        };
+        while !flow.is_settled && usize::from(flow.round) < MAX_ROUNDS {
+            (flow.round, flow.is_settled) = (flow.round + 1, true);
+            flow.late_uses.clear();
+            flow.departures.clear();
+            order.iter().for_each(|&block| flow.walk(block));
+        }
+        Some(flow)
+    }
+
+    fn walk(&mut self, block: BlockId) {
+        let view = self.view;
+        self.walked[block] = self.round;
+        let entry = self.entries[block].get_or_insert_default();
+        self.state = State { alive: entry.alive, reported: std::mem::take(&mut entry.reported) };
+        self.extensions.clear();
+        self.extended = Set::EMPTY;
+        view.args(block).iter().for_each(|&arg| self.begin(arg));
+        for &arg in view.args(block) {
+            // What lasts on only some of the ways here is no business of the block argument.
+            self.needs[arg] = self.restricted(self.needs[arg], self.state.alive);
+        }
+        for inst in view.insts(block) {
+            match view.opcode(inst) {
+                Opcode::Br | Opcode::CondBr => {}
+                _ => self.step(inst),
+            }
+        }
+        if view.terminator(block).is_some_and(|last| view.opcode(last).is(Traits::EXIT)) {
+            self.departures.push(Departure { from: block, to: None, alive: self.state.alive });
+        }
+        let before = self.state;
+        for edge in view.outgoing(block) {
+            self.state = before;
+            self.cross(edge);
+        }
+    }
+
+    fn step(&mut self, inst: InstId) {
+        let view = self.view;
+        let mut has_needs = false;
+        for operand in view.operands(inst) {
+            let needs = self.needs[view.value(operand)];
+            if needs != Needs::default() {
+                has_needs = true;
+                self.check_use(operand, needs);
+                self.pass_on(operand, needs);
+            }
+        }
+        if has_needs {
+            let before = self.state.alive;
+            self.end_lifetimes(view.operands(inst));
+            if matches!(view.opcode(inst), Opcode::Apply | Opcode::TryApply) {
+                self.check_lent_and_consumed(inst, before);
+            }
+        }
+        if let Some(places) = &self.places {
+            for operand in view.operands(inst) {
+                let changed = places.changed_by(view, operand, &mut self.sets);
+                self.state.alive = self.sets.difference(self.state.alive, changed);
+            }
+        }
+        view.results(inst).for_each(|result| self.begin(result));
+        if view.opcode(inst) == Opcode::BeginApply {
+            self.tie_yields_to_token(inst);
+        }
+    }
+
+    #[inline]
+    fn begin(&mut self, value: ValueId) {
+        let Some(lifetime) = self.lifetimes.begun_by(value) else { return };
+        for lifetime in std::iter::once(lifetime).chain(self.lifetimes.contents_of(lifetime)) {
+            self.state.alive = self.sets.with(self.state.alive, lifetime);
+            self.needs[value].strictly = self.sets.with(self.needs[value].strictly, lifetime);
+        }
+    }
+
+    fn tie_yields_to_token(&mut self, call: InstId) {
+        let view = self.view;
+        let lent = view.results(call).filter(|&lent| view.ownership(lent) == Ownership::Guaranteed);
+        if let Some(token) = lent.clone().next_back().map(|token| self.needs[token]) {
+            lent.for_each(|lent| self.needs[lent] = token);
+        }
+    }
+
+    pub fn check_use(&mut self, operand: OperandId, needs: Needs) {
+        let view = self.view;
+        if view.opcode(view.user(operand)) == Opcode::ExtendLifetime {
+            self.extend(operand);
+        } else if !self.extended.is_empty() {
+            self.check_extensions(operand, needs);
+        }
+        for (needed, lateness) in
+            [(needs.strictly, Lateness::Ended), (needs.for_box, Lateness::BoxEnded)]
+        {
+            let missing = self.sets.difference(needed, self.state.alive);
+            if !missing.is_empty() && is_use(view, operand) {
+                return self.blame(operand, missing, lateness);
+            }
+        }
+    }
+
+    #[cold]
+    fn blame(&mut self, operand: OperandId, missing: Set, lateness: Lateness) {
+        let ended = self.lifetimes.ended_by(self.view, operand);
+        let ended_again = ended.filter(|&own| self.sets.contains(missing, own));
+        let news = self.sets.difference(missing, self.state.reported);
+        // The contents of a scope go with it, so the scope comes first.
+        let innermost = self.sets.last(news).map(|last| {
+            let scope = last.checked_sub(1).filter(|&scope| self.sets.contains(news, scope));
+            scope.filter(|&scope| self.lifetimes.contents_of(scope).is_some()).unwrap_or(last)
+        });
+        if let Some(lifetime) = ended_again.or(innermost) {
+            self.late_uses.push(LateUse { operand, lifetime, lateness });
+        }
+        if lateness == Lateness::Ended {
+            self.state.reported = self.sets.union(self.state.reported, missing);
+        }
+    }
+
+    fn extend(&mut self, operand: OperandId) {
+        if let Some(lifetime) = self.lifetimes.named_by(self.view, self.view.value(operand)) {
+            self.extended = self.sets.with(self.extended, lifetime);
+            self.extensions.push(operand);
+        }
+    }
+
+    #[cold]
+    fn check_extensions(&mut self, operand: OperandId, needs: Needs) {
+        let view = self.view;
+        let past = self.sets.intersection(needs.strictly, self.extended);
+        let Some(lifetime) = self.sets.last(past).filter(|_| is_use(view, operand)) else { return };
+        self.extended = self.sets.difference(self.extended, past);
+        let extends = |&&extension: &&OperandId| {
+            self.lifetimes.named_by(view, view.value(extension)) == Some(lifetime)
+        };
+        if let Some(&extension) = self.extensions.iter().rfind(extends) {
+            let lateness = Lateness::PastExtension(extension);
+            self.late_uses.push(LateUse { operand, lifetime, lateness });
+        }
+    }
+
+    /// Makes the results that `operand` feeds need what its value needs.
+    fn pass_on(&mut self, operand: OperandId, needs: Needs) {
+        let view = self.view;
+        let needs = match dependence(view, operand) {
+            None => return,
+            Some(Dependence::Within) => needs,
+            Some(Dependence::InBox) => {
+                // The box outlives the scopes through which it is reached.
+                let owners = self.owned();
+                Needs {
+                    strictly: Set::EMPTY,
+                    for_box: self.sets.intersection(needs.strictly, owners),
+                }
+            }
+            Some(Dependence::Inherited) => self.without_own(view.value(operand), needs),
+        };
+        if needs != Needs::default() {
+            for dependent in dependents(view, operand) {
+                self.needs[dependent] = self.merged(self.needs[dependent], needs);
+            }
+        }
+    }
+
+    /// The lifetimes of all owned values.
+    fn owned(&mut self) -> Set {
+        *self.owned.get_or_insert_with(|| {
+            let owned =
+                self.lifetimes.all.iter().enumerate().filter(|(_, it)| it.kind == Kind::Owned);
+            owned.fold(Set::EMPTY, |all, (number, _)| self.sets.with(all, number))
+        })
+    }
+
+    /// Ends the lifetimes that `operands` end, whose uses have been checked.
+    pub fn end_lifetimes(&mut self, operands: IdRange<OperandId>) {
+        let before = self.state.alive;
+        for operand in operands {
+            let Some(lifetime) = self.lifetimes.ended_by(self.view, operand) else { continue };
+            let alive = self.without_lifetime(self.state.alive, lifetime);
+            if alive == self.state.alive && self.sets.contains(before, lifetime) {
+                self.late_uses.push(LateUse { operand, lifetime, lateness: Lateness::Ended });
+            }
+            self.state.alive = alive;
+        }
+    }
+
+    /// A callee may destroy what it owns before it reads what it is lent.
+    fn check_lent_and_consumed(&mut self, call: InstId, before: Set) {
+        let view = self.view;
+        let consumed = self.sets.difference(before, self.state.alive);
+        if consumed.is_empty() {
+            return;
+        }
+        for operand in view.operands(call) {
+            let lost = self.sets.intersection(self.needs[view.value(operand)].strictly, consumed);
+            let Some(lifetime) = self.sets.last(lost) else { continue };
+            let ends = |&other: &OperandId| self.lifetimes.ended_by(view, other) == Some(lifetime);
+            if view.operand_ownership(operand) == OperandOwnership::InstantaneousUse
+                && let Some(end) = view.operands(call).find(ends)
+            {
+                let lateness = Lateness::EndedByCall(end);
+                return self.late_uses.push(LateUse { operand, lifetime, lateness });
+            }
+        }
+    }
+
+    pub fn without_lifetime(&mut self, set: Set, lifetime: usize) -> Set {
+        let set = self.sets.without(set, lifetime);
+        self.lifetimes.contents_of(lifetime).map_or(set, |it| self.sets.without(set, it))
+    }
+
+    /// `needs`, less the lifetime of `value` itself.
+    pub fn without_own(&mut self, value: ValueId, needs: Needs) -> Needs {
+        match self.lifetimes.named_by(self.view, value) {
+            Some(own) => Needs { strictly: self.without_lifetime(needs.strictly, own), ..needs },
+            None => needs,
+        }
+    }
+
+    pub fn merged(&mut self, a: Needs, b: Needs) -> Needs {
+        let strictly = self.sets.union(a.strictly, b.strictly);
+        Needs { strictly, for_box: self.sets.union(a.for_box, b.for_box) }
+    }
+
+    pub fn restricted(&mut self, needs: Needs, to: Set) -> Needs {
+        let strictly = self.sets.intersection(needs.strictly, to);
+        Needs { strictly, for_box: self.sets.intersection(needs.for_box, to) }
+    }
+}
+
+fn is_use(view: View<'_>, operand: OperandId) -> bool {
+    view.operand_ownership(operand) != OperandOwnership::NonUse
+        || view.opcode(view.user(operand)) == Opcode::ExtendLifetime
+}

@@ -1,0 +1,60 @@
+//! The rules of ownership SSA.
+//!
+//! The local rules come first: `arguments`, `operands` and `store_borrow`. Then `flow` follows all
+//! lifetimes through the function at once, and `late_uses` and `leaks` explain what it has found.
+
+mod arguments;
+mod edges;
+mod flow;
+mod late_uses;
+mod leaks;
+mod lifetimes;
+mod operands;
+mod places;
+mod sets;
+mod store_borrow;
+mod trace;
+
+use ir_core::{Check, Findings, IdSet, Opcode, Tier, View};
+
+use self::flow::Flow;
+use self::lifetimes::{Kind, Lifetime};
+use self::trace::Tracer;
+
+/// Checks that every owned value and borrow scope ends once on each path, after all its uses.
+pub const CHECK: Check = Check {
+    name: "ownership",
+    summary: "Each owned value and borrow scope ends once on every path, after all that needs it",
+    tier: Tier::Meaning,
+    run,
+};
+
+fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
+    if !view.has_ownership() {
+        return;
+    }
+    let (mut reported, mut slots) = (IdSet::default(), IdSet::default());
+    for block in view.blocks() {
+        arguments::check(view, block, findings);
+        for inst in view.insts(block) {
+            operands::check(view, inst, &mut reported, findings);
+            if view.opcode(inst) == Opcode::StoreBorrow {
+                store_borrow::check(view, inst, &mut slots, findings);
+            }
+        }
+    }
+    if let Some(flow) = Flow::run(view) {
+        let tracer = &mut Tracer::new(flow);
+        let ended_early = late_uses::report(tracer, findings);
+        leaks::report(tracer, ended_early, findings);
+    }
+}
+
+/// What a finding says at the definition of `lifetime`.
+fn introduction(view: View<'_>, lifetime: Lifetime) -> String {
+    let name = view.value_label(lifetime.value);
+    match lifetime.kind {
+        Kind::Owned => format!("{name} is owned from here"),
+        Kind::Scope | Kind::Contents => format!("the scope of {name} begins here"),
+    }
+}

@@ -1,0 +1,113 @@
+//! Checks that each operand can take the ownership of its value.
+
+use ir_analysis::DeadEnds;
+use ir_analysis::lifetime::{opens_scope, underlying_phi};
+use ir_core::{
+    Findings, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits, ValueId, View,
+};
+
+/// Checks the operands of `inst`. A value in `reported` gets no second finding.
+#[inline]
+pub(super) fn check<'a>(
+    view: View<'a>,
+    inst: InstId,
+    reported: &mut IdSet<ValueId>,
+    findings: &mut Findings<'a>,
+) {
+    for operand in view.operands(inst) {
+        let value = view.value(operand);
+        let ownership = view.ownership(value);
+        if matches!(ownership, Ownership::None | Ownership::Unknown) {
+            continue;
+        }
+        let role = view.operand_ownership(operand);
+        if !role.accepts(ownership) {
+            if reported.insert(value) {
+                report_mismatch(view, operand, role, findings);
+            }
+        } else if matches!(role, OperandOwnership::EndBorrow | OperandOwnership::Reborrow) {
+            if !opens_scope(view, underlying_phi(view, value)) && reported.insert(value) {
+                report_end_without_scope(view, operand, findings);
+            }
+        } else if view.opcode(inst) == Opcode::ExtendLifetime {
+            check_extension(view, operand, findings);
+        }
+    }
+}
+
+/// Whether `operand` may be meant to end its value, though it is not known to.
+pub(super) fn may_hide_end(view: View<'_>, operand: OperandId) -> bool {
+    let (role, opcode) = (view.operand_ownership(operand), view.opcode(view.user(operand)));
+    let passes = opcode.is(Traits::CALL) || matches!(opcode, Opcode::BuiltinCall | Opcode::Yield);
+    (passes && role == OperandOwnership::PointerEscape)
+        || !role.accepts(view.ownership(view.value(operand)))
+}
+
+fn report_mismatch<'a>(
+    view: View<'a>,
+    operand: OperandId,
+    role: OperandOwnership,
+    findings: &mut Findings<'a>,
+) {
+    let value = view.value(operand);
+    let (name, found) = (view.value_label(value), view.ownership(value));
+    let wanted = match role.required() {
+        Some(Ownership::Owned) => "an owned value",
+        Some(Ownership::Guaranteed) => "a guaranteed value",
+        Some(_) => "a value without ownership",
+        None => "an owned or guaranteed value",
+    };
+    let help = match (role.required(), found) {
+        (Some(Ownership::None), _) => {
+            format!("use a form that takes a {found} value: {name} is not trivial")
+        }
+        _ if role == OperandOwnership::EndBorrow && found == Ownership::Owned => {
+            format!("end the lifetime of {name} with `destroy_value`")
+        }
+        (Some(Ownership::Guaranteed), Ownership::Owned) => {
+            format!("use a `begin_borrow` of {name}")
+        }
+        (Some(Ownership::Guaranteed), _) => format!("borrow a `copy_value` of {name}"),
+        _ => format!("use a `copy_value` of {name}"),
+    };
+    let user = view.opcode(view.user(operand));
+    let message = format!("{name} is {found}, but `{user}` needs {wanted} here");
+    let mut report = findings.error("incompatible-ownership", operand, message);
+    report.here(format!("needs {wanted}")).label(value, format!("{name} is {found}")).help(help);
+    if let Some(phi) = view.phi_fed_by(operand) {
+        let ownership = view.ownership(phi);
+        report.label(phi, format!("it becomes this argument, whose ownership is `{ownership}`"));
+    }
+}
+
+fn report_end_without_scope<'a>(view: View<'a>, operand: OperandId, findings: &mut Findings<'a>) {
+    let value = view.value(operand);
+    let name = view.value_label(value);
+    let (here, help) = match view.phi_fed_by(operand) {
+        Some(phi) => (
+            format!("passed to the reborrow {}, which takes over a scope", view.value_label(phi)),
+            format!("pass a `begin_borrow` of {name}"),
+        ),
+        None => ("ended here".to_owned(), "end only the value that opens the scope".to_owned()),
+    };
+    findings
+        .error(
+            "end-without-scope",
+            operand,
+            format!("{name} has no borrow scope of its own to end"),
+        )
+        .here(here)
+        .label(value, format!("{name} is guaranteed by something else"))
+        .help(help);
+}
+
+fn check_extension<'a>(view: View<'a>, operand: OperandId, findings: &mut Findings<'a>) {
+    if !view.analysis::<DeadEnds>().contains(view.block_of(view.user(operand))) {
+        let name = view.value_label(view.value(operand));
+        let message = format!("the lifetime of {name} is extended on a path that returns");
+        findings
+            .error("misplaced-extend-lifetime", operand, message)
+            .here("the function can exit from here")
+            .help(format!("remove it: on such a path, the end of {name} bounds its lifetime"));
+    }
+}

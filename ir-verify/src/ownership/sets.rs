@@ -1,0 +1,244 @@
+//! Persistent sets of small numbers, so that every block can keep its own at little cost.
+//!
+//! A set is a trie of fixed height with 64 members to a leaf. Sets share the nodes that they have
+//! in common, and an operation remembers its answer for each pair of nodes, so it costs in
+//! proportion to what has changed since a like operation, not to the size of the sets.
+
+use hashbrown::HashMap;
+
+const LEAF_BITS: u32 = 6;
+const NODE_BITS: u32 = 2;
+const FAN_OUT: usize = 1 << NODE_BITS;
+
+/// A set in a [`Sets`]: the bits of a leaf, or the index of a node.
+///
+/// Equal handles mean equal sets, but equal sets may have different handles.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Set(u64);
+
+impl Set {
+    pub const EMPTY: Self = Self(0);
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self == Self::EMPTY
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Operation {
+    Union,
+    Intersection,
+    Difference,
+}
+
+/// What [`Sets::image`] has worked out for one mapping, by first member and part of a set.
+pub(super) type Images = HashMap<(usize, u32, Set), Set>;
+
+/// The store of all sets over one range of numbers. Up to 64 numbers need no memory.
+pub(super) struct Sets {
+    height: u32,
+    nodes: Vec<[Set; FAN_OUT]>,
+    answers: HashMap<(Operation, Set, Set), Set>,
+}
+
+/// How far a member is shifted to pick a child of a node at `height`.
+fn shift(height: u32) -> u32 {
+    LEAF_BITS + NODE_BITS * (height - 1)
+}
+
+impl Sets {
+    /// A store for sets of the numbers below `count`.
+    pub fn new(count: usize) -> Self {
+        let bits = count.next_power_of_two().ilog2();
+        let height = bits.saturating_sub(LEAF_BITS).div_ceil(NODE_BITS);
+        Self { height, nodes: Vec::new(), answers: HashMap::new() }
+    }
+
+    fn children(&self, set: Set) -> [Set; FAN_OUT] {
+        if set.is_empty() { [Set::EMPTY; FAN_OUT] } else { self.nodes[set.0 as usize - 1] }
+    }
+
+    fn node(&mut self, children: [Set; FAN_OUT]) -> Set {
+        if children == [Set::EMPTY; FAN_OUT] {
+            return Set::EMPTY;
+        }
+        self.nodes.push(children);
+        Set(self.nodes.len() as u64)
+    }
+
+    #[inline]
+    pub fn contains(&self, mut set: Set, member: usize) -> bool {
+        for height in (1..=self.height).rev() {
+            set = self.children(set)[(member >> shift(height)) % FAN_OUT];
+        }
+        set.0 >> (member % 64) & 1 == 1
+    }
+
+    #[inline]
+    pub fn with(&mut self, set: Set, member: usize) -> Set {
+        self.put(set, self.height, member, true)
+    }
+
+    #[inline]
+    pub fn without(&mut self, set: Set, member: usize) -> Set {
+        self.put(set, self.height, member, false)
+    }
+
+    fn put(&mut self, set: Set, height: u32, member: usize, present: bool) -> Set {
+        if height == 0 {
+            let bit = 1 << (member % 64);
+            return Set(if present { set.0 | bit } else { set.0 & !bit });
+        }
+        let mut children = self.children(set);
+        let child = &mut children[(member >> shift(height)) % FAN_OUT];
+        let changed = self.put(*child, height - 1, member, present);
+        if std::mem::replace(child, changed) == changed { set } else { self.node(children) }
+    }
+
+    #[inline]
+    pub fn union(&mut self, a: Set, b: Set) -> Set {
+        self.combine(Operation::Union, a, b, self.height)
+    }
+
+    /// The members of both. It is `a` itself if `b` has all of `a`.
+    #[inline]
+    pub fn intersection(&mut self, a: Set, b: Set) -> Set {
+        self.combine(Operation::Intersection, a, b, self.height)
+    }
+
+    #[inline]
+    pub fn difference(&mut self, a: Set, b: Set) -> Set {
+        self.combine(Operation::Difference, a, b, self.height)
+    }
+
+    #[inline]
+    fn combine(&mut self, operation: Operation, a: Set, b: Set, height: u32) -> Set {
+        // With an empty or a repeated operand, the handles of nodes combine as bits do.
+        if height > 0 && a != b && !a.is_empty() && !b.is_empty() {
+            return self.combine_nodes(operation, a, b, height);
+        }
+        Set(match operation {
+            Operation::Union => a.0 | b.0,
+            Operation::Intersection => a.0 & b.0,
+            Operation::Difference => a.0 & !b.0,
+        })
+    }
+
+    fn combine_nodes(&mut self, operation: Operation, a: Set, b: Set, height: u32) -> Set {
+        // Just above the leaves, working it out is quicker than looking it up.
+        let remember = height > 1;
+        if remember && let Some(&answer) = self.answers.get(&(operation, a, b)) {
+            return answer;
+        }
+        let (left, right) = (self.children(a), self.children(b));
+        let children =
+            std::array::from_fn(|i| self.combine(operation, left[i], right[i], height - 1));
+        let answer = match children {
+            _ if children == left => a,
+            _ if children == right => b,
+            _ => self.node(children),
+        };
+        if remember {
+            self.answers.insert((operation, a, b), answer);
+        }
+        answer
+    }
+
+    /// The greatest member.
+    pub fn last(&self, mut set: Set) -> Option<usize> {
+        let mut member = 0;
+        for height in (1..=self.height).rev() {
+            let children = self.children(set);
+            let position = children.iter().rposition(|child| !child.is_empty())?;
+            member |= position << shift(height);
+            set = children[position];
+        }
+        Some(member | set.0.checked_ilog2()? as usize)
+    }
+
+    /// Removes the greatest member from `set` and gives it.
+    pub fn pop(&mut self, set: &mut Set) -> Option<usize> {
+        let member = self.last(*set)?;
+        *set = self.without(*set, member);
+        Some(member)
+    }
+
+    /// The set of what `map` gives for each member. `known` must serve this `map` alone.
+    pub fn image(
+        &mut self,
+        set: Set,
+        map: &impl Fn(usize) -> Option<usize>,
+        known: &mut Images,
+    ) -> Set {
+        self.image_of_part(set, self.height, 0, map, known)
+    }
+
+    fn image_of_part(
+        &mut self,
+        part: Set,
+        height: u32,
+        base: usize,
+        map: &impl Fn(usize) -> Option<usize>,
+        known: &mut Images,
+    ) -> Set {
+        if part.is_empty() {
+            return part;
+        }
+        if let Some(&image) = known.get(&(base, height, part)) {
+            return image;
+        }
+        let mut image = Set::EMPTY;
+        if height > 0 {
+            for (position, child) in self.children(part).into_iter().enumerate() {
+                let base = base | position << shift(height);
+                let more = self.image_of_part(child, height - 1, base, map, known);
+                image = self.union(image, more);
+            }
+        } else if part.0.is_power_of_two() {
+            if let Some(member) = map(base | part.0.ilog2() as usize) {
+                image = self.with(image, member);
+            }
+        } else {
+            // Halves that are cut at round positions recur in other leaves.
+            let (low, high) = (part.0.trailing_zeros(), part.0.ilog2());
+            let level = (low ^ high).ilog2();
+            let below = (1 << (high >> level << level)) - 1;
+            for half in [part.0 & below, part.0 & !below] {
+                let more = self.image_of_part(Set(half), 0, base, map, known);
+                image = self.union(image, more);
+            }
+        }
+        known.insert((base, height, part), image);
+        image
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn members(sets: &mut Sets, mut set: Set) -> BTreeSet<usize> {
+        std::iter::from_fn(|| sets.pop(&mut set)).collect()
+    }
+
+    quickcheck::quickcheck! {
+        fn agrees_with_ordinary_sets(size: u8, a: Vec<usize>, b: Vec<usize>) -> bool {
+            let count = [1, 64, 65, 300, 5000][usize::from(size) % 5];
+            let sets = &mut Sets::new(count);
+            let [a, b] = [a, b].map(|list| list.iter().map(|n| n % count).collect::<BTreeSet<_>>());
+            let [x, y] = [&a, &b].map(|set| set.iter().fold(Set::EMPTY, |all, &n| sets.with(all, n)));
+            let map = |n: usize| n.is_multiple_of(3).then_some(n / 2);
+            let results = [
+                (sets.union(x, y), &a | &b),
+                (sets.intersection(x, y), &a & &b),
+                (sets.difference(x, y), &a - &b),
+                (sets.image(x, &map, &mut Images::new()), a.iter().filter_map(|&n| map(n)).collect()),
+            ];
+            results.into_iter().all(|(set, expected)| members(sets, set) == expected)
+                && b.iter().all(|n| sets.contains(x, *n) == a.contains(n))
+        }
+    }
+}
