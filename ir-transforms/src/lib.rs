@@ -1,4 +1,17 @@
-//! The optimization passes.
+//! The optimization passes, and the tools that they share.
+//!
+//! Each pass keeps a valid function valid, and changes nothing that a program can observe.
+
+mod combine;
+mod dce;
+mod dead_copies;
+mod pipeline;
+pub mod tools;
 
 /// Registers every pass, and the pipeline `O`.
-pub fn register(_: &mut ir_core::Registry) {}
+pub fn register(registry: &mut ir_core::Registry) {
+    registry.add_pass(combine::PASS);
+    registry.add_pass(dce::PASS);
+    registry.add_pass(dead_copies::PASS);
+    registry.add_pipeline(pipeline::OPTIMIZE);
+}

@@ -1,0 +1,28 @@
+//! Drops a copy that is only ever destroyed: nothing reads it, so nothing needs it alive.
+//!
+//! `%c = copy_value %v; destroy_value %c` becomes nothing, and so does an unused `load [copy]`.
+
+use ir_core::{Editor, Flag, FunctionPass, Opcode};
+
+use crate::tools::dead::erase_if_dead;
+
+pub(crate) const PASS: FunctionPass =
+    FunctionPass::new("dead-copies", "Removes copies that are only destroyed", run)
+        .needs_ownership();
+
+fn run(editor: &mut Editor<'_>) {
+    let is_copy =
+        |&inst: &_| editor.opcode(inst) == Opcode::CopyValue || editor.flags(inst).has(Flag::Copy);
+    let copies: Vec<_> = editor
+        .reverse_postorder()
+        .into_iter()
+        .flat_map(|block| editor.insts(block))
+        .filter(is_copy)
+        .collect();
+    // Backwards, so that a copy of a copy goes first.
+    for copy in copies.into_iter().rev() {
+        if erase_if_dead(editor, copy) {
+            editor.count("copies");
+        }
+    }
+}

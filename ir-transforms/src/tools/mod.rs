@@ -1,0 +1,4 @@
+//! Edits and queries that several passes need.
+
+pub mod dead;
+pub mod integer;
