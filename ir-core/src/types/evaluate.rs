@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::reduce::Path;
 use super::{
     BoxField, BoxType, BuiltinType, FunctionType, GenericParam, Generics, MAX_TYPE_DEPTH,
     MAX_TYPE_SIZE, ParamKind, Pattern, Relation, Representation, Requirement, TupleElement,
@@ -80,13 +81,15 @@ pub(super) struct Evaluator<'a> {
     /// Whether only the layout of the result matters. Lowering a signature asks for the layouts of
     /// its parameters, so a layout must not depend on any signature in turn.
     pub layout_only: bool,
+    /// The type parameters being reduced, in all their spellings. They stand for themselves meanwhile.
+    pub reducing: Vec<Path>,
     depth: usize,
     steps: usize,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(types: Types<'a>) -> Self {
-        Self { types, layout_only: false, depth: 0, steps: 0 }
+        Self { types, layout_only: false, reducing: Vec::new(), depth: 0, steps: 0 }
     }
 
     pub fn intern(&self, kind: TypeKind) -> Type {

@@ -22,7 +22,7 @@ const MAX_PATH: usize = 12;
 
 /// A root (a parameter or an archetype) and the associated types named after it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Path {
+pub(super) struct Path {
     root: Type,
     members: SmallVec<[Name; 4]>,
 }
@@ -262,28 +262,31 @@ impl Evaluator<'_> {
         {
             return ty;
         }
+        if !self.reducing.is_empty() {
+            // This answer depends on what is being reduced, so it is not shared.
+            return self.descend(|this| this.search(ty));
+        }
         memo(&types.cache().reduced, (Some(generics), ty), || self.descend(|this| this.search(ty)))
     }
 
     fn search(&mut self, ty: Type) -> Type {
         let types = self.types;
-        let Some(path) = Path::of(ty, types) else { return ty };
+        let Some(path) = Path::of(ty, types).filter(|path| !self.reducing.contains(path)) else {
+            return ty;
+        };
         let mut search = Search::new(types);
         let spellings = search.spellings(path);
-        for spelling in &spellings {
-            if let Some((concrete, this, rest)) = search.concrete(spelling) {
-                let bindings = match this {
-                    Some(this) => {
-                        let this = self.spell(&this);
-                        Substitution::of([(Name::SELF, self.reduce(this))])
-                    }
-                    None => types.identity(),
-                };
-                let concrete = self.formal(concrete, &Scope::of(&bindings));
-                return rest
-                    .iter()
-                    .fold(concrete, |base, &name| self.member(base, name, Box::default()));
-            }
+        let outer = self.reducing.len();
+        self.reducing.extend_from_slice(&spellings);
+        // With `T.SubSequence == Slice<T>`, `T.Index` leads through `Slice<T>` back to itself.
+        let is_news =
+            |ty: &Type| Path::of(*ty, types).is_none_or(|path| !spellings.contains(&path));
+        let fixed = spellings
+            .iter()
+            .find_map(|spelling| self.through_concrete(&mut search, spelling).filter(is_news));
+        self.reducing.truncate(outer);
+        if let Some(fixed) = fixed {
+            return fixed;
         }
         let cx = types.cx();
         let params = types.env.generics.map_or(&[][..], |generics| &cx[generics].params);
@@ -299,6 +302,17 @@ impl Evaluator<'_> {
             Some(least) if *least != spellings[0] => self.spell(least),
             _ => ty,
         }
+    }
+
+    /// What `path` is, if a requirement makes a concrete type of it or of a prefix.
+    fn through_concrete(&mut self, search: &mut Search<'_>, path: &Path) -> Option<Type> {
+        let (concrete, this, rest) = search.concrete(path)?;
+        let bindings = match this {
+            Some(this) => Substitution::of([(Name::SELF, self.reduce(self.spell(&this)))]),
+            None => self.types.identity(),
+        };
+        let concrete = self.formal(concrete, &Scope::of(&bindings));
+        Some(rest.iter().fold(concrete, |base, &name| self.member(base, name, Box::default())))
     }
 
     fn spell(&self, path: &Path) -> Type {

@@ -91,6 +91,8 @@ fn member_types_reduce_by_the_requirements() {
             ("Slice<C>.Element", "C.Element"),
         ],
     );
+    let sliced = "<C where C : Collection, C.SubSequence == Slice<C>>";
+    assert_canonical("", sliced, &[("C.Index", "C.Index"), ("C.SubSequence.Element", "C.Element")]);
     assert_canonical("", "<A, B where A == B>", &[("B", "A")]);
 }
 
