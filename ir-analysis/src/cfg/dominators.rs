@@ -2,7 +2,7 @@
 
 use ir_core::{Analysis, BlockId, Changes, Def, Function, Id, InstId, ValueId, View};
 
-use super::tree::Tree;
+use crate::tree::Tree;
 
 /// The dominator tree. A block that the entry does not reach is not in it: it dominates nothing,
 /// not even itself, and nothing dominates it.

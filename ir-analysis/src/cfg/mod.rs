@@ -4,11 +4,10 @@ mod dead_ends;
 mod dominators;
 mod loops;
 mod post_dominators;
-mod tree;
 
 pub use dead_ends::DeadEnds;
 pub use dominators::Dominators;
-use ir_core::{BlockId, Function, IdSet};
+use ir_core::{BlockId, Function, IdSet, ValueId};
 pub use loops::{Loop, LoopId, Loops};
 pub use post_dominators::PostDominators;
 
@@ -20,4 +19,18 @@ fn blocks_reaching(function: &Function, targets: impl Iterator<Item = BlockId>) 
         pending.extend(function.predecessors(block).filter(|&before| reaching.insert(before)));
     }
     reaching
+}
+
+/// Every value, those of reachable blocks first and each of these after all that dominate it.
+pub(crate) fn values_in_flow_order(function: &Function) -> impl Iterator<Item = ValueId> + '_ {
+    let mut blocks = function.reverse_postorder();
+    if blocks.len() < function.block_capacity() {
+        let mut seen = IdSet::default();
+        blocks.iter().for_each(|&block| _ = seen.insert(block));
+        blocks.extend(function.blocks().filter(|&block| !seen.contains(block)));
+    }
+    blocks.into_iter().flat_map(|block| {
+        let results = function.insts(block).flat_map(|inst| function.results(inst));
+        function.args(block).iter().copied().chain(results)
+    })
 }

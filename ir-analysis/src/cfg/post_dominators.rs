@@ -3,7 +3,7 @@
 use ir_core::{Analysis, BlockId, Changes, Function, Id, InstId, View};
 
 use super::blocks_reaching;
-use super::tree::Tree;
+use crate::tree::Tree;
 
 /// The post-dominator tree. A path ends at a block without successors, `unreachable` included,
 /// and at any block from which it can only loop forever.

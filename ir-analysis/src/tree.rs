@@ -23,7 +23,7 @@ struct Entry {
 }
 
 #[derive(Debug)]
-pub(super) struct Tree {
+pub(crate) struct Tree {
     ranks: SmallVec<[u32; 4]>,
     entries: SmallVec<[Entry; 1]>,
 }

@@ -1,0 +1,101 @@
+//! Which values stand for the same reference counts.
+
+use ir_core::types::{Fact, TypeKind};
+use ir_core::{Analysis, Changes, DeclTraits, Def, InstId, Opcode, Type, ValueId, View, inst};
+
+use crate::{Origins, Through};
+
+/// The RC root of each value: retaining or releasing a value does the same as to its root.
+///
+/// A copy or a borrow is a root of its own, since it has a lifetime of its own.
+#[derive(Debug)]
+pub struct RcIdentity(Origins);
+
+impl RcIdentity {
+    /// The root of `value`, which may be itself.
+    #[inline]
+    pub fn root(&self, value: ValueId) -> ValueId {
+        self.0.root(value)
+    }
+}
+
+impl Analysis for RcIdentity {
+    const DEPENDS_ON: Changes = Changes::INSTRUCTIONS;
+
+    fn compute(view: View<'_>) -> Self {
+        Self(Origins::by_steps(&view, |value| step(view, value)))
+    }
+}
+
+fn step(view: View<'_>, value: ValueId) -> Option<ValueId> {
+    let inst = match view.def(value) {
+        Def::Result(inst) => inst,
+        Def::Argument(block) => view.edge_terminator(view.sole_incoming(block)?),
+        Def::Undef | Def::Erased => return None,
+    };
+    let ty = |value| view.ty(value).ty();
+    let without_deinit = |whole| !may_have_deinit(view, ty(whole));
+    let source = || view.operand_values(inst).next();
+    match view.opcode(inst) {
+        Opcode::Struct | Opcode::Tuple => {
+            let counted = view.operand_values(inst).filter(|&part| is_counted(view, ty(part)));
+            only(counted).filter(|_| without_deinit(value))
+        }
+        Opcode::StructExtract | Opcode::TupleExtract => {
+            source().filter(|&whole| is_only_counted_part(view, inst) && without_deinit(whole))
+        }
+        Opcode::Enum => source().filter(|_| without_deinit(value)),
+        Opcode::UncheckedEnumData | Opcode::SwitchEnum => source().filter(|&whole| without_deinit(whole)),
+        Opcode::Br | Opcode::CondBr => None,
+        opcode => {
+            let source = (Through::CASTS | Through::SOLE_ARGUMENTS).step(&view, value)?;
+            let is_counted = |value| view.types().properties(ty(value)).trivial == Fact::No;
+            let keeps_counts = match opcode {
+                Opcode::UnconditionalCheckedCast | Opcode::CheckedCastBr => {
+                    is_counted(source) && is_counted(value)
+                }
+                Opcode::ConvertFunction => true,
+                _ => !view.types().is_trivial(ty(source)),
+            };
+            keeps_counts.then_some(source)
+        }
+    }
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
+/// Whether values of `ty` may hold references.
+fn is_counted(view: View<'_>, ty: Type) -> bool {
+    !view.types().is_trivial(ty)
+}
+
+/// Whether the extract `inst` gives all the references that its operand holds.
+fn is_only_counted_part(view: View<'_>, inst: InstId) -> bool {
+    let (types, whole) = (view.types(), view.ty(view.operand(inst, 0)).ty());
+    if !is_counted(view, view.ty(view.result(inst)).ty()) {
+        return false;
+    }
+    if let Some(extract) = view.get::<inst::StructExtract>(inst) {
+        let name = view.cx()[extract.field].name;
+        types.visible_layout(whole).is_some_and(|decl| {
+            let mut others = decl.fields.iter().filter(|field| field.name != name);
+            others.all(|field| types.field_type(whole, field.name).is_some_and(|ty| types.is_trivial(ty)))
+        })
+    } else if let TypeKind::Tuple(elements) = types.kind(types.unwrapped(whole)) {
+        only(elements.iter().filter(|element| is_counted(view, element.ty))).is_some()
+    } else {
+        false
+    }
+}
+
+/// Whether destroying the aggregate `ty` may do more than destroy its parts.
+fn may_have_deinit(view: View<'_>, ty: Type) -> bool {
+    let types = view.types();
+    match types.decl(ty) {
+        Some((_, decl)) => decl.traits.contains(DeclTraits::DEINIT),
+        None if matches!(types.kind(ty), TypeKind::Tuple(_)) => false,
+        None => types.optional_payload(ty).is_none() && types.properties(ty).copyable != Fact::Yes,
+    }
+}
