@@ -5,13 +5,24 @@
 //!
 //! This crate depends on `ir-core` alone.
 
+mod access;
+mod adjacency;
 mod cfg;
 pub mod dataflow;
 pub mod lifetime;
 mod print;
+mod rc_identity;
+mod tree;
+mod walk;
 
+pub use access::{
+    Access, AccessPath, Accesses, Offset, Overlap, Projection, Storage, StorageKind,
+    accessed_addresses, is_local_initialization,
+};
 pub use cfg::{DeadEnds, Dominators, Loop, LoopId, Loops, PostDominators};
 use ir_core::Registry;
+pub use rc_identity::RcIdentity;
+pub use walk::{Origins, Through};
 
 /// Registers every analysis under the name that `ossa analyze` takes.
 pub fn register(registry: &mut Registry) {

@@ -45,7 +45,9 @@ fn step(view: View<'_>, value: ValueId) -> Option<ValueId> {
             source().filter(|&whole| is_only_counted_part(view, inst) && without_deinit(whole))
         }
         Opcode::Enum => source().filter(|_| without_deinit(value)),
-        Opcode::UncheckedEnumData | Opcode::SwitchEnum => source().filter(|&whole| without_deinit(whole)),
+        Opcode::UncheckedEnumData | Opcode::SwitchEnum => {
+            source().filter(|&whole| without_deinit(whole))
+        }
         Opcode::Br | Opcode::CondBr => None,
         opcode => {
             let source = (Through::CASTS | Through::SOLE_ARGUMENTS).step(&view, value)?;
@@ -81,7 +83,9 @@ fn is_only_counted_part(view: View<'_>, inst: InstId) -> bool {
         let name = view.cx()[extract.field].name;
         types.visible_layout(whole).is_some_and(|decl| {
             let mut others = decl.fields.iter().filter(|field| field.name != name);
-            others.all(|field| types.field_type(whole, field.name).is_some_and(|ty| types.is_trivial(ty)))
+            others.all(|field| {
+                types.field_type(whole, field.name).is_some_and(|ty| types.is_trivial(ty))
+            })
         })
     } else if let TypeKind::Tuple(elements) = types.kind(types.unwrapped(whole)) {
         only(elements.iter().filter(|element| is_counted(view, element.ty))).is_some()

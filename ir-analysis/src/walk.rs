@@ -49,25 +49,46 @@ impl Through {
     pub(crate) fn classify(opcode: Opcode) -> (Self, usize) {
         use Opcode::*;
         let kind = match opcode {
-            Upcast | UncheckedRefCast | UnconditionalCheckedCast | InitExistentialRef
-            | OpenExistentialRef | RefToBridgeObject | BridgeObjectToRef | ConvertFunction => {
-                Self::CASTS
-            }
+            Upcast
+            | UncheckedRefCast
+            | UnconditionalCheckedCast
+            | InitExistentialRef
+            | OpenExistentialRef
+            | RefToBridgeObject
+            | BridgeObjectToRef
+            | ConvertFunction => Self::CASTS,
             UncheckedTrivialBitCast | UncheckedBitwiseCast | UncheckedValueCast => Self::BIT_CASTS,
             MarkDependence => Self::DEPENDENCE,
-            CopyValue | ExplicitCopyValue | BeginBorrow | BorrowedFrom | MoveValue
+            CopyValue
+            | ExplicitCopyValue
+            | BeginBorrow
+            | BorrowedFrom
+            | MoveValue
             | UncheckedOwnershipConversion => Self::OWNERSHIP,
             StoreBorrow => return (Self::MARKERS, 1),
-            MarkUninitialized | MarkUnresolvedNonCopyableValue | MarkUnresolvedReferenceBinding
-            | CopyableToMoveOnlyWrapper | MoveOnlyWrapperToCopyable | CopyableToMoveOnlyWrapperAddr
-            | MoveOnlyWrapperToCopyableAddr | MoveOnlyWrapperToCopyableBox | DropDeinit
-            | EndInitLetRef | BeginDeallocRef | EndCowMutation | BeginCowMutation => Self::MARKERS,
+            MarkUninitialized
+            | MarkUnresolvedNonCopyableValue
+            | MarkUnresolvedReferenceBinding
+            | CopyableToMoveOnlyWrapper
+            | MoveOnlyWrapperToCopyable
+            | CopyableToMoveOnlyWrapperAddr
+            | MoveOnlyWrapperToCopyableAddr
+            | MoveOnlyWrapperToCopyableBox
+            | DropDeinit
+            | EndInitLetRef
+            | BeginDeallocRef
+            | EndCowMutation
+            | BeginCowMutation => Self::MARKERS,
             BeginAccess => Self::ACCESS_MARKERS,
             TuplePackElementAddr => return (Self::ADDRESS_PROJECTIONS, 1),
-            StructElementAddr | TupleElementAddr | InitEnumDataAddr | UncheckedTakeEnumDataAddr
-            | InitExistentialAddr | OpenExistentialAddr | ProjectBlockStorage | VectorBaseAddr => {
-                Self::ADDRESS_PROJECTIONS
-            }
+            StructElementAddr
+            | TupleElementAddr
+            | InitEnumDataAddr
+            | UncheckedTakeEnumDataAddr
+            | InitExistentialAddr
+            | OpenExistentialAddr
+            | ProjectBlockStorage
+            | VectorBaseAddr => Self::ADDRESS_PROJECTIONS,
             IndexAddr | TailAddr => Self::INDEXING,
             UncheckedAddrCast | AddressToPointer | PointerToAddress => Self::ADDRESS_CASTS,
             StructExtract | TupleExtract | UncheckedEnumData | DestructureStruct
@@ -85,10 +106,13 @@ impl Through {
             Def::Result(inst) => {
                 let opcode = function.opcode(inst);
                 let (kind, position) = Self::classify(opcode);
-                let is_uniqueness = opcode == Opcode::BeginCowMutation && function.position(value) == 0;
+                let is_uniqueness =
+                    opcode == Opcode::BeginCowMutation && function.position(value) == 0;
                 (self.intersects(kind) && !is_uniqueness).then(|| function.operand(inst, position))
             }
-            Def::Argument(block) if self.contains(Self::SOLE_ARGUMENTS) && block != function.entry() => {
+            Def::Argument(block)
+                if self.contains(Self::SOLE_ARGUMENTS) && block != function.entry() =>
+            {
                 let edge = function.sole_incoming(block)?;
                 let terminator = function.edge_terminator(edge);
                 let kind = match function.opcode(terminator) {
@@ -165,7 +189,8 @@ impl Origins {
             }
             nodes[value] as usize
         };
-        let mut edges: Vec<_> = steps.iter().map(|step| (node_of(step.0), node_of(step.1))).collect();
+        let mut edges: Vec<_> =
+            steps.iter().map(|step| (node_of(step.0), node_of(step.1))).collect();
         let mut is_made = vec![false; values.len()];
         edges.iter().for_each(|&(_, made)| is_made[made] = true);
         edges.extend((1..values.len()).filter(|&node| !is_made[node]).map(|node| (0, node)));
@@ -188,7 +213,10 @@ impl Origins {
 }
 
 /// What the branches pass for `value`, if it is a phi and every edge passes something.
-pub(crate) fn phi_sources(function: &Function, value: ValueId) -> impl Iterator<Item = ValueId> + '_ {
+pub(crate) fn phi_sources(
+    function: &Function,
+    value: ValueId,
+) -> impl Iterator<Item = ValueId> + '_ {
     let is_fed = match function.def(value) {
         Def::Argument(block) if block != function.entry() => {
             let position = function.position(value);

@@ -4,9 +4,7 @@ mod path;
 mod storage;
 mod visit;
 
-use ir_core::{
-    Analysis, Changes, Flag, IdMap, InstId, Integer, Opcode, Type, ValueId, View, inst,
-};
+use ir_core::{Analysis, Changes, Flag, IdMap, InstId, Integer, Opcode, Type, ValueId, View, inst};
 use path::PathTable;
 pub use path::{AccessPath, Offset, Overlap, Projection};
 pub(crate) use storage::is_allocation;
@@ -40,7 +38,10 @@ impl Access {
 
     fn of_base(view: View<'_>, base: ValueId, storage: Storage) -> Self {
         let is_typed = match storage {
-            Storage::Stack(_) | Storage::Box { .. } | Storage::Class { .. } | Storage::Tail { .. } => true,
+            Storage::Stack(_)
+            | Storage::Box { .. }
+            | Storage::Class { .. }
+            | Storage::Tail { .. } => true,
             Storage::Argument(_) => view.ty(base).is_address(),
             _ => false,
         };

@@ -23,7 +23,9 @@ pub enum Projection {
 impl Projection {
     pub(super) fn of(view: View<'_>, inst: InstId) -> Self {
         match (view.opcode(inst), view.imms(inst)) {
-            (Opcode::StructElementAddr, &[Imm::Member(field)]) => Self::Field(view.cx()[field].name),
+            (Opcode::StructElementAddr, &[Imm::Member(field)]) => {
+                Self::Field(view.cx()[field].name)
+            }
             (Opcode::TupleElementAddr, &[Imm::Index(index)]) => Self::Element(index),
             (_, &[Imm::Member(case)]) => Self::Payload(view.cx()[case].name),
             _ => Self::Contents,
@@ -131,7 +133,12 @@ pub(super) struct PathTable {
 }
 
 impl PathTable {
-    pub fn project(&mut self, path: AccessPath, projection: Projection, target: Type) -> AccessPath {
+    pub fn project(
+        &mut self,
+        path: AccessPath,
+        projection: Projection,
+        target: Type,
+    ) -> AccessPath {
         if path.depth == MAX_DEPTH {
             return AccessPath { target, is_blurred: true, ..path };
         }

@@ -88,9 +88,10 @@ impl Storage {
                 Self::Box { object: objects.root(project.cell), field: project.index }
             }
             Some(Inst::GlobalAddr(address)) => Self::Global(address.global),
-            Some(Inst::RefElementAddr(element)) => {
-                Self::Class { object: objects.root(element.object), field: view.cx()[element.field].name }
-            }
+            Some(Inst::RefElementAddr(element)) => Self::Class {
+                object: objects.root(element.object),
+                field: view.cx()[element.field].name,
+            },
             Some(Inst::RefTailAddr(tail)) => Self::Tail { object: objects.root(tail.object) },
             Some(Inst::BeginApply(_)) => Self::Yield(base),
             Some(Inst::Apply(call)) => {
@@ -118,7 +119,9 @@ impl Storage {
     /// The reference root of the object or box that it lies in.
     pub fn object(self) -> Option<ValueId> {
         match self {
-            Self::Box { object, .. } | Self::Class { object, .. } | Self::Tail { object } => Some(object),
+            Self::Box { object, .. } | Self::Class { object, .. } | Self::Tail { object } => {
+                Some(object)
+            }
             _ => None,
         }
     }
@@ -142,7 +145,8 @@ impl Storage {
         use Storage::*;
         match (self, other) {
             _ if self == other => false,
-            (Yield(_) | Nested(_) | Unidentified(_), _) | (_, Yield(_) | Nested(_) | Unidentified(_)) => false,
+            (Yield(_) | Nested(_) | Unidentified(_), _)
+            | (_, Yield(_) | Nested(_) | Unidentified(_)) => false,
             (Argument(_), Argument(_)) => {
                 self.is_exclusive_argument(view) || other.is_exclusive_argument(view)
             }
@@ -179,9 +183,8 @@ pub(crate) fn is_allocation(view: View<'_>, value: ValueId) -> bool {
 }
 
 fn are_distinct_objects(view: View<'_>, first: ValueId, second: ValueId) -> bool {
-    let is_newer = |new, old| {
-        is_allocation(view, new) && (is_allocation(view, old) || view.is_parameter(old))
-    };
+    let is_newer =
+        |new, old| is_allocation(view, new) && (is_allocation(view, old) || view.is_parameter(old));
     first != second && (is_newer(first, second) || is_newer(second, first))
 }
 
@@ -195,7 +198,8 @@ fn addressed_global(view: View<'_>, callee: ValueId) -> Option<Name> {
         return None;
     }
     let body = view.module.body(id).filter(|body| body.blocks().nth(MAX_BLOCKS).is_none())?;
-    let mut returns = body.blocks().filter_map(|block| body.get::<inst::Return>(body.terminator(block)?));
+    let mut returns =
+        body.blocks().filter_map(|block| body.get::<inst::Return>(body.terminator(block)?));
     let returned = returns.next().filter(|_| returns.next().is_none())?.value;
     let address = (Through::ADDRESS_CASTS | Through::DEPENDENCE).root(&body, returned);
     Some(body.def_as::<inst::GlobalAddr>(address)?.global)

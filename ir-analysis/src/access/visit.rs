@@ -31,7 +31,10 @@ fn access_through(view: View<'_>, operand: OperandId) -> Option<MemoryUse> {
         (MemoryUse::Project, Opcode::InitExistentialAddr) => Some(MemoryUse::Init),
         (MemoryUse::Project, Opcode::MarkDependence) => None,
         (MemoryUse::Project, _) => by_effects(),
-        (_, Opcode::Br | Opcode::CondBr | Opcode::AddressToPointer | Opcode::TuplePackElementAddr) => None,
+        (
+            _,
+            Opcode::Br | Opcode::CondBr | Opcode::AddressToPointer | Opcode::TuplePackElementAddr,
+        ) => None,
         (MemoryUse::Escape, Opcode::PackElementGet) => Some(MemoryUse::Read),
         (other, _) => Some(other),
     }
@@ -40,13 +43,16 @@ fn access_through(view: View<'_>, operand: OperandId) -> Option<MemoryUse> {
 /// Whether `address` serves only to fill in a value that is being built: the payload of an enum
 /// or the contents of an existential. Such memory is no variable, and needs no access marker.
 pub fn is_local_initialization(view: View<'_>, address: ValueId) -> bool {
-    let addresses =
-        std::iter::successors(Some(address), |&part| Through::ADDRESS_PROJECTIONS.step(&view, part));
+    let addresses = std::iter::successors(Some(address), |&part| {
+        Through::ADDRESS_PROJECTIONS.step(&view, part)
+    });
     // Each projection enters a smaller type, so only faulty code gets past the limit on nesting.
     addresses.take(ir_core::types::MAX_TYPE_DEPTH).any(|part| {
         let Some(inst) = view.def_inst(part) else { return false };
         match view.opcode(inst) {
-            Opcode::InitEnumDataAddr | Opcode::InitExistentialAddr | Opcode::AllocValueBuffer => true,
+            Opcode::InitEnumDataAddr | Opcode::InitExistentialAddr | Opcode::AllocValueBuffer => {
+                true
+            }
             Opcode::ProjectExistentialBox => {
                 let cell = view.def_inst(Through::OWNERSHIP.root(&view, view.operand(inst, 0)));
                 cell.is_some_and(|cell| view.opcode(cell) == Opcode::AllocExistentialBox)

@@ -18,7 +18,12 @@ pub const ACCESS_STORAGE: AnalysisPrinter = AnalysisPrinter::new(
     },
 );
 
-fn storage_record(view: View<'_>, accesses: &Accesses, address: ValueId, options: AnalysisOptions) -> Record {
+fn storage_record(
+    view: View<'_>,
+    accesses: &Accesses,
+    address: ValueId,
+    options: AnalysisOptions,
+) -> Record {
     let access = accesses.of(address);
     let storage = if options.stop_at_access { access.innermost_storage() } else { access.storage };
     let (mut base, mut path) = (access.base, path_words(view, accesses, access));
@@ -38,7 +43,8 @@ fn storage_record(view: View<'_>, accesses: &Accesses, address: ValueId, options
         (None, Some(global)) => format!(" @{global}"),
         (None, None) => String::new(),
     };
-    let (value, kind, base) = (view.value_label(address), storage.kind().word(), view.value_label(base));
+    let (value, kind, base) =
+        (view.value_label(address), storage.kind().word(), view.value_label(base));
     let initializes = is_local_initialization(view, address);
     let mut text = format!("{value}: {kind}{which}, base {base}");
     if !path.is_empty() {

@@ -3,45 +3,54 @@
 use ir_core::{AnalysisPrinter, OperandId, Ownership, Record, ValueId, View};
 use serde_json::json;
 
-use super::line_of;
 use crate::RcIdentity;
 
-pub const OWNERSHIP: AnalysisPrinter =
-    AnalysisPrinter::new("ownership", "The ownership of each value, and what each use asks of it", |view, _| {
-        view.all_values().map(|value| ownership_record(view, value)).collect()
-    });
+pub const OWNERSHIP: AnalysisPrinter = AnalysisPrinter::new(
+    "ownership",
+    "The ownership of each value, and what each use asks of it",
+    |view, _| view.all_values().map(|value| ownership_record(view, value)).collect(),
+);
 
 fn ownership_record(view: View<'_>, value: ValueId) -> Record {
     let (label, ownership) = (view.value_label(value), view.ownership(value));
     let mut operands: Vec<OperandId> = view.uses(value).collect();
     operands.sort_unstable();
-    let mut text = format!("{label}: {}", ownership.word());
+    let mut text = format!("{label}: {}", ownership.keyword());
     let mut uses = Vec::new();
     for operand in operands {
         let (user, role) = (view.user(operand), view.operand_ownership(operand));
         let mnemonic = view.opcode(user).mnemonic();
         if ownership != Ownership::None {
             text += if uses.is_empty() { "; " } else { ", " };
-            text += &format!("{mnemonic} {}", role.word());
+            text += &format!("{mnemonic} {}", role.keyword());
         }
         uses.push(json!({
             "instruction": mnemonic,
-            "line": line_of(view, user),
+            "line": view.source_line(user),
             "operand": view.operand_position(operand),
-            "use": role.word(),
-            "requires": role.required().map_or("any", Ownership::word),
+            "use": role.keyword(),
+            "requires": role.required().map_or("any", Ownership::keyword),
             "ends_lifetime": role.ends_lifetime(),
         }));
     }
-    Record { text, fields: json!({ "value": label, "ownership": ownership.word(), "uses": uses }) }
+    Record {
+        text,
+        fields: json!({ "value": label, "ownership": ownership.keyword(), "uses": uses }),
+    }
 }
 
-pub const RC_IDENTITY: AnalysisPrinter =
-    AnalysisPrinter::new("rc-identity", "The value whose reference counts each value shares", |view, _| {
+pub const RC_IDENTITY: AnalysisPrinter = AnalysisPrinter::new(
+    "rc-identity",
+    "The value whose reference counts each value shares",
+    |view, _| {
         let identity = view.analysis::<RcIdentity>();
         let record = |value| {
             let (value, root) = (view.value_label(value), view.value_label(identity.root(value)));
-            Record { text: format!("{value}: root {root}"), fields: json!({ "value": value, "root": root }) }
+            Record {
+                text: format!("{value}: root {root}"),
+                fields: json!({ "value": value, "root": root }),
+            }
         };
         view.all_values().map(record).collect()
-    });
+    },
+);
