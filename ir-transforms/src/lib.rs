@@ -3,14 +3,18 @@
 //! Each pass keeps a valid function valid, and changes nothing that a program can observe.
 
 mod combine;
+mod cse;
 mod dce;
 mod dead_copies;
 mod pipeline;
+mod simplify_cfg;
 pub mod tools;
 
 /// Registers every pass, and the pipeline `O`.
 pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(combine::PASS);
+    registry.add_pass(simplify_cfg::PASS);
+    registry.add_pass(cse::PASS);
     registry.add_pass(dce::PASS);
     registry.add_pass(dead_copies::PASS);
     registry.add_pipeline(pipeline::OPTIMIZE);

@@ -4,49 +4,19 @@
 //! aggregate lies inside the scopes of its elements, so they are alive wherever it is. A trivial
 //! element has no lifetime, and is found through copies and borrows too.
 
-use ir_core::inst::{StructExtract, TupleExtract};
-use ir_core::{Editor, InstId, Opcode, Ownership, ValueId, View};
+use ir_core::{Editor, InstId, Ownership, ValueId, View};
 
 use super::Rewritten;
+use crate::tools::known;
 
-/// How many copies and borrows are looked through.
-const MAX_STEPS: usize = 16;
-
-pub(super) fn simplify_struct(editor: &mut Editor<'_>, extract: StructExtract) -> Rewritten {
-    let made = aggregate(editor.view(), extract.id, extract.value, Opcode::Struct)?;
-    let types = editor.types();
-    let position = types
-        .visible_layout(editor.ty(extract.value).ty())?
-        .field_index(types.cx()[extract.field].name)?;
-    replace(editor, extract.id, made, position)
-}
-
-pub(super) fn simplify_tuple(editor: &mut Editor<'_>, extract: TupleExtract) -> Rewritten {
-    let made = aggregate(editor.view(), extract.id, extract.tuple, Opcode::Tuple)?;
-    replace(editor, extract.id, made, extract.index as usize)
-}
-
-/// The `struct` or `tuple` instruction that made `value`.
-fn aggregate(view: View<'_>, extract: InstId, mut value: ValueId, maker: Opcode) -> Option<InstId> {
-    for _ in 0..MAX_STEPS {
-        let def = view.def_inst(value)?;
-        match view.opcode(def) {
-            opcode if opcode == maker => return Some(def),
-            Opcode::CopyValue | Opcode::BeginBorrow | Opcode::MoveValue
-                if view.ownership(view.result(extract)) == Ownership::None =>
-            {
-                value = view.operand(def, 0);
-            }
-            _ => return None,
-        }
+pub(super) fn simplify(editor: &mut Editor<'_>, extract: InstId) -> Rewritten {
+    let (view, result) = (editor.view(), editor.result(extract));
+    let (mut aggregate, position) = known::extracted_from(view, result)?;
+    if view.ownership(result) == Ownership::None {
+        aggregate = known::original(view, aggregate);
     }
-    None
-}
-
-fn replace(editor: &mut Editor<'_>, extract: InstId, made: InstId, position: usize) -> Rewritten {
-    let element = editor.value(editor.operands(made).get(position)?);
-    can_stand_for(editor.view(), element, editor.result(extract))
-        .then(|| editor.replace_inst(extract, element))
+    let element = known::element(view, aggregate, position)?;
+    can_stand_for(view, element, result).then(|| editor.replace_inst(extract, element))
 }
 
 /// Whether the uses of a projected value accept the `element` that it was made of.

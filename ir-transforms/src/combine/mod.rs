@@ -69,8 +69,7 @@ fn simplify(editor: &mut Editor<'_>, inst: InstId) -> Rewritten {
         Opcode::BuiltinCall => with(editor, inst, builtin::simplify),
         Opcode::CondFail => with(editor, inst, cond_fail::simplify),
         Opcode::DestructureStruct | Opcode::DestructureTuple => destructure::simplify(editor, inst),
-        Opcode::StructExtract => with(editor, inst, extract::simplify_struct),
-        Opcode::TupleExtract => with(editor, inst, extract::simplify_tuple),
+        Opcode::StructExtract | Opcode::TupleExtract => extract::simplify(editor, inst),
         Opcode::UncheckedEnumData => with(editor, inst, unchecked_enum_data::simplify),
         _ => None,
     }

@@ -1,4 +1,6 @@
 //! Edits and queries that several passes need.
 
+pub mod blocks;
 pub mod dead;
 pub mod integer;
+pub mod known;

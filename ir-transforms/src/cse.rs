@@ -1,0 +1,109 @@
+//! Reuses the result of an equal instruction that dominates.
+//!
+//! Only results without a lifetime of their own are reused: trivial values, addresses, and
+//! guaranteed values forwarded from the same operands, which lie in the same scope. A repeated
+//! `cond_fail` goes too, since the first would have trapped.
+
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
+use ir_analysis::Dominators;
+use ir_core::inst::BuiltinCall;
+use ir_core::types::Fact;
+use ir_core::{
+    Builtin, Editor, FunctionPass, Imm, InstId, InstSpec, Opcode, Ownership, Traits, View, Written,
+};
+
+pub(crate) const PASS: FunctionPass =
+    FunctionPass::new("cse", "Reuses the results of equal instructions", run);
+
+fn run(editor: &mut Editor<'_>) {
+    let dominators = editor.view().analysis::<Dominators>();
+    // In preorder, an instruction that does not dominate the current block dominates no later one.
+    let mut available: HashMap<InstSpec, InstId> = HashMap::new();
+    for block in dominators.preorder() {
+        let mut next = editor.first_inst(block);
+        while let Some(inst) = next {
+            next = editor.next(inst);
+            if !is_reusable(editor.view(), inst) {
+                continue;
+            }
+            match available.entry(key(editor.view(), inst)) {
+                Entry::Occupied(earlier)
+                    if dominators.dominates(editor.block_of(*earlier.get()), block) =>
+                {
+                    editor
+                        .results(inst)
+                        .zip(editor.results(*earlier.get()))
+                        .for_each(|(old, new)| editor.replace_uses(old, new));
+                    editor.erase(inst);
+                    editor.count("instructions");
+                }
+                entry => _ = entry.insert(inst),
+            }
+        }
+    }
+}
+
+fn is_reusable(view: View<'_>, inst: InstId) -> bool {
+    let opcode = view.opcode(inst);
+    match opcode {
+        Opcode::CondFail => return true,
+        // These mark steps in the life of an enum in memory, or of a phi.
+        Opcode::InitEnumDataAddr | Opcode::UncheckedTakeEnumDataAddr | Opcode::BorrowedFrom => {
+            return false;
+        }
+        // A global of unknown size has no address before its `alloc_global`.
+        Opcode::GlobalAddr
+            if view.types().properties(view.ty(view.result(inst)).ty()).loadable != Fact::Yes =>
+        {
+            return false;
+        }
+        _ => {}
+    }
+    let has_no_lifetime = |result| {
+        matches!(view.ownership(result), Ownership::None | Ownership::Guaranteed)
+            && !view.ty(result).is_unknown()
+    };
+    view.effects(inst).is_empty()
+        && !view.results(inst).is_empty()
+        && !opcode.is(Traits::OPENS)
+        && view.results(inst).all(has_no_lifetime)
+        && !view.operands(inst).any(|operand| view.ends_lifetime(operand))
+}
+
+/// What equal instructions have in common.
+fn key(view: View<'_>, inst: InstId) -> InstSpec {
+    let mut spec = view.spec(inst);
+    spec.results.clear();
+    for imm in &mut spec.imms {
+        match imm {
+            Imm::Type(written) | Imm::Formal(written) => *written = Written::from(written.ty),
+            // The message of a check does not change when it fails.
+            Imm::String(_) if spec.opcode == Opcode::CondFail => *imm = Imm::Absent,
+            _ => {}
+        }
+    }
+    if view.get::<BuiltinCall>(inst).and_then(|call| call.name.builtin).is_some_and(commutes)
+        && spec.operands.len() >= 2
+    {
+        spec.operands[..2].sort_unstable();
+    }
+    spec
+}
+
+fn commutes(builtin: Builtin) -> bool {
+    use Builtin::*;
+    matches!(
+        builtin,
+        Add | Mul
+            | And
+            | Or
+            | Xor
+            | CmpEq
+            | CmpNe
+            | SAddWithOverflow
+            | UAddWithOverflow
+            | SMulWithOverflow
+            | UMulWithOverflow
+    )
+}

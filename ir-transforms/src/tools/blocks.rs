@@ -1,0 +1,38 @@
+//! Edits to the control-flow graph that several passes make.
+
+use ir_core::inst::BorrowedFrom;
+use ir_core::{BlockId, Editor, IdSet, InstId, Target, ValueId};
+
+use super::dead::erase_dead_chain;
+
+/// Erases the blocks that no path from the entry reaches.
+pub fn erase_unreachable_blocks(editor: &mut Editor<'_>) {
+    let mut reachable = IdSet::default();
+    for block in editor.reverse_postorder() {
+        reachable.insert(block);
+    }
+    let doomed: Vec<BlockId> =
+        editor.blocks().filter(|&block| !reachable.contains(block)).collect();
+    doomed.iter().for_each(|_| editor.count("unreachable blocks"));
+    editor.erase_blocks(&doomed);
+}
+
+/// Replaces `terminator` by a plain branch, and erases what only it has used.
+pub fn replace_with_branch(editor: &mut Editor<'_>, terminator: InstId, target: Target) {
+    let inputs: Vec<InstId> =
+        editor.operand_values(terminator).filter_map(|value| editor.def_inst(value)).collect();
+    editor.before(terminator).br(target);
+    editor.erase(terminator);
+    inputs.into_iter().for_each(|input| erase_dead_chain(editor, input));
+}
+
+/// Makes the uses of the block argument `phi` use `value`, which needs no `borrowed … from`.
+pub fn replace_phi(editor: &mut Editor<'_>, phi: ValueId, value: ValueId) {
+    let marks = editor.users(phi).filter_map(|user| editor.get::<BorrowedFrom>(user));
+    for mark in marks.filter(|mark| mark.value == phi).collect::<Vec<_>>() {
+        if editor.has_inst(mark.id) {
+            editor.replace_inst(mark.id, phi);
+        }
+    }
+    editor.replace_uses(phi, value);
+}

@@ -1,0 +1,48 @@
+//! What the definition of a value says about it.
+
+use ir_core::inst::{Enum, StructExtract, TupleExtract};
+use ir_core::{Name, Opcode, ValueId, View};
+
+/// How many instructions are looked through, so that a long chain costs no more than a short one.
+const MAX_STEPS: usize = 16;
+
+/// The value that `value` is a copy, borrow or move of, or else `value`.
+pub fn original(view: View<'_>, mut value: ValueId) -> ValueId {
+    for _ in 0..MAX_STEPS {
+        match view.def_inst(value) {
+            Some(def)
+                if matches!(
+                    view.opcode(def),
+                    Opcode::CopyValue | Opcode::BeginBorrow | Opcode::MoveValue
+                ) =>
+            {
+                value = view.operand(def, 0)
+            }
+            _ => break,
+        }
+    }
+    value
+}
+
+/// The name of the case that the enum `value` was made with.
+pub fn enum_case(view: View<'_>, value: ValueId) -> Option<Name> {
+    Some(view.cx()[view.def_as::<Enum>(original(view, value))?.case].name)
+}
+
+/// For a `struct_extract` or `tuple_extract`, the aggregate and the position of the element.
+pub fn extracted_from(view: View<'_>, value: ValueId) -> Option<(ValueId, usize)> {
+    if let Some(extract) = view.def_as::<TupleExtract>(value) {
+        return Some((extract.tuple, extract.index as usize));
+    }
+    let extract = view.def_as::<StructExtract>(value)?;
+    let layout = view.types().visible_layout(view.ty(extract.value).ty())?;
+    Some((extract.value, layout.field_index(view.cx()[extract.field].name)?))
+}
+
+/// The element at `position` that the struct or tuple `aggregate` was made of.
+pub fn element(view: View<'_>, aggregate: ValueId, position: usize) -> Option<ValueId> {
+    let made = view
+        .def_inst(aggregate)
+        .filter(|&def| matches!(view.opcode(def), Opcode::Struct | Opcode::Tuple))?;
+    Some(view.value(view.operands(made).get(position)?))
+}
