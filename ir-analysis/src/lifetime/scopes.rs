@@ -1,7 +1,7 @@
 //! Borrow scopes: which values open one, and which scopes a guaranteed value lies in.
 
 use hashbrown::HashSet;
-use ir_core::{InstId, Opcode, OperandId, OperandOwnership, Ownership, Type, ValueId, View};
+use ir_core::{InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Type, ValueId, View};
 use smallvec::{SmallVec, smallvec};
 
 /// The block argument that `value` restates, if it is a `borrowed … from`; else `value` itself.
@@ -23,7 +23,11 @@ pub fn opens_scope(view: View<'_>, value: ValueId) -> bool {
             is_guaranteed
         }
         Some(Opcode::BeginApply) => is_guaranteed && view.ty(value).ty() == Type::TOKEN,
-        Some(opcode) => opcode == Opcode::StoreBorrow,
+        // In Swift 5 the loan lasts as long as the slot, and nothing uses the result.
+        Some(Opcode::StoreBorrow) => {
+            view.module.dialect.release != Release::Swift5 || view.is_used(value)
+        }
+        Some(_) => false,
     }
 }
 

@@ -69,8 +69,11 @@ fn report<'a>(
         _ => "the function's type".to_owned(),
     };
     let message = format!("{name} is declared {found}, but {giver} makes it {expected}");
-    findings
-        .error("argument-ownership", arg, message)
+    // Swift lets the result of a call go unmarked, though nothing then releases it.
+    let is_tolerated = view.ownership(arg) == Ownership::None
+        && matches!(origin, Site::Inst(call) if view.opcode(call) == Opcode::TryApply);
+    let add = if is_tolerated { Findings::warning } else { Findings::error };
+    add(findings, "argument-ownership", arg, message)
         .here(format!("declared {found}"))
         .label(origin, format!("this passes it as {expected}"))
         .help(format!("declare {name} as `@{expected}`"));

@@ -11,6 +11,7 @@ use ir_core::{
     ValueId, View,
 };
 
+use super::extensions::Extensions;
 use super::lifetimes::{Kind, Lifetimes};
 use super::places::Places;
 use super::sets::{Set, Sets};
@@ -46,6 +47,8 @@ pub(super) enum Lateness {
     EndedByCall(OperandId),
     /// This `extend_lifetime` has marked the last point that needs it.
     PastExtension(OperandId),
+    /// The use is an `extend_lifetime` on a path that has to end the lifetime.
+    NeedlessExtension,
 }
 
 /// A use that needs a lifetime which is over.
@@ -81,9 +84,7 @@ pub(super) struct Flow<'a> {
     pub walked: IdMap<BlockId, u8>,
     pub round: u8,
     pub is_settled: bool,
-    /// The `extend_lifetime`s so far in this block.
-    extensions: Vec<OperandId>,
-    extended: Set,
+    pub extensions: Extensions,
     owned: Option<Set>,
 }
 
@@ -109,8 +110,7 @@ impl<'a> Flow<'a> {
             walked: IdMap::filled(view.block_capacity(), 0),
             round: 0,
             is_settled: false,
-            extensions: Vec::new(),
-            extended: Set::EMPTY,
+            extensions: Extensions::default(),
             owned: None,
         };
         while !flow.is_settled && usize::from(flow.round) < MAX_ROUNDS {
@@ -127,8 +127,7 @@ impl<'a> Flow<'a> {
         self.walked[block] = self.round;
         let entry = self.entries[block].get_or_insert_default();
         self.state = State { alive: entry.alive, reported: std::mem::take(&mut entry.reported) };
-        self.extensions.clear();
-        self.extended = Set::EMPTY;
+        self.extensions.lifetimes = Set::EMPTY;
         view.args(block).iter().for_each(|&arg| self.begin(arg));
         for &arg in view.args(block) {
             // What lasts on only some of the ways here is no business of the block argument.
@@ -201,7 +200,7 @@ impl<'a> Flow<'a> {
         let view = self.view;
         if view.opcode(view.user(operand)) == Opcode::ExtendLifetime {
             self.extend(operand);
-        } else if !self.extended.is_empty() {
+        } else if !self.extensions.lifetimes.is_empty() {
             self.check_extensions(operand, needs);
         }
         for (needed, lateness) in
@@ -229,28 +228,6 @@ impl<'a> Flow<'a> {
         }
         if lateness == Lateness::Ended {
             self.state.reported = self.sets.union(self.state.reported, missing);
-        }
-    }
-
-    fn extend(&mut self, operand: OperandId) {
-        if let Some(lifetime) = self.lifetimes.named_by(self.view, self.view.value(operand)) {
-            self.extended = self.sets.with(self.extended, lifetime);
-            self.extensions.push(operand);
-        }
-    }
-
-    #[cold]
-    fn check_extensions(&mut self, operand: OperandId, needs: Needs) {
-        let view = self.view;
-        let past = self.sets.intersection(needs.strictly, self.extended);
-        let Some(lifetime) = self.sets.last(past).filter(|_| is_use(view, operand)) else { return };
-        self.extended = self.sets.difference(self.extended, past);
-        let extends = |&&extension: &&OperandId| {
-            self.lifetimes.named_by(view, view.value(extension)) == Some(lifetime)
-        };
-        if let Some(&extension) = self.extensions.iter().rfind(extends) {
-            let lateness = Lateness::PastExtension(extension);
-            self.late_uses.push(LateUse { operand, lifetime, lateness });
         }
     }
 
@@ -343,7 +320,8 @@ impl<'a> Flow<'a> {
     }
 }
 
-fn is_use(view: View<'_>, operand: OperandId) -> bool {
+/// Whether `operand` needs its value alive.
+pub(super) fn is_use(view: View<'_>, operand: OperandId) -> bool {
     view.operand_ownership(operand) != OperandOwnership::NonUse
         || view.opcode(view.user(operand)) == Opcode::ExtendLifetime
 }

@@ -26,6 +26,7 @@ pub(super) fn report<'a>(tracer: &mut Tracer<'a>, findings: &mut Findings<'a>) -
             Lateness::EndedByCall(end) | Lateness::PastExtension(end) => {
                 Some(Trace { end: Some(end), path: Vec::new() })
             }
+            Lateness::NeedlessExtension => Some(Trace { end: Some(late.operand), path: Vec::new() }),
             _ => tracer.back_from_use(late.operand, late.lifetime, Goal::End),
         };
         let end = trace.as_ref().and_then(|trace| trace.end);
@@ -122,6 +123,13 @@ fn wording(tracer: &Tracer<'_>, late: LateUse, lifetime: Lifetime, is_repeated: 
             at_use,
             "marked as the last use here",
             "move the `extend_lifetime` after the last use in its block".to_owned(),
+        ),
+        (Lateness::NeedlessExtension, _) => (
+            "misplaced-extend-lifetime",
+            format!("the lifetime of {name} is extended on a path that returns"),
+            "the function can exit from here".to_owned(),
+            "",
+            format!("remove it, and end the lifetime of {name} on this path"),
         ),
         (Lateness::EndedByCall(_), _) => (
             "use-after-consume",

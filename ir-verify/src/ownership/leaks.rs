@@ -1,6 +1,7 @@
 //! Reports the lifetimes that do not end on some path back to the caller.
 
 use ir_analysis::DeadEnds;
+use ir_analysis::lifetime::lifetime_ends;
 use ir_core::{Findings, Site};
 
 use super::flow::Departure;
@@ -51,7 +52,15 @@ fn explain<'a>(
         Kind::Owned => format!("{name} is not consumed on every path"),
         _ => format!("the scope of {name} is not ended on every path"),
     };
-    let mut report = findings.error(kind, lifetime.value, message);
+    // Swift takes an end in a block that never runs for an end on every path.
+    let never_runs = |end| tracer.flow.walked[view.block_of(view.user(end))] == 0;
+    let mut ends = lifetime_ends(view, lifetime.value).peekable();
+    let is_tolerated = ends.peek().is_some() && ends.all(never_runs);
+    let add = if is_tolerated { Findings::warning } else { Findings::error };
+    let mut report = add(findings, kind, lifetime.value, message);
+    if is_tolerated {
+        report.note(format!("{name} is {ended} only in blocks that cannot be reached"));
+    }
     report.here(super::introduction(view, lifetime));
     let place = last.map_or(Site::Block(from), Site::Inst);
     match to {

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod edges;
+mod extensions;
 mod flow;
 mod late_uses;
 mod leaks;

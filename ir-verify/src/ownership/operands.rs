@@ -1,9 +1,8 @@
 //! Checks that each operand can take the ownership of its value.
 
-use ir_analysis::DeadEnds;
 use ir_analysis::lifetime::{opens_scope, underlying_phi};
 use ir_core::{
-    Findings, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits, ValueId, View,
+    Findings, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Traits, ValueId, View,
 };
 
 /// Checks the operands of `inst`. A value in `reported` gets no second finding.
@@ -22,17 +21,21 @@ pub(super) fn check<'a>(
         }
         let role = view.operand_ownership(operand);
         if !role.accepts(ownership) {
-            if reported.insert(value) {
+            if !is_old_borrow_of_unowned(view, operand) && reported.insert(value) {
                 report_mismatch(view, operand, role, findings);
             }
         } else if matches!(role, OperandOwnership::EndBorrow | OperandOwnership::Reborrow) {
             if !opens_scope(view, underlying_phi(view, value)) && reported.insert(value) {
                 report_end_without_scope(view, operand, findings);
             }
-        } else if view.opcode(inst) == Opcode::ExtendLifetime {
-            check_extension(view, operand, findings);
         }
     }
+}
+
+/// Swift 5 borrows the unowned `self` of an Objective-C method without converting it first.
+fn is_old_borrow_of_unowned(view: View<'_>, operand: OperandId) -> bool {
+    view.module.dialect.release == Release::Swift5
+        && view.opcode(view.user(operand)) == Opcode::BeginBorrow
 }
 
 /// Whether `operand` may be meant to end its value, though it is not known to.
@@ -40,6 +43,7 @@ pub(super) fn may_hide_end(view: View<'_>, operand: OperandId) -> bool {
     let (role, opcode) = (view.operand_ownership(operand), view.opcode(view.user(operand)));
     let passes = opcode.is(Traits::CALL) || matches!(opcode, Opcode::BuiltinCall | Opcode::Yield);
     (passes && role == OperandOwnership::PointerEscape)
+        || super::extensions::is_on_returning_path(view, operand)
         || !role.accepts(view.ownership(view.value(operand)))
 }
 
@@ -101,13 +105,3 @@ fn report_end_without_scope<'a>(view: View<'a>, operand: OperandId, findings: &m
         .help(help);
 }
 
-fn check_extension<'a>(view: View<'a>, operand: OperandId, findings: &mut Findings<'a>) {
-    if !view.analysis::<DeadEnds>().contains(view.block_of(view.user(operand))) {
-        let name = view.value_label(view.value(operand));
-        let message = format!("the lifetime of {name} is extended on a path that returns");
-        findings
-            .error("misplaced-extend-lifetime", operand, message)
-            .here("the function can exit from here")
-            .help(format!("remove it: on such a path, the end of {name} bounds its lifetime"));
-    }
-}

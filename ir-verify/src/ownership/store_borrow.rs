@@ -1,5 +1,6 @@
 //! Checks that a slot which `store_borrow` lends to is used for nothing else.
 
+use ir_analysis::lifetime::opens_scope;
 use ir_core::inst::StoreBorrow;
 use ir_core::{Findings, IdSet, InstId, Opcode, Traits, ValueId, View};
 
@@ -11,7 +12,7 @@ pub(super) fn check<'a>(
     findings: &mut Findings<'a>,
 ) {
     let Some(StoreBorrow { destination: slot, .. }) = view.get(inst) else { return };
-    if !checked.insert(slot) {
+    if !opens_scope(view, view.result(inst)) || !checked.insert(slot) {
         return;
     }
     let name = view.value_label(slot);
