@@ -29,7 +29,8 @@ pub(crate) struct Shape<'a> {
 pub struct Inferred {
     /// One for each result.
     pub types: SmallVec<[Written; 2]>,
-    /// Whether they rest on the built-in table, whose private fields differ between versions.
+    /// Whether a type that the text gives them counts for more: the private fields of the built-in
+    /// table differ between versions, and with opaque values an indirect yield is no address.
     pub approximate: bool,
 }
 
@@ -63,15 +64,21 @@ impl View<'_> {
 
 impl<'a> Shape<'a> {
     fn infer(&self, opcode: Opcode) -> Option<Inferred> {
-        use Opcode::{DestructureStruct, RefElementAddr, StructElementAddr, StructExtract};
+        use Opcode::{
+            BeginApply, DestructureStruct, RefElementAddr, StructElementAddr, StructExtract,
+        };
         let types = (opcode.row().result?.0)(self)?;
-        let approximate = matches!(
-            opcode,
-            StructExtract | StructElementAddr | RefElementAddr | DestructureStruct
-        ) && self
-            .types
-            .decl(self.first()?.ty())
-            .is_some_and(|(_, decl)| decl.origin == Origin::StandardLibrary);
+        let approximate = match opcode {
+            StructExtract | StructElementAddr | RefElementAddr | DestructureStruct => self
+                .types
+                .decl(self.first()?.ty())
+                .is_some_and(|(_, decl)| decl.origin == Origin::StandardLibrary),
+            BeginApply => {
+                let may_be_opaque = |by: Convention| by.is_indirect() && !by.is_inout();
+                self.signature()?.yields.iter().any(|yielded| may_be_opaque(yielded.convention))
+            }
+            _ => false,
+        };
         Some(Inferred { types, approximate })
     }
 
@@ -228,6 +235,7 @@ pub(super) mod rules {
             |position| Some((shape.operand)(position)?.ty.ty()).filter(|&ty| ty != Type::UNKNOWN);
         match shape.operand_count {
             0 => written_or_unit(shape),
+            1 => written(shape).or_else(|| one(element(0)?)),
             count => written(shape).or_else(|| {
                 one(shape.types.cx().tuple((0..count).map(element).collect::<Option<Vec<_>>>()?))
             }),

@@ -271,11 +271,10 @@ impl Types<'_> {
                     return Properties { loadable: Fact::Unknown, ..Properties::TRIVIAL };
                 }
                 Some("Copyable" | "Escapable" | "Sendable") => {}
-                _ if let TypeKind::Inverse(lifted) = *self.kind(bound) => {
-                    if lifted == Name::COPYABLE {
-                        properties.copyable = Fact::No;
-                    }
+                _ if *self.kind(bound) == TypeKind::Inverse(Name::COPYABLE) => {
+                    properties.copyable = Fact::No
                 }
+                _ if matches!(self.kind(bound), TypeKind::Inverse(_)) => {}
                 // An undeclared bound may be a class, or imply one.
                 _ if decl.is_none_or(|decl| decl.kind == DeclKind::Opaque) => {
                     properties.loadable = Fact::Unknown

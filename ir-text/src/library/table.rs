@@ -10,7 +10,7 @@ use crate::scanner::Scanner;
 use crate::swift::{Declarations, parse_declarations};
 use crate::types::TypeReader;
 
-const TABLES: [&str; 2] = [include_str!("standard.txt"), include_str!("shims.txt")];
+const TABLES: [&str; 2] = [include_str!("standard.txt"), include_str!("supplement.txt")];
 
 /// The modules that every file sees without importing them.
 const IMPLICIT_IMPORTS: [&str; 4] = ["Swift", "_Concurrency", "_StringProcessing", "SwiftShims"];
@@ -74,8 +74,23 @@ pub(crate) fn built_in(cx: &Context, imports: &[Name], declared: &Decls) -> Decl
             false
         });
         if unmentioned.len() == count {
+            choose_array_buffer(&types, &mut loaded);
             mark_as_library(&mut loaded, Origin::StandardLibrary, true);
             return loaded;
         }
+    }
+}
+
+/// Arrays wrap `_ArrayBuffer` where they bridge to Objective-C. No other platform has that type,
+/// so a module that mentions it was built for one that does.
+fn choose_array_buffer(types: &TypeReader<'_>, loaded: &mut Declarations) {
+    let cx = types.cx;
+    let Some(bridged) = cx.find_name("_ArrayBuffer") else { return };
+    let arrays = loaded.types.iter_mut().filter(|ty| ty.decl.name == Name::ARRAY);
+    for alias in
+        arrays.flat_map(|array| &mut array.nested).filter(|ty| &cx[ty.decl.name] == "_Buffer")
+    {
+        alias.decl.kind =
+            DeclKind::Alias(types.named(bridged, [types.named(cx.name("Element"), [])]));
     }
 }

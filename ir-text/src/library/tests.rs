@@ -21,17 +21,21 @@ fn find<'a>(cx: &Context, decls: &'a Decls, name: &str) -> Option<&'a ir_core::D
 #[test]
 fn every_entry_declares_or_extends_its_name() {
     let cx = Context::default();
-    let mut count = 0;
+    let mut declared = hashbrown::HashSet::new();
     for entry in table::entries() {
         let Declarations { types, extensions, .. } = parse(&cx, entry.text);
         let mut roots = types
             .iter()
             .map(|ty| ty.decl.name)
             .chain(extensions.iter().map(|extension| extension.path[0]));
+        assert!(
+            types.iter().all(|ty| declared.insert(ty.decl.name)),
+            "{} is declared twice",
+            entry.name
+        );
         assert!(roots.all(|root| cx[root] == *entry.name), "{}", entry.text);
-        count += 1;
     }
-    assert!(count > 400);
+    assert!(declared.len() > 400);
 }
 
 #[test]

@@ -15,7 +15,7 @@ struct Binding {
     is_computed: bool,
 }
 
-impl Parser<'_, '_> {
+impl<'a> Parser<'_, 'a> {
     /// What follows `var` or `let`.
     pub(super) fn properties(
         &mut self,
@@ -57,11 +57,8 @@ impl Parser<'_, '_> {
         if has_value {
             let start = self.s.token_start();
             skip::expression(self.s)?;
-            let literal = type_of_literal(&self.s.text()[start..self.s.token_end()]);
-            ty = ty.or_else(|| {
-                let name = self.types.name(literal?);
-                Some(self.types.named(name, []))
-            });
+            let value = Scanner::new(self.s.text(), start, self.s.token_end());
+            ty = ty.or_else(|| self.type_of_value(value));
         }
         let is_computed = self.s.peek() == b'{' && !has_only_observers(self.s.balanced()?);
         Ok(Binding { ty, has_value, is_computed })
@@ -135,9 +132,16 @@ impl Parser<'_, '_> {
         }
         skip::signature_and_body(self.s)
     }
-}
 
-impl<'a> Parser<'_, 'a> {
+    /// The type of an initial value that states it plainly: a literal, or `Type()`.
+    fn type_of_value(&mut self, mut value: Scanner<'a>) -> Option<Type> {
+        if let Some(literal) = type_of_literal(value.rest()) {
+            return Some(self.types.named(self.types.cx.name(literal), []));
+        }
+        let ty = self.types.declared_type(&mut value).ok()?;
+        (matches!(self.types.cx[ty], TypeKind::Named { .. }) && value.rest() == "()").then_some(ty)
+    }
+
     /// An identifier or an operator.
     fn function_name(&mut self) -> Result<&'a str> {
         let rest = self.s.rest();

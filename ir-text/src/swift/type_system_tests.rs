@@ -136,6 +136,23 @@ fn a_struct_may_store_functions_of_itself() {
 }
 
 #[test]
+fn only_a_plain_initial_value_gives_a_type() {
+    let declarations =
+        "class C {}\nstruct S { var made = [C](); var text = \"a\"; var failable = Int(text) }";
+    assert_stored(
+        declarations,
+        "S",
+        &[("made", "Array<C>"), ("text", "String"), ("failable", "_")],
+    );
+}
+
+#[test]
+fn an_array_has_the_buffer_of_its_platform() {
+    assert_stored("", "[Int]", &[("_buffer", "_ContiguousArrayBuffer<Int>")]);
+    assert_stored("var a: _ArrayBuffer<Int>", "[Int]", &[("_buffer", "_ArrayBuffer<Int>")]);
+}
+
+#[test]
 fn an_indirect_payload_is_a_box() {
     assert_stored(
         "enum E<T> { case one(only: T)\n indirect case more(E, T) }",
@@ -168,6 +185,9 @@ fn classes_of_types() {
             ("Weak", AddressOnly),
             ("Mirror", AddressOnly),
             ("File?", Noncopyable),
+            ("[2 of File]", Noncopyable),
+            ("InlineArray<2, Int>", Trivial),
+            ("Span<Int>", Loadable),
             ("Box<Undeclared>", Unknown),
         ],
     );
