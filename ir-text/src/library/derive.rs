@@ -94,8 +94,7 @@ impl<'a> Writer<'a> {
                 separate.push((names[0], format!("extension {}{body}", names.join("."))));
             }
         }
-        // The type system knows `AnyObject` by itself.
-        types.retain(|ty| ty.decl.name != Name::ANY_OBJECT);
+
         let declared = types.iter().map(|ty| (self.text(ty.decl.name), self.declaration(ty)));
         let mut entries: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (root, text) in declared.chain(separate) {

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ir_core::{Context, Diagnostic, Name, Origin, Source};
+use ir_core::types::TypeKind;
+use ir_core::{Context, Decl, DeclKind, Diagnostic, Name, Origin, Source, Type};
 
 use super::mark_as_library;
 use crate::scanner::Scanner;
@@ -72,8 +73,21 @@ pub(super) fn parse_interface(
         if s.at_end() { Ok(declarations) } else { Err(s.expected("a declaration")) }
     });
     let mut declarations = parsed.map_err(|error| error.into_diagnostic(&source))?;
+    declarations.types.retain(|ty| !is_reexport(cx, &ty.decl, &declarations.imports));
     let mut header = text.lines().take_while(|line| line.starts_with("//"));
     let may_evolve = header.any(|line| line.contains("-enable-library-evolution"));
     mark_as_library(&mut declarations, Origin::Interface, may_evolve);
     Ok(declarations)
+}
+
+/// Whether `decl` is a `typealias A = Other.A`, which hands on another module's type.
+fn is_reexport(cx: &Context, decl: &Decl, imports: &[Name]) -> bool {
+    let DeclKind::Alias(underlying) = decl.kind else { return false };
+    match cx[underlying] {
+        TypeKind::Member { base, name, .. } => {
+            let is_import = |module| imports.contains(&module);
+            name == decl.name && matches!(cx[base], TypeKind::Named { name, .. } if is_import(name))
+        }
+        _ => underlying == Type::CLASS_CONSTRAINT && decl.name == Name::ANY_OBJECT,
+    }
 }
