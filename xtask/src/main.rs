@@ -6,6 +6,8 @@ mod conformance;
 mod standard_library;
 mod swift;
 
+use std::process::ExitCode;
+
 use clap::Parser;
 
 /// Upkeep of ossa.
@@ -20,10 +22,13 @@ enum Task {
     StandardLibrary,
 }
 
-fn main() -> anyhow::Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let result = match Task::parse() {
         Task::Ci => ci::run(),
         Task::Conformance(options) => conformance::run(*options),
         Task::StandardLibrary => standard_library::run(),
-    }
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
 }

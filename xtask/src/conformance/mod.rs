@@ -3,6 +3,7 @@
 //! `docs/conformance.md` gives the method of each.
 
 mod corpus;
+mod faults;
 mod optimizer;
 mod oracle;
 mod ossa;
@@ -57,6 +58,8 @@ enum Section {
     OperandTypes,
     /// The verifier is silent on valid input, and reports invalid input.
     Verify,
+    /// The verifier finds the planted faults that sil-opt finds.
+    Faults,
     /// Optimized programs still compile and behave.
     Optimize,
     /// The output is the same for every number of threads.
@@ -78,6 +81,7 @@ impl Section {
             Self::Suite => round_trip::suite(bench, report),
             Self::OperandTypes => round_trip::operand_types(bench, report),
             Self::Verify => verifier::measure(bench, report),
+            Self::Faults => faults::measure(bench, report),
             Self::Optimize => optimizer::programs(bench, report),
             Self::Threads => optimizer::thread_counts(bench, report),
             Self::Speed => speed::measure(bench, report),

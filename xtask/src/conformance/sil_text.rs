@@ -59,6 +59,25 @@ fn string_length(text: &[u8]) -> usize {
     text.len().min(at + 1)
 }
 
+/// A line that Swift printed, up to its `//` comment.
+pub fn without_comment(line: &str) -> &str {
+    let mut at = 0;
+    loop {
+        match &line.as_bytes()[at..] {
+            [] | [b'/', b'/', ..] => return line[..at].trim_end(),
+            rest @ [b'"', ..] => at += string_length(rest),
+            _ => at += 1,
+        }
+    }
+}
+
+/// The name of the function whose braces this line opens.
+pub fn function_name(line: &str) -> Option<&str> {
+    let header = line.strip_prefix("sil ")?.strip_suffix('{')?;
+    let (before_type, _) = header.split_once(" : $")?;
+    Some(before_type.rsplit_once('@')?.1)
+}
+
 /// Fails at the first line in which two texts differ by more than comments and spacing.
 pub fn require_same_code(original: &str, printed: &str) -> Result<()> {
     let (original, printed) = (code_lines(original), code_lines(printed));
