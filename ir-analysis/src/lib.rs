@@ -7,26 +7,35 @@
 
 mod access;
 mod adjacency;
+mod alias;
+mod calls;
 mod cfg;
+mod contents;
 pub mod dataflow;
+mod effects;
 pub mod lifetime;
 mod print;
 mod rc_identity;
 mod tree;
 mod walk;
+mod zero;
 
 pub use access::{
     Access, AccessPath, Accesses, Offset, Overlap, Projection, Storage, StorageKind,
     accessed_addresses, is_local_initialization,
 };
+pub use alias::Aliasing;
+pub use calls::{CallGraph, CalleeList, Callees, DispatchTables};
 pub use cfg::{DeadEnds, Dominators, Loop, LoopId, Loops, PostDominators};
+pub use effects::{Escape, FunctionEffects, ParameterEffects, SideEffects};
 use ir_core::Registry;
 pub use rc_identity::RcIdentity;
 pub use walk::{Origins, Through};
+pub use zero::{ZeroValues, Zeroness};
 
 /// Registers every analysis under the name that `ossa analyze` takes.
 pub fn register(registry: &mut Registry) {
-    for printer in print::printers() {
+    for &printer in print::PRINTERS {
         registry.add_analysis(printer);
     }
 }

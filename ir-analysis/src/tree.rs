@@ -115,6 +115,15 @@ impl Tree {
             .map(|child| child.node as usize)
     }
 
+    /// The child of the root that `node` is or lies under.
+    pub fn top_ancestor(&self, node: usize) -> Option<usize> {
+        let mut entry = self.entries[self.rank(node).filter(|&rank| rank != 0)?];
+        while entry.parent != 0 {
+            entry = self.entries[if entry.jump == 0 { entry.parent } else { entry.jump } as usize];
+        }
+        Some(entry.node as usize)
+    }
+
     pub fn common_ancestor(&self, first: usize, second: usize) -> Option<usize> {
         let (mut rank, other) = (self.rank(first)?, self.rank(second)?);
         while !self.covers(rank, other) {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{Access, Accesses, Offset, Projection, Storage, is_local_initialization};
 
-fn addresses(view: View<'_>) -> impl Iterator<Item = ValueId> {
+pub(super) fn addresses(view: View<'_>) -> impl Iterator<Item = ValueId> {
     view.function.all_values().filter(move |&value| view.ty(value).is_address())
 }
 

@@ -3,7 +3,7 @@
 use ir_core::{AnalysisPrinter, OperandId, Ownership, Record, ValueId, View};
 use serde_json::json;
 
-use crate::RcIdentity;
+use crate::{RcIdentity, ZeroValues, Zeroness};
 
 pub const OWNERSHIP: AnalysisPrinter = AnalysisPrinter::new(
     "ownership",
@@ -52,5 +52,21 @@ pub const RC_IDENTITY: AnalysisPrinter = AnalysisPrinter::new(
             }
         };
         view.all_values().map(record).collect()
+    },
+);
+
+pub const ZERO: AnalysisPrinter = AnalysisPrinter::new(
+    "zero",
+    "The values that are certainly zero, or certainly not",
+    |view, _| {
+        let zeros = view.analysis::<ZeroValues>();
+        let record = |value| {
+            let is_zero = Some(zeros.of(value)).filter(|&known| known != Zeroness::Unknown)?
+                == Zeroness::Zero;
+            let value = view.value_label(value);
+            let text = format!("{value}: {}", if is_zero { "zero" } else { "non-zero" });
+            Some(Record { text, fields: json!({ "value": value, "zero": is_zero }) })
+        };
+        view.all_values().filter_map(record).collect()
     },
 );

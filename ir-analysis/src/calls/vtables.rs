@@ -1,0 +1,230 @@
+//! The implementations of class methods.
+
+use hashbrown::HashMap;
+use ir_core::types::TypeKind;
+use ir_core::{
+    DeclId, DeclKind, DeclTraits, Id, IdMap, Member, MemberRef, Module, Name, Origin, Type, Types,
+    VTableEntry, VTableEntryKind,
+};
+
+use super::CalleeList;
+use super::tables::{find_decl, sees_all_of};
+use crate::adjacency::Adjacency;
+use crate::tree::Tree;
+
+/// One entry of the vtable at a position among the module's.
+type Entry = (usize, VTableEntry);
+
+#[derive(Debug)]
+pub(super) struct VTables {
+    /// The class of each vtable, unless its bare name is undeclared or ambiguous.
+    classes: Vec<Option<DeclId>>,
+    /// The entries for each base name and kind, in the order of the tables.
+    entries: HashMap<(Name, Option<Name>), Vec<Entry>>,
+    superclasses: IdMap<DeclId, Option<DeclId>>,
+    /// The classes, under one more node for those without a declared superclass.
+    hierarchy: Tree,
+    /// How many classes of each name lack a vtable here.
+    missing: HashMap<Name, isize>,
+}
+
+impl VTables {
+    pub fn new(module: &Module) -> Self {
+        let (decls, types) = (module.decls(), module.types());
+        let root = decls.iter().count();
+        let mut by_name = HashMap::<_, Option<DeclId>>::new();
+        let (mut superclasses, mut missing) =
+            (IdMap::<_, Option<DeclId>>::default(), HashMap::new());
+        let mut edges = Vec::new();
+        for (id, decl) in decls.iter().filter(|(_, decl)| decl.kind == DeclKind::Class) {
+            if decl.origin == Origin::Module {
+                by_name.entry(decl.name).and_modify(|known| *known = None).or_insert(Some(id));
+                *missing.entry(decl.name).or_default() += 1;
+            }
+            superclasses[id] =
+                types.superclass(own_type(module, id)).and_then(|ty| class_of(types, ty));
+            edges.push((superclasses[id].map_or(root, Id::index), id.index()));
+        }
+        let below = Adjacency::new(root + 1, edges.iter().copied());
+        let above = Adjacency::new(root + 1, edges.iter().map(|&(from, to)| (to, from)));
+        let hierarchy = Tree::build(root + 1, root, |node| below.of(node), |node| above.of(node));
+
+        let (mut classes, mut entries) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        for (position, table) in module.vtables().enumerate() {
+            let name = match *types.kind(table.class.ty.ty()) {
+                TypeKind::Named { name, .. }
+                | TypeKind::Nominal { name, .. }
+                | TypeKind::Member { name, .. } => Some(name),
+                _ => None,
+            };
+            classes.push(name.and_then(|name| *by_name.get(&name)?));
+            if let Some(name) = name.filter(|_| !table.specialized) {
+                *missing.entry(name).or_default() -= 1;
+            }
+            for &entry in &table.entries {
+                let method = &module.cx[entry.method];
+                entries.entry((method.name, method.kind)).or_default().push((position, entry));
+            }
+        }
+        Self { classes, entries, superclasses, hierarchy, missing }
+    }
+
+    /// `class` and the declared classes that it inherits from.
+    pub fn ancestry(&self, class: DeclId) -> impl Iterator<Item = DeclId> + '_ {
+        // A class that inherits from itself is not in the tree.
+        let count = self.hierarchy.depth(class.index()).unwrap_or(1);
+        std::iter::successors(Some(class), |&class| self.superclasses[class]).take(count)
+    }
+
+    fn inherits(&self, class: DeclId, ancestor: DeclId) -> bool {
+        self.hierarchy.is_ancestor(ancestor.index(), class.index())
+    }
+
+    /// What `method` may be for an instance of `class` or of a subclass.
+    pub fn overrides(&self, module: &Module, method: Member, class: Option<DeclId>) -> CalleeList {
+        let method = &module.cx[method];
+        let owner = method.owner.and_then(|owner| find_decl(module, owner));
+        let class =
+            class.filter(|&class| owner.is_none_or(|owner| self.inherits(class, owner))).or(owner);
+        let is_elsewhere = |table: usize| match (self.classes[table], class) {
+            (Some(own), Some(class)) => {
+                self.has_known_ancestry(module, own) && !self.inherits(own, class)
+            }
+            _ => false,
+        };
+        let entries: Vec<_> = self
+            .implementations(module, method, owner)
+            .filter(|entry| !is_elsewhere(entry.0))
+            .collect();
+        let is_complete = !entries.is_empty()
+            && entries.iter().all(|entry| entry.1.function.is_some())
+            && class
+                .zip(owner)
+                .is_some_and(|(class, owner)| self.is_closed(module, method, class, owner));
+        CalleeList::new(module, entries.iter().filter_map(|entry| entry.1.function), is_complete)
+    }
+
+    /// What `method` is in the superclass of `class`.
+    pub fn inherited(&self, module: &Module, method: Member, class: Option<DeclId>) -> CalleeList {
+        let method = &module.cx[method];
+        let owner = method.owner.and_then(|owner| find_decl(module, owner));
+        let superclass = class.and_then(|class| self.superclasses[class]);
+        let functions: Vec<_> = self
+            .implementations(module, method, owner)
+            .filter(|entry| superclass.is_some() && self.classes[entry.0] == superclass)
+            .map(|entry| entry.1.function)
+            .collect();
+        let is_complete = !functions.is_empty() && !functions.contains(&None);
+        CalleeList::new(module, functions.into_iter().flatten(), is_complete)
+    }
+
+    /// The entries, in all tables, of the slots that `method` may stand for.
+    fn implementations<'a>(
+        &'a self,
+        module: &'a Module,
+        method: &MemberRef,
+        owner: Option<DeclId>,
+    ) -> impl Iterator<Item = Entry> + 'a {
+        let cx = &module.cx;
+        let named = self.entries.get(&(method.name, method.kind)).map_or(&[][..], Vec::as_slice);
+        // A call names the class that declares the method, and a table the one that introduces it.
+        let is_own = |&&(table, entry): &&Entry| {
+            let slot = &cx[entry.method];
+            if slot.owner == method.owner {
+                may_be_same_overload(slot, method)
+            } else {
+                self.classes[table].is_some_and(|class| Some(class) == owner)
+                    && entry.kind == Some(VTableEntryKind::Override)
+                    && without_self(module, slot) == without_self(module, method)
+            }
+        };
+        let mut slots: Vec<Member> =
+            named.iter().filter(is_own).map(|entry| entry.1.method).collect();
+        if slots.is_empty() {
+            let may_be_own = |entry: &&Entry| {
+                owner.is_none() || self.classes[entry.0].is_none_or(|class| Some(class) == owner)
+            };
+            slots.extend(named.iter().filter(may_be_own).map(|entry| entry.1.method));
+        }
+        slots.sort_unstable();
+        slots.dedup();
+        named.iter().copied().filter(move |(_, entry)| {
+            let own = &cx[entry.method];
+            slots.binary_search(&entry.method).is_ok()
+                || slots.iter().any(|&slot| {
+                    cx[slot].owner == own.owner && may_be_same_overload(&cx[slot], own)
+                })
+        })
+    }
+
+    /// Whether `class` cannot inherit from a declared class by way of an undeclared one.
+    fn has_known_ancestry(&self, module: &Module, class: DeclId) -> bool {
+        let types = module.types();
+        let top = self.hierarchy.top_ancestor(class.index()).map(DeclId::new);
+        top.is_some_and(|top| {
+            module.whole_module
+                || types.inherited(own_type(module, top)).first().is_none_or(|&ty| {
+                    !matches!(
+                        types.kind(ty),
+                        TypeKind::Named { .. } | TypeKind::Member { .. } | TypeKind::Unknown
+                    )
+                })
+        })
+    }
+
+    /// Whether every override of `method` below `class` is in a vtable here.
+    fn is_closed(&self, module: &Module, method: &MemberRef, class: DeclId, owner: DeclId) -> bool {
+        let decls = module.decls();
+        let declared = |class: DeclId| {
+            decls[class].methods.iter().filter(|own| own.name == method.name).map(|own| own.traits)
+        };
+        let is_private = declared(owner).next().is_some()
+            && declared(owner).all(|traits| traits.contains(DeclTraits::PRIVATE));
+        let is_inherited_by_all = matches!(&module.cx[method.name], "init" | "deinit");
+        let is_extensible = |class: DeclId| {
+            let traits = decls[class].traits;
+            let mut methods = self.ancestry(class).flat_map(declared);
+            let is_open = traits.contains(DeclTraits::OPEN)
+                && (is_inherited_by_all || methods.any(|traits| traits.contains(DeclTraits::OPEN)));
+            is_open
+                || !(is_private || traits.contains(DeclTraits::FINAL) || sees_all_of(module, class))
+        };
+        let is_foreign = method.kind.is_some_and(|kind| module.cx[kind].contains("foreign"));
+        !is_foreign
+            && !declared(owner).any(|traits| traits.contains(DeclTraits::DYNAMIC))
+            && self.hierarchy.rank(class.index()).is_some()
+            && self.hierarchy.subtree(class.index()).map(DeclId::new).all(|below| {
+                self.missing.get(&decls[below].name).is_some_and(|&count| count <= 0)
+                    && !is_extensible(below)
+            })
+    }
+}
+
+/// Whether two references to one name may mean one overload. Old text leaves signatures out.
+pub(super) fn may_be_same_overload(first: &MemberRef, second: &MemberRef) -> bool {
+    first.signature.zip(second.signature).is_none_or(|(first, second)| first.ty == second.ty)
+}
+
+/// The type of a method, once it has been given its `self`.
+fn without_self(module: &Module, method: &MemberRef) -> Option<Type> {
+    Some(module.types().function(method.signature?.ty.ty())?.results.first()?.ty)
+}
+
+/// The class of an instance or metatype of type `ty`.
+pub(super) fn class_of(types: Types<'_>, ty: Type) -> Option<DeclId> {
+    let instance =
+        if let TypeKind::Metatype { instance, .. } = *types.kind(ty) { instance } else { ty };
+    types.decl(instance).filter(|(_, decl)| decl.kind == DeclKind::Class).map(|(id, _)| id)
+}
+
+/// The type of `decl` in terms of its own generic parameters.
+fn own_type(module: &Module, decl: DeclId) -> Type {
+    let (cx, decls) = (&module.cx, module.decls());
+    let levels: Vec<_> = std::iter::successors(Some(decl), |&inner| decls[inner].parent).collect();
+    let nest = |parent, &decl: &DeclId| {
+        let params = decls[decl].generics.params.iter();
+        let args = params.map(|param| cx.ty(TypeKind::Param(param.name))).collect();
+        Some(cx.ty(TypeKind::Nominal { decl, name: decls[decl].name, parent, args }))
+    };
+    levels.iter().rev().fold(None, nest).unwrap_or(Type::UNKNOWN)
+}
