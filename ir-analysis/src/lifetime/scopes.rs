@@ -1,7 +1,9 @@
 //! Borrow scopes: which values open one, and which scopes a guaranteed value lies in.
 
 use hashbrown::HashSet;
-use ir_core::{InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Type, ValueId, View};
+use ir_core::{
+    InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Type, ValueId, View,
+};
 use smallvec::{SmallVec, smallvec};
 
 /// The block argument that `value` restates, if it is a `borrowed … from`; else `value` itself.

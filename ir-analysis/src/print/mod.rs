@@ -13,6 +13,7 @@ pub(crate) const PRINTERS: &[AnalysisPrinter] = &[
     cfg::POST_DOMINATORS,
     cfg::LOOPS,
     cfg::DEAD_ENDS,
+    values::LIVENESS,
     values::OWNERSHIP,
     values::RC_IDENTITY,
     memory::ACCESS_STORAGE,
