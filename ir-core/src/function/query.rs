@@ -26,6 +26,11 @@ impl Function {
         self.has_ownership
     }
 
+    /// Whether it comes from text and has not been edited since.
+    pub fn is_as_read(&self) -> bool {
+        self.as_read
+    }
+
     /// One more than the highest index of a block, erased ones included.
     pub fn block_capacity(&self) -> usize {
         self.blocks.len()
