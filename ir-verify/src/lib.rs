@@ -2,11 +2,26 @@
 //!
 //! This crate must not depend on the reader or on any pass.
 
+mod flow;
+mod legality;
+mod memory;
 mod ownership;
+mod scopes;
+mod stack;
+mod structure;
+mod types;
+mod words;
 
 use ir_core::Registry;
 
 /// Adds every check to `registry`.
 pub fn register(registry: &mut Registry) {
+    registry.add_check(structure::CHECK);
+    registry.add_check(legality::CHECK);
+    registry.add_check(types::CHECK);
+    registry.add_check(stack::CHECK);
+    registry.add_check(scopes::CHECK);
     registry.add_check(ownership::CHECK);
+    registry.add_check(memory::CHECK);
+    registry.add_check(memory::IMMUTABLE_CHECK);
 }

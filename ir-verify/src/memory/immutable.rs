@@ -1,0 +1,98 @@
+//! Memory that is only lent for reading is never written, and its value never taken.
+
+use ir_core::types::Convention;
+use ir_core::{Check, Findings, Flag, MemoryUse, Opcode, OperandId, Tier, ValueId, View};
+
+use super::events::{argument_convention, indirect_yields};
+
+/// Checks the uses of `@in_guaranteed` arguments and yields, and of `store_borrow` addresses.
+pub const CHECK: Check = Check {
+    name: "immutable-memory",
+    summary: "memory that is lent for reading is never written",
+    tier: Tier::Meaning,
+    run,
+};
+
+fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
+    let mut pending = Vec::new();
+    let mut check = |root: ValueId, why: &str| {
+        if let Some(write) = first_write(view, root, &mut pending) {
+            report(view, root, why, write, findings);
+        }
+    };
+    let args = view.args(view.entry());
+    for (position, &arg) in args.iter().enumerate().filter(|(_, arg)| view.ty(**arg).is_address()) {
+        let param = view.own_type().and_then(|own| own.argument(position, args.len()));
+        if param.is_some_and(|param| param.convention == Convention::InGuaranteed) {
+            check(arg, "the caller lends it as `@in_guaranteed`");
+        }
+    }
+    if !view.has_ownership() {
+        return;
+    }
+    for block in view.blocks() {
+        for inst in view.insts(block) {
+            match view.opcode(inst) {
+                Opcode::StoreBorrow => check(view.result(inst), "its value is only borrowed"),
+                Opcode::BeginApply => indirect_yields(view, inst)
+                    .filter(|&(_, convention)| convention == Convention::InGuaranteed)
+                    .for_each(|(address, _)| {
+                        check(address, "the coroutine lends it as `@in_guaranteed`")
+                    }),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn first_write(view: View<'_>, root: ValueId, pending: &mut Vec<ValueId>) -> Option<OperandId> {
+    let mut first = None;
+    pending.push(root);
+    while let Some(address) = pending.pop() {
+        for operand in view.uses(address) {
+            let user = view.user(operand);
+            let writes = match (view.opcode(user), view.memory_use(operand)) {
+                (Opcode::InitEnumDataAddr | Opcode::InitExistentialAddr, _) => true,
+                (Opcode::OpenExistentialAddr, _) if view.flags(user).has(Flag::MutableAccess) => {
+                    true
+                }
+                // These reach other memory, or are yet to be resolved by the move checker.
+                (
+                    Opcode::IndexAddr | Opcode::TailAddr | Opcode::MarkUnresolvedNonCopyableValue,
+                    _,
+                ) => false,
+                (Opcode::MarkDependenceAddr | Opcode::StoreBorrow, _) => false,
+                (_, MemoryUse::Project) => {
+                    pending.extend(view.results(user));
+                    false
+                }
+                (_, MemoryUse::Modify) => {
+                    argument_convention(view, operand) != Some(Convention::InoutAliasable)
+                }
+                (_, MemoryUse::None | MemoryUse::Read | MemoryUse::Escape | MemoryUse::Dealloc) => {
+                    false
+                }
+                _ => true,
+            };
+            if writes && first.is_none_or(|first| operand < first) {
+                first = Some(operand);
+            }
+        }
+    }
+    first
+}
+
+fn report(view: View<'_>, root: ValueId, why: &str, write: OperandId, findings: &mut Findings<'_>) {
+    let takes = matches!(view.memory_use(write), MemoryUse::Take | MemoryUse::TakeOnSuccess);
+    let (opcode, name) = (view.opcode(view.user(write)), view.value_label(root));
+    let verb = if takes { "consumes the value in" } else { "writes to" };
+    findings
+        .error(
+            "write-to-immutable",
+            write,
+            format!("`{opcode}` {verb} {name}, which may only be read"),
+        )
+        .about(root)
+        .label(root, why)
+        .help("copy the value to a stack slot, and use that");
+}

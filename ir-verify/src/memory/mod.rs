@@ -1,0 +1,100 @@
+//! Memory holds a value whenever that is used, and none when it is initialized or given up.
+//!
+//! This follows stack slots, indirect arguments and indirect yields, field by field, in functions
+//! with ownership. Memory whose address escapes is left alone.
+
+mod events;
+mod immutable;
+mod places;
+mod read_effects;
+mod report;
+
+use ir_analysis::DeadEnds;
+use ir_core::{Check, Findings, Tier, View};
+
+use crate::flow::{Change, Conditions, Solution, Step};
+use events::{Action, Event};
+pub use immutable::CHECK as IMMUTABLE_CHECK;
+use places::Places;
+
+/// Checks the lifetimes of values in memory.
+pub const CHECK: Check = Check {
+    name: "memory-lifetime",
+    summary: "memory is initialized once, before each use, and its value is not leaked",
+    tier: Tier::Meaning,
+    run,
+};
+
+// A cell in none of these holds a value that needs no destroying, such as an integer or `nil`:
+// it may be read, and it may be overwritten or left behind.
+const VACANT: Conditions = 1;
+const OWNING: Conditions = 2;
+const FREED: Conditions = 4;
+
+fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
+    if !view.has_ownership() {
+        return;
+    }
+    let (mut places, events) = events::collect(view);
+    let cell_count = places.assign_cells(view.types());
+    if cell_count == 0 {
+        return;
+    }
+    let mut steps = Vec::with_capacity(events.len());
+    for event in &events {
+        add_steps(&places, event, cell_count, &mut steps);
+    }
+    let (solution, mut violations) = Solution::find(view, steps, cell_count);
+    // Leaking is harmless on the way to a trap.
+    violations.retain(|violation| {
+        let block = view.block_of(solution.steps[violation.step].inst);
+        violation.found != OWNING || !view.analysis::<DeadEnds>().contains(block)
+    });
+    report::violations(view, &places, solution, &violations, findings);
+}
+
+/// What `action` demands of a cell and does to it; `owns` is whether its type needs destroying.
+fn rule(action: Action, owns: bool) -> (Conditions, Change) {
+    let filled =
+        |needs_destroying: bool| Change::Set(if owns && needs_destroying { OWNING } else { 0 });
+    // Replacing or destroying bits does not read them.
+    let if_owning = if owns { VACANT } else { 0 };
+    match action {
+        Action::Allocate => (0, Change::Set(VACANT)),
+        Action::Receive { needs_destroying } => (0, filled(needs_destroying)),
+        Action::Read | Action::HandBack => (VACANT | FREED, Change::Keep),
+        Action::Modify { needs_destroying } => (VACANT | FREED, filled(needs_destroying)),
+        Action::Take => (VACANT | FREED, Change::Set(VACANT)),
+        Action::Destroy => (if_owning | FREED, Change::Set(VACANT)),
+        Action::Init { needs_destroying } => (OWNING | FREED, filled(needs_destroying)),
+        Action::Assign { needs_destroying } => (if_owning | FREED, filled(needs_destroying)),
+        Action::Prepare => (OWNING | FREED, Change::Keep),
+        Action::LearnTrivial => (0, Change::RuleOut(OWNING)),
+        Action::GiveUp => (OWNING, Change::Set(FREED)),
+        Action::EndLoan => (VACANT, Change::Set(FREED)),
+        Action::ForgetFromHere => (0, Change::Set(0)),
+    }
+}
+
+fn add_steps(places: &Places, event: &Event, cell_count: u32, steps: &mut Vec<Step<Event>>) {
+    let mut add = |cells: std::ops::Range<u32>, owns| {
+        let (forbidden, change) = rule(event.action, owns);
+        if !cells.is_empty() {
+            steps.push(Step {
+                inst: event.inst,
+                edge: event.edge,
+                cells,
+                forbidden,
+                change,
+                tag: *event,
+            });
+        }
+    };
+    if event.action == Action::ForgetFromHere {
+        add(places.cells_before(event.place)..cell_count, false);
+    } else {
+        let [owning, trivial] = places.cells(event.place);
+        add(owning, true);
+        add(trivial, false);
+    }
+}
