@@ -97,7 +97,14 @@ impl Function {
                 continue;
             }
             if annotated != Written::UNKNOWN {
-                if inferred.approximate || types.may_equal_sil(annotated.ty, ty.ty) {
+                // With opaque values a coroutine yields values where its type says addresses.
+                let yielded = self.opcode(inst) == Opcode::BeginApply;
+                let read_as = if yielded && ty.ty.is_address() {
+                    annotated.ty.to_address()
+                } else {
+                    annotated.ty
+                };
+                if inferred.approximate || types.may_equal_sil(read_as, ty.ty) {
                     continue;
                 }
                 // The uses are wrong about the type. They keep their word for the verifier.

@@ -134,7 +134,7 @@ builtins! {
         MemCpy "int_memcpy", MemMove "int_memmove", MemSet "int_memset", InjectEnumTag "injectEnumTag",
         TakeArrayNoAlias "takeArrayNoAlias", TakeArrayFrontToBack "takeArrayFrontToBack", TakeArrayBackToFront "takeArrayBackToFront";
     COPIES, [USE] => CopyArray "copyArray";
-    COPIES, [INIT, READ] => Copy "copy";
+    COPIES, [INIT, USE] => Copy "copy";
     DESTROYS, [USE] =>
         DestroyArray "destroyArray", AssignCopyArrayNoAlias "assignCopyArrayNoAlias", AssignTakeArray "assignTakeArray",
         AssignCopyArrayFrontToBack "assignCopyArrayFrontToBack", AssignCopyArrayBackToFront "assignCopyArrayBackToFront";

@@ -210,6 +210,19 @@ pub(super) mod rules {
     }
 
     pub fn field(shape: &Shape<'_>) -> Results {
+        // The built-in table describes one platform; another may store another type here.
+        if let Some((_, decl)) = shape.types.decl(shape.first()?.ty())
+            && decl.origin == Origin::StandardLibrary
+            && let [Imm::Member(member)] = *shape.imms
+            && let cx = shape.types.cx()
+            && cx[member].owner.is_some_and(|owner| {
+                owner != decl.name
+                    && cx[owner].starts_with('_')
+                    && !cx[owner].ends_with(&cx[decl.name])
+            })
+        {
+            return None;
+        }
         one(shape.projected(shape.types.field_type(shape.first()?.ty(), shape.member()?)?)?)
     }
 

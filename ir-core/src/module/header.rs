@@ -2,7 +2,7 @@
 
 use super::Verbatim;
 use crate::keyword::keyword_enum;
-use crate::types::TypeEnv;
+use crate::types::{Convention, FunctionType, Representation, TypeEnv, TypeKind};
 use crate::{Name, Types, Written};
 
 keyword_enum! {
@@ -109,7 +109,15 @@ impl FunctionHeader {
             generics: spelled.map(|generics| types.declare_generics(generics)),
             serialized: self.has(FunctionFlag::Serialized) || self.has(FunctionFlag::Serializable),
         };
-        self.ty.ty = self.ty.ty.with(types.canonical(self.ty.ty.ty()));
+        let mut ty = types.canonical(self.ty.ty.ty());
+        // A function has no context, even if its type does not say so.
+        if let Some(function) = types.function(ty)
+            && function.repr == Representation::Thick(Convention::Unowned)
+        {
+            let thin = FunctionType { repr: Representation::Thin, ..function.clone() };
+            ty = types.cx().ty(TypeKind::Function(Box::new(thin)));
+        }
+        self.ty.ty = self.ty.ty.with(ty);
     }
 
     /// Whether it has the attribute `flag`.

@@ -18,6 +18,8 @@ impl Types<'_> {
         if a == b || self.is_uncertain(a) || self.is_uncertain(b) {
             return true;
         }
+        let is_wrapper =
+            |tuple: &[super::TupleElement]| matches!(tuple, [only] if only.label.is_none());
         match (self.kind(a), self.kind(b)) {
             (
                 K::Nominal { decl: d, parent: p, args: x, .. },
@@ -27,13 +29,16 @@ impl Types<'_> {
                     && p.zip(*q).is_none_or(|(p, q)| self.may_equal(p, q))
                     && self.all_may_equal(x, y)
             }
-            (K::Tuple(x), K::Tuple(y)) => {
+            (K::Tuple(x), K::Tuple(y)) if !is_wrapper(x) && !is_wrapper(y) => {
                 let types = |elements: &[super::TupleElement]| {
                     elements.iter().map(|e| e.ty).collect::<Vec<_>>()
                 };
                 x.iter().zip(y).all(|(x, y)| x.label == y.label)
                     && self.all_may_equal(&types(x), &types(y))
             }
+            // `(_: T)` is read as `T`, but `tuple` makes one of a single operand.
+            (K::Tuple(x), _) if is_wrapper(x) => self.may_equal(x[0].ty, b),
+            (_, K::Tuple(y)) if is_wrapper(y) => self.may_equal(a, y[0].ty),
             (K::Function(f), K::Function(g)) => self.functions_may_equal(f, g),
             (K::Box(x), K::Box(y)) => {
                 let field = |ty, index| self.box_field(ty, index).unwrap_or(Type::UNKNOWN);
@@ -111,6 +116,10 @@ impl Types<'_> {
         };
         let same_repr = match (f.repr, g.repr) {
             (Representation::WitnessMethod(_), Representation::WitnessMethod(_)) => true,
+            // Text that names no convention for the context leaves it open.
+            (Representation::Thick(r), Representation::Thick(s)) => {
+                r == s || r == super::Convention::Unowned || s == super::Convention::Unowned
+            }
             (r, s) => r == s,
         };
         same_repr
