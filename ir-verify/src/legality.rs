@@ -22,9 +22,10 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     for block in view.blocks() {
         for inst in view.insts(block) {
             let opcode = view.opcode(inst);
-            if opcode.is(banned) {
+            // Swift lowers a `tuple_addr_constructor` wherever it meets one.
+            if opcode.is(banned) && opcode != Opcode::TupleAddrConstructor {
                 report_instruction(view, inst, banned, findings);
-            } else if opcode == Opcode::BeginAccess && stage > Stage::Raw {
+            } else if opcode == Opcode::BeginAccess && view.module.stage() > Stage::Raw {
                 check_enforcement(view, inst, findings);
             } else if opcode.is(Traits::EXIT) {
                 match exits.iter().find(|&&exit| view.opcode(exit) == opcode) {

@@ -2,6 +2,7 @@
 //!
 //! This crate must not depend on the reader or on any pass.
 
+mod exclusivity;
 mod flow;
 mod legality;
 mod memory;
@@ -24,4 +25,5 @@ pub fn register(registry: &mut Registry) {
     registry.add_check(ownership::CHECK);
     registry.add_check(memory::CHECK);
     registry.add_check(memory::IMMUTABLE_CHECK);
+    registry.add_check(exclusivity::CHECK);
 }

@@ -25,7 +25,10 @@ const ABORTED: Conditions = 4;
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     check_scopes(view, findings);
     let coroutine = view.own_type().and_then(|own| own.coroutine);
-    if matches!(coroutine, Some(Coroutine::YieldOnce | Coroutine::YieldOnce2)) {
+    // In raw SIL it is for the compiler to diagnose.
+    if matches!(coroutine, Some(Coroutine::YieldOnce | Coroutine::YieldOnce2))
+        && view.stage() > ir_core::Stage::Raw
+    {
         check_yields_once(view, findings);
     }
 }

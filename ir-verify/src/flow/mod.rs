@@ -74,3 +74,27 @@ impl Analysis for BlockOrder {
         Self { blocks, ranks }
     }
 }
+
+/// Gives each node of a forest one run of cells: `own` for itself, and then those of its children.
+/// A node comes after its parent, and the first root starts at cell 0.
+pub(crate) fn nested_runs(
+    own: impl Iterator<Item = u32>,
+    parent: impl Fn(usize) -> Option<usize>,
+) -> Vec<Range<u32>> {
+    let own: Vec<u32> = own.collect();
+    let mut sizes = own.clone();
+    for node in (0..own.len()).rev() {
+        if let Some(parent) = parent(node) {
+            sizes[parent] += sizes[node];
+        }
+    }
+    let (mut total, mut next_free) = (0, own);
+    let mut runs = Vec::with_capacity(sizes.len());
+    for (node, size) in sizes.into_iter().enumerate() {
+        let free = parent(node).map_or(&mut total, |parent| &mut next_free[parent]);
+        let start = std::mem::replace(free, *free + size);
+        next_free[node] += start;
+        runs.push(start..start + size);
+    }
+    runs
+}

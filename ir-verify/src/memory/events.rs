@@ -1,13 +1,16 @@
 //! Finds the memory that a function owns, and what each instruction does to it.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
+use ir_core::DeclKind;
 use ir_core::inst::{DebugOperand, DebugValue, InjectEnumAddr};
 use ir_core::types::{Convention, Fact};
 use ir_core::{
     EdgeId, Flag, IdMap, Imm, InstId, MemoryUse, Name, Opcode, OperandId, Ownership, Release,
     Traits, Type, ValueId, View,
 };
+use smallvec::SmallVec;
 
+use super::immutable::first_write;
 use super::places::{PlaceId, Places, is_empty};
 use super::read_effects::parts_read;
 use crate::flow::BlockOrder;
@@ -79,12 +82,14 @@ struct Collector<'a> {
     events: Vec<Event>,
     /// Each indirect argument, and whether it holds a value after a return and after a throw.
     arguments: Vec<(PlaceId, bool, bool)>,
+    /// The places that each enum value has lately been loaded from or stored to.
+    enums: HashMap<ValueId, SmallVec<[PlaceId; 4]>>,
 }
 
 /// The places of `view`, and the events in the order of [`BlockOrder`].
 pub(super) fn collect(view: View<'_>) -> (Places, Vec<Event>) {
-    let (places, pointees, events, arguments) = Default::default();
-    let mut collector = Collector { view, places, pointees, events, arguments };
+    let (places, pointees, events, arguments, enums) = Default::default();
+    let mut collector = Collector { view, places, pointees, events, arguments, enums };
     collector.parameters();
     let order = view.analysis::<BlockOrder>();
     let mut places_before = Vec::with_capacity(order.blocks.len());
@@ -174,12 +179,18 @@ impl Collector<'_> {
                 self.root(inst, view.result(inst), Action::Allocate);
             }
             Opcode::BeginApply => {
-                for (address, _) in indirect_yields(view, inst) {
-                    self.root(inst, address, RECEIVE);
+                for (address, convention) in indirect_yields(view, inst) {
+                    let place = self.root(inst, address, RECEIVE);
+                    // A write to what is only lent is one fault, which another check reports.
+                    if convention == Convention::InGuaranteed
+                        && first_write(view, address, &mut Vec::new()).is_some()
+                    {
+                        self.places.lose(place);
+                    }
                 }
             }
             Opcode::EndApply | Opcode::AbortApply => self.end_coroutine(inst),
-            Opcode::SwitchEnum => self.switch_on_loaded(inst),
+            Opcode::SwitchEnum => self.switch_on_value(inst),
             Opcode::Return | Opcode::Unwind | Opcode::Throw | Opcode::ThrowAddr => {
                 let throws = matches!(opcode, Opcode::Throw | Opcode::ThrowAddr);
                 for index in 0..self.arguments.len() {
@@ -210,6 +221,11 @@ impl Collector<'_> {
         use Opcode as O;
         let (view, place) = (self.view, pointee.place);
         let (opcode, needs_destroying) = (view.opcode(inst), pointee.payload == Payload::Owning);
+        match opcode {
+            O::Load | O::LoadBorrow => self.remember_enum(view.result(inst), place),
+            O::Store => self.remember_enum(view.operand(inst, 0), place),
+            _ => {}
+        }
         let action = match opcode {
             O::StructElementAddr | O::TupleElementAddr => return self.field(inst, place),
             O::BeginAccess | O::MarkDependence if view.operand_position(operand) == Some(0) => {
@@ -228,6 +244,11 @@ impl Collector<'_> {
             }
             O::DestroyAddr => Action::Destroy,
             O::DeinitExistentialAddr => Action::Prepare,
+            O::MergeIsolationRegion => return,
+            // Swift accepts these on memory in any state.
+            O::LoadWeak | O::StoreWeak | O::LoadUnowned | O::StoreUnowned => {
+                return self.places.lose(place);
+            }
             O::Store if view.ownership(view.operand(inst, 0)) == Ownership::None => {
                 match view.flags(inst).has(Flag::Assign) {
                     true => Action::Assign { needs_destroying: false },
@@ -237,6 +258,7 @@ impl Collector<'_> {
             O::DebugValue if describes_contents(view, inst) => Action::Read,
             // What is lent to the slot, or borrowed from it past a branch, is the ownership check's.
             O::StoreBorrow => return self.places.lose(place),
+
             O::LoadBorrow
                 if view.users(view.result(inst)).any(|user| view.opcode(user) == O::Br) =>
             {
@@ -282,7 +304,9 @@ impl Collector<'_> {
             },
             MemoryUse::Modify => (Action::Modify { needs_destroying }, None),
             MemoryUse::Take => (Action::Take, None),
-            MemoryUse::Init if is_unused_error_slot(view, operand) => (Action::Prepare, None),
+            MemoryUse::Init if is_unused_error_slot(view, operand) => {
+                (Action::Init { needs_destroying: false }, None)
+            }
             MemoryUse::Init => (Action::Init { needs_destroying }, None),
             MemoryUse::Assign => (Action::Assign { needs_destroying }, None),
             MemoryUse::Dealloc => (Action::GiveUp, None),
@@ -363,13 +387,27 @@ impl Collector<'_> {
         self.through(operand, pointee.place, action);
     }
 
-    fn switch_on_loaded(&mut self, switch: InstId) {
+    /// Notes that `value` is the same as what `place` holds, if it is an enum.
+    fn remember_enum(&mut self, value: ValueId, place: PlaceId) {
+        const MOST_PLACES: usize = 4;
         let view = self.view;
-        let is_load = |&def: &InstId| matches!(view.opcode(def), Opcode::Load | Opcode::LoadBorrow);
-        if let Some(load) = view.def_inst(view.operand(switch, 0)).filter(is_load)
-            && let Some(pointee) = self.pointees[view.operand(load, 0)]
+        if view
+            .types()
+            .decl(view.ty(value).ty())
+            .is_some_and(|(_, decl)| decl.kind == DeclKind::Enum)
         {
-            self.switch(switch, pointee.place);
+            let places = self.enums.entry(original(view, value)).or_default();
+            if !places.contains(&place) {
+                places.insert(0, place);
+                places.truncate(MOST_PLACES);
+            }
+        }
+    }
+
+    fn switch_on_value(&mut self, switch: InstId) {
+        let value = original(self.view, self.view.operand(switch, 0));
+        for place in self.enums.get(&value).cloned().unwrap_or_default() {
+            self.switch(switch, place);
         }
     }
 
@@ -398,6 +436,16 @@ impl Collector<'_> {
             }
         }
     }
+}
+
+/// The value that `value` is a copy or a borrow of, as far back as is worth looking.
+fn original(view: View<'_>, value: ValueId) -> ValueId {
+    const FARTHEST: usize = 16;
+    let is_same = |&def: &InstId| {
+        matches!(view.opcode(def), Opcode::CopyValue | Opcode::BeginBorrow | Opcode::MoveValue)
+    };
+    let source = |&value: &ValueId| Some(view.operand(view.def_inst(value).filter(is_same)?, 0));
+    std::iter::successors(Some(value), source).take(FARTHEST).last().unwrap_or(value)
 }
 
 /// The addresses that the coroutine call `begin` gives, with their conventions.

@@ -5,7 +5,7 @@ use ir_core::{Check, Findings, Flag, MemoryUse, Opcode, OperandId, Tier, ValueId
 
 use super::events::{argument_convention, indirect_yields};
 
-/// Checks the uses of `@in_guaranteed` arguments and yields, and of `store_borrow` addresses.
+/// Checks the uses of `@in_guaranteed` arguments and yields.
 pub const CHECK: Check = Check {
     name: "immutable-memory",
     summary: "memory that is lent for reading is never written",
@@ -30,22 +30,21 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     if !view.has_ownership() {
         return;
     }
-    for block in view.blocks() {
-        for inst in view.insts(block) {
-            match view.opcode(inst) {
-                Opcode::StoreBorrow => check(view.result(inst), "its value is only borrowed"),
-                Opcode::BeginApply => indirect_yields(view, inst)
-                    .filter(|&(_, convention)| convention == Convention::InGuaranteed)
-                    .for_each(|(address, _)| {
-                        check(address, "the coroutine lends it as `@in_guaranteed`")
-                    }),
-                _ => {}
+    for begin in view.all_insts().filter(|&inst| view.opcode(inst) == Opcode::BeginApply) {
+        for (address, convention) in indirect_yields(view, begin) {
+            if convention == Convention::InGuaranteed {
+                check(address, "the coroutine lends it as `@in_guaranteed`");
             }
         }
     }
 }
 
-fn first_write(view: View<'_>, root: ValueId, pending: &mut Vec<ValueId>) -> Option<OperandId> {
+/// The first use that changes the memory at `root`. `pending` is empty scratch space.
+pub(super) fn first_write(
+    view: View<'_>,
+    root: ValueId,
+    pending: &mut Vec<ValueId>,
+) -> Option<OperandId> {
     let mut first = None;
     pending.push(root);
     while let Some(address) = pending.pop() {
@@ -61,7 +60,7 @@ fn first_write(view: View<'_>, root: ValueId, pending: &mut Vec<ValueId>) -> Opt
                     Opcode::IndexAddr | Opcode::TailAddr | Opcode::MarkUnresolvedNonCopyableValue,
                     _,
                 ) => false,
-                (Opcode::MarkDependenceAddr | Opcode::StoreBorrow, _) => false,
+                (Opcode::MarkDependenceAddr | Opcode::IsUnique, _) => false,
                 (_, MemoryUse::Project) => {
                     pending.extend(view.results(user));
                     false

@@ -42,7 +42,7 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     }
     let mut steps = Vec::with_capacity(events.len());
     for event in &events {
-        add_steps(&places, event, cell_count, &mut steps);
+        add_steps(&places, event, &mut steps);
     }
     let (solution, mut violations) = Solution::find(view, steps, cell_count);
     // Leaking is harmless on the way to a trap.
@@ -71,12 +71,12 @@ fn rule(action: Action, owns: bool) -> (Conditions, Change) {
         Action::Prepare => (OWNING | FREED, Change::Keep),
         Action::LearnTrivial => (0, Change::RuleOut(OWNING)),
         Action::GiveUp => (OWNING, Change::Set(FREED)),
-        Action::EndLoan => (VACANT, Change::Set(FREED)),
+        Action::EndLoan => (if_owning, Change::Set(FREED)),
         Action::ForgetFromHere => (0, Change::Set(0)),
     }
 }
 
-fn add_steps(places: &Places, event: &Event, cell_count: u32, steps: &mut Vec<Step<Event>>) {
+fn add_steps(places: &Places, event: &Event, steps: &mut Vec<Step<Event>>) {
     let mut add = |cells: std::ops::Range<u32>, owns| {
         let (forbidden, change) = rule(event.action, owns);
         if !cells.is_empty() {
@@ -90,11 +90,10 @@ fn add_steps(places: &Places, event: &Event, cell_count: u32, steps: &mut Vec<St
             });
         }
     };
-    if event.action == Action::ForgetFromHere {
-        add(places.cells_before(event.place)..cell_count, false);
-    } else {
-        let [owning, trivial] = places.cells(event.place);
-        add(owning, true);
-        add(trivial, false);
-    }
+    let [owning, trivial] = match event.action {
+        Action::ForgetFromHere => places.cells_from(event.place),
+        _ => places.cells(event.place),
+    };
+    add(owning, true);
+    add(trivial, false);
 }

@@ -6,6 +6,8 @@ use hashbrown::HashMap;
 use ir_core::types::{Fact, TypeKind};
 use ir_core::{DeclKind, Type, Types, ValueId, View};
 
+use crate::flow::nested_runs;
+
 /// A whole slot, argument or yield, or a field at any depth. A field comes after its parent.
 pub(super) type PlaceId = u32;
 
@@ -21,13 +23,16 @@ struct Place {
     is_lost: bool,
     /// The cells of the parts that need destroying, and of those that do not.
     cells: [Range<u32>; 2],
-    cells_before: u32,
+    /// Where the cells of the first root that is not before it start.
+    next_root_cells: [u32; 2],
 }
 
 #[derive(Default)]
 pub(super) struct Places {
     all: Vec<Place>,
     children: HashMap<(PlaceId, u32), PlaceId>,
+    /// Where the cells of each kind end.
+    ends: [u32; 2],
 }
 
 impl Places {
@@ -47,7 +52,7 @@ impl Places {
             split_as: None,
             is_lost: false,
             cells,
-            cells_before: 0,
+            next_root_cells: [0; 2],
         });
         id
     }
@@ -98,56 +103,48 @@ impl Places {
         self.all[place as usize].cells.clone()
     }
 
-    /// How many cells the roots before `place` have.
-    pub fn cells_before(&self, place: PlaceId) -> u32 {
-        self.all[place as usize].cells_before
+    /// The cells of all the roots from `first` on.
+    pub fn cells_from(&self, first: PlaceId) -> [Range<u32>; 2] {
+        let [owning, trivial] = self.all[first as usize].next_root_cells;
+        [owning..self.ends[0], trivial..self.ends[1]]
     }
 
-    /// Gives each place consecutive cells: those of its children, and one for all its other fields.
+    /// Gives each place one cell of each kind for the fields that have no place, and then those of
+    /// its children. Says how many cells there are.
     pub fn assign_cells(&mut self, types: Types<'_>) -> u32 {
-        let mut sizes = vec![[0; 2]; self.all.len()];
-        for (id, place) in self.all.iter().enumerate().rev() {
-            if self.all[place.root as usize].is_lost {
-                continue;
+        let own_cells = |(place, id): (&Place, PlaceId)| match place.split_as {
+            _ if self.all[place.root as usize].is_lost => [0; 2],
+            None => parts_of(types, place.ty),
+            Some(whole) => {
+                let fields = (0..).zip(types.element_types(whole).unwrap_or_default());
+                let unnamed = fields.filter(|&(index, _)| self.child(id, index).is_none());
+                unnamed
+                    .map(|(_, ty)| parts_of(types, ty))
+                    .fold([0; 2], |a, b| [a[0] | b[0], a[1] | b[1]])
             }
-            let own = match place.split_as {
-                None => parts_of(types, place.ty),
-                Some(whole) => {
-                    let fields = (0..).zip(types.element_types(whole).unwrap_or_default());
-                    let unnamed =
-                        fields.filter(|&(index, _)| self.child(id as u32, index).is_none());
-                    unnamed
-                        .map(|(_, ty)| parts_of(types, ty))
-                        .fold([0; 2], |a, b| [a[0] | b[0], a[1] | b[1]])
-                }
-            };
-            let size = [sizes[id][0] + own[0], sizes[id][1] + own[1]];
-            sizes[id] = size;
-            if let Some((parent, _)) = place.parent {
-                (0..2).for_each(|kind| sizes[parent as usize][kind] += size[kind]);
+        };
+        let own: Vec<[u32; 2]> = self.all.iter().zip(0..).map(own_cells).collect();
+        let mut total = 0;
+        for kind in 0..2 {
+            let parent = |place: usize| self.all[place].parent.map(|(parent, _)| parent as usize);
+            let runs = nested_runs(own.iter().map(|own| own[kind]), parent);
+            let base = total;
+            for (place, run) in self.all.iter_mut().zip(runs) {
+                place.next_root_cells[kind] = total;
+                place.cells[kind] = base + run.start..base + run.end;
+                total = total.max(base + run.end);
             }
-        }
-        let (mut total, mut next_free) = (0, vec![[0; 2]; self.all.len()]);
-        for (id, place) in self.all.iter_mut().enumerate() {
-            place.cells_before = total;
-            for kind in 0..2 {
-                let free = place
-                    .parent
-                    .map_or(&mut total, |(parent, _)| &mut next_free[parent as usize][kind]);
-                place.cells[kind] = *free..*free + sizes[id][kind];
-                *free = place.cells[kind].end;
-                next_free[id][kind] = place.cells[kind].start;
-            }
+            self.ends[kind] = total;
         }
         total
     }
 
     /// For each cell, the smallest place that has it.
     pub fn by_cell(&self) -> HashMap<u32, PlaceId> {
-        let last_cells = self.all.iter().zip(0..).flat_map(|(place, id)| {
-            place.cells.iter().filter_map(move |cells| Some((cells.clone().next_back()?, id)))
+        let first_cells = self.all.iter().zip(0..).flat_map(|(place, id)| {
+            place.cells.iter().filter_map(move |cells| Some((cells.clone().next()?, id)))
         });
-        last_cells.collect()
+        first_cells.collect()
     }
 
     /// `%3` or `%3.left.0`.

@@ -159,7 +159,11 @@ impl Places {
 fn changes(view: View<'_>, operand: OperandId) -> bool {
     use MemoryUse::*;
     match view.memory_use(operand) {
-        None | Project | Read | Escape => false,
+        Project => {
+            let user = view.opcode(view.user(operand));
+            matches!(user, Opcode::InitEnumDataAddr | Opcode::InitExistentialAddr)
+        }
+        None | Read | Escape => false,
         Modify => view.opcode(view.user(operand)) != Opcode::MarkDependenceAddr,
         Take | Init | Assign | TakeOnSuccess | InitOnSuccess | InitOnError | Dealloc => true,
     }

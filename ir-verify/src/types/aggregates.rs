@@ -1,7 +1,9 @@
 //! Building structs, tuples and enums, and projecting out of them and out of objects and boxes.
 
 use ir_core::types::{TypeKind, Wrapper};
-use ir_core::{Decl, DeclKind, Imm, InstId, Name, Opcode, Origin, SilType, Type, nearest_name};
+use ir_core::{
+    Decl, DeclKind, DeclTraits, Imm, InstId, Name, Opcode, Origin, SilType, Type, nearest_name,
+};
 
 use super::{Checked, Checker};
 
@@ -59,13 +61,22 @@ impl<'a> Checker<'a, '_> {
     /// Demands that `ty` is declared as a `kind`, and gives its declaration if that lists exactly
     /// the members that this compiler's `ty` has.
     fn layout(&mut self, inst: InstId, ty: Type, kind: DeclKind) -> Checked<Option<&'a Decl>> {
-        if self.types.decl(ty).is_some_and(|(_, decl)| decl.kind == kind) {
-            let is_exact = |decl: &&Decl| {
-                decl.origin != Origin::StandardLibrary || decl.name == Name::OPTIONAL
-            };
-            return Ok(self.types.visible_layout(ty).filter(is_exact));
-        } else if self.certain_kind(ty).is_none() {
-            return Ok(None);
+        let decls = self.view.module.decls();
+        // A compiler prints the module's own type and a library's by the same bare name.
+        let has_twin = |id, decl: &Decl| {
+            decl.traits.contains(DeclTraits::PRINTED)
+                && decl.parent.is_none()
+                && decls.find_in_libraries(decl.name).is_some_and(|twin| twin != id)
+        };
+        match self.types.decl(ty) {
+            Some((id, decl)) if has_twin(id, decl) => return Ok(None),
+            Some((_, decl)) if decl.kind == kind => {
+                let is_exact =
+                    decl.origin != Origin::StandardLibrary || decl.name == Name::OPTIONAL;
+                return Ok(self.types.visible_layout(ty).filter(|_| is_exact));
+            }
+            _ if self.certain_kind(ty).is_none() => return Ok(None),
+            _ => {}
         }
         let wanted = match kind {
             DeclKind::Struct => "a struct",
@@ -119,9 +130,23 @@ impl<'a> Checker<'a, '_> {
         let length = match self.types.kind(self.types.unwrapped(ty)) {
             TypeKind::Tuple(elements) if !of_box => elements.len(),
             TypeKind::Box(cell) if of_box => cell.fields.len(),
+            // `(_: T)` is read as `T`.
+            _ if !of_box
+                && self
+                    .view
+                    .written_type(self.view.operand(inst, 0))
+                    .spelling
+                    .is_some_and(|text| self.view.cx()[text].starts_with('(')) =>
+            {
+                1
+            }
             _ => {
-                return self
-                    .require_kind(inst, 0, if of_box { "a box" } else { "a tuple" }, |_| false);
+                return self.require_kind(
+                    inst,
+                    0,
+                    if of_box { "a box" } else { "a tuple" },
+                    |_| false,
+                );
             }
         };
         match *self.view.imms(inst) {
@@ -143,7 +168,10 @@ impl<'a> Checker<'a, '_> {
         };
         let (ty, types) = (written.ty.ty(), self.types);
         if view.opcode(inst) == Opcode::Struct {
-            let Some(decl) = self.layout(inst, ty, DeclKind::Struct)? else { return Ok(()) };
+            // A declaration without any stored property may only be a sketch.
+            let layout =
+                self.layout(inst, ty, DeclKind::Struct)?.filter(|decl| !decl.fields.is_empty());
+            let Some(decl) = layout.filter(|_| types.unwrapped(ty) == ty) else { return Ok(()) };
             self.parts(inst, ty, decl.fields.iter().map(|field| types.field_type(ty, field.name)))
         } else if let TypeKind::Tuple(elements) = types.kind(ty) {
             self.parts(inst, ty, elements.iter().map(|element| Some(element.ty)))

@@ -42,7 +42,6 @@ impl Checker<'_, '_> {
             O::LoadBorrow
             | O::DestroyAddr
             | O::BeginAccess
-            | O::IsUnique
             | O::LoadWeak
             | O::LoadUnowned
             | O::InitExistentialAddr

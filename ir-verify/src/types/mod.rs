@@ -6,7 +6,7 @@ mod conversions;
 mod memory;
 mod terminators;
 
-use ir_core::types::{Fact, TypeKind};
+use ir_core::types::{Fact, Parameter, TypeKind};
 use ir_core::{
     Changes, Check, Findings, InstId, Module, ModuleAnalysis, Opcode, Report, SilType, Site, Tier,
     Type, Types, ValueId, View,
@@ -53,12 +53,24 @@ impl ModuleAnalysis for OpaqueValues {
     const DEPENDS_ON: Changes = Changes::all();
 
     fn compute(module: &Module) -> Self {
-        Self(module.bodies().any(|(_, view)| {
+        let holds_address_only = |view: View<'_>| {
             let is_opaque = |ty: SilType| {
                 !ty.is_address() && view.types().properties(ty.ty()).loadable == Fact::No
             };
             view.all_values().any(|value| is_opaque(view.ty(value)))
-        }))
+        };
+        let has_indirect_parts = |view: &View<'_>| {
+            let is_by_address =
+                |part: &Parameter| part.convention.is_indirect() && !part.convention.is_inout();
+            view.own_type()
+                .is_some_and(|own| own.params.iter().chain(&own.results).any(is_by_address))
+        };
+        let bodies = || module.bodies().map(|(_, view)| view);
+        let mut telling = bodies().filter(has_indirect_parts).peekable();
+        Self(
+            telling.peek().is_some() && telling.all(View::has_opaque_values)
+                || bodies().any(holds_address_only),
+        )
     }
 }
 
@@ -111,7 +123,14 @@ impl<'a> Checker<'a, '_> {
                 format!("this `{opcode}` has")
             })?;
         }
-        for (result, expected) in results.zip(inferred.types) {
+        for (result, mut expected) in results.zip(inferred.types) {
+            if opcode == Opcode::BeginApply
+                && expected.ty.is_address()
+                && !view.ty(result).is_address()
+                && self.has_opaque_values()
+            {
+                expected.ty = expected.ty.to_object();
+            }
             self.expect_value(result, result, expected.ty, || format!("this `{opcode}` gives"))?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use ir_core::types::{FunctionType, TypeKind};
-use ir_core::{BlockId, CaseList, Imm, InstId, Opcode, Release, SilType, Type};
+use ir_core::{BlockId, CaseList, Imm, InstId, Member, Name, Opcode, Release, SilType, Type};
 
 use super::aggregates::Payload;
 use super::{Checked, Checker};
@@ -181,19 +181,29 @@ impl<'a> Checker<'a, '_> {
             if takes_nothing && may_ignore {
                 continue;
             }
-            let produced =
-                match cases.get(position).map(|&case| self.payload(ty, view.cx()[case].name)) {
-                    Some(Payload::None) => None,
-                    Some(Payload::Of(payload)) => Some(SilType::object(payload)),
-                    Some(Payload::Unknown) if takes_nothing => None,
-                    // Without ownership, the default gets the payload of the one case that is left.
-                    None if !view.has_ownership() => Some(SilType::UNKNOWN),
-                    Some(Payload::Unknown) => Some(SilType::UNKNOWN),
-                    None => Some(SilType::object(ty)),
-                };
+            // A default that only one case can reach may stand for that case.
+            let is_whole = view.args(block).first().is_some_and(|&arg| view.ty(arg).ty() == ty);
+            let case = match cases.get(position) {
+                Some(&case) => Some(view.cx()[case].name),
+                None if is_whole => None,
+                None => self.sole_unlisted_case(ty, cases),
+            };
+            let produced = match case.map(|case| self.payload(ty, case)) {
+                Some(Payload::None) => None,
+                Some(Payload::Of(payload)) => Some(SilType::object(payload)),
+                None if self.types.visible_layout(ty).is_some() => Some(SilType::object(ty)),
+                Some(Payload::Unknown) | None => (!takes_nothing).then_some(SilType::UNKNOWN),
+            };
             self.produces(inst, block, produced)?;
         }
         Ok(())
+    }
+
+    fn sole_unlisted_case(&self, ty: Type, listed: &[Member]) -> Option<Name> {
+        let listed: HashSet<Name> = listed.iter().map(|&case| self.view.cx()[case].name).collect();
+        let all = self.types.visible_layout(ty)?.cases.iter().map(|case| case.name);
+        let mut unlisted = all.filter(|case| !listed.contains(case));
+        unlisted.next().filter(|_| unlisted.next().is_none())
     }
 
     /// Checks that a switch or a select names each case of its enum once, or has a default.
