@@ -1,0 +1,190 @@
+//! Lifetime completion: ends an owned value or a borrow scope on every path that lacks an end.
+
+use hashbrown::{HashMap, HashSet};
+use ir_analysis::Dominators;
+use ir_analysis::lifetime::{LifetimeUses, dependence, dependents, opens_scope, underlying_phi};
+use ir_core::{BlockId, Cursor, EdgeId, Editor, InstId, Opcode, Ownership, Type, ValueId, View};
+
+/// Where the missing ends go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Boundary {
+    /// Straight after the last use, unless a pointer into the value escapes. This suits a copy
+    /// or borrow that a pass has made.
+    LastUse,
+    /// As late as the value is there: before `unreachable`, or where its path joins one that
+    /// lacks it. No deinitializer runs earlier than it must.
+    Latest,
+}
+
+/// A place between instructions.
+#[derive(Clone, Copy)]
+enum Point {
+    Before(InstId),
+    On(EdgeId),
+}
+
+/// Ends `value`, and the scopes that borrow it, wherever a path lacks an end, and says whether any
+/// did. A value that is neither owned nor opens a scope is left alone.
+///
+/// No use may come after an end. An end on a critical edge splits it. The time is proportional to
+/// the uses of `value` and the blocks that it lives in.
+pub fn complete_lifetime(editor: &mut Editor<'_>, value: ValueId, boundary: Boundary) -> bool {
+    let view = editor.view();
+    let value = underlying_phi(view, value);
+    if view.ownership(value) != Ownership::Owned && !opens_scope(view, value) {
+        return false;
+    }
+    let mut changed = false;
+    for scope in inner_scopes(view, value).into_iter().rev() {
+        changed |= complete_alone(editor, scope, Boundary::LastUse);
+    }
+    complete_alone(editor, value, boundary) | changed
+}
+
+/// Inserts the instruction that ends the lifetime or scope of `value`.
+pub fn end_lifetime(cursor: &mut Cursor<'_, '_>, value: ValueId) {
+    let function = cursor.function();
+    match function.ownership(value) {
+        Ownership::Owned => cursor.destroy_value(value),
+        _ if function.ty(value).ty() == Type::TOKEN => cursor.abort_apply(value),
+        _ => cursor.end_borrow(value),
+    };
+}
+
+/// The borrow scopes within the lifetime of `value`, each before those inside it.
+fn inner_scopes(view: View<'_>, value: ValueId) -> Vec<ValueId> {
+    let uses = LifetimeUses::of(view, value);
+    let borrows = uses.regular.iter().chain(&uses.implicit).copied();
+    let mut seen = HashSet::new();
+    borrows
+        .filter(|&operand| dependence(view, operand).is_some())
+        .flat_map(|operand| dependents(view, operand))
+        .filter(|&scope| opens_scope(view, scope) && scope != value && seen.insert(scope))
+        .collect()
+}
+
+fn complete_alone(editor: &mut Editor<'_>, value: ValueId, boundary: Boundary) -> bool {
+    let view = editor.view();
+    let Some(home) = view.def_block(value) else { return false };
+    let uses = LifetimeUses::of(view, value);
+    let mut points = unended_boundary(view, value, home, &uses);
+    let lets_owner_escape = uses.escapes && view.ownership(value) == Ownership::Owned;
+    if !points.is_empty() && (boundary == Boundary::Latest || lets_owner_escape) {
+        points = postponed(view, home, &points);
+    }
+    let is_restatement = |&user: &InstId| {
+        view.opcode(user) == Opcode::BorrowedFrom && view.operand(user, 0) == value
+    };
+    let name = view.users(value).find(is_restatement).map_or(value, |user| view.result(user));
+    for &point in &points {
+        let mut cursor = match point {
+            Point::Before(inst) => editor.before(inst),
+            Point::On(edge) => on_edge(editor, edge),
+        };
+        end_lifetime(&mut cursor, name);
+    }
+    !points.is_empty()
+}
+
+/// A cursor for code that is to run only when `edge` is taken. A critical edge is split.
+pub fn on_edge<'e, 'a>(editor: &'e mut Editor<'a>, edge: EdgeId) -> Cursor<'e, 'a> {
+    let (terminator, target) = (editor.edge_terminator(edge), editor.target(edge));
+    if editor.sole_incoming(target).is_some() {
+        editor.at_start(target)
+    } else if editor.opcode(terminator) == Opcode::Br {
+        editor.before(terminator)
+    } else {
+        let middle = editor.split_edge(edge);
+        editor.at_start(middle)
+    }
+}
+
+/// The points at which `value` stops being needed without having been ended.
+fn unended_boundary(
+    view: View<'_>,
+    value: ValueId,
+    home: BlockId,
+    uses: &LifetimeUses,
+) -> Vec<Point> {
+    let ended: HashSet<BlockId> =
+        uses.ending.iter().map(|&end| view.block_of(view.user(end))).collect();
+    let mut blocks = vec![home];
+    let mut last_users = HashMap::<_, _>::from([(home, view.def_inst(value))]);
+    for user in uses.all().map(|operand| view.user(operand)) {
+        let last: &mut Option<InstId> =
+            last_users.entry(view.block_of(user)).or_insert_with(|| {
+                blocks.push(view.block_of(user));
+                None
+            });
+        if last.is_none_or(|last| view.order(last) < view.order(user)) {
+            *last = Some(user);
+        }
+    }
+    let dominators = view.analysis::<Dominators>();
+    let mut next = 1;
+    while let Some(&block) = blocks.get(next) {
+        next += 1;
+        // Behind a phi, a use need not be dominated by the value that it leans on.
+        for before in view.predecessors(block).filter(|_| dominators.dominates(home, block)) {
+            last_users.entry(before).or_insert_with(|| {
+                blocks.push(before);
+                None
+            });
+        }
+    }
+    let is_live_in = |block| block != home && last_users.contains_key(&block);
+    let mut points = Vec::new();
+    for &block in &blocks {
+        if ended.contains(&block) || !dominators.dominates(home, block) {
+            continue;
+        }
+        let after = last_users[&block].map_or(view.first_inst(block), |last| view.next(last));
+        match after.filter(|_| !view.successors(block).any(is_live_in)) {
+            Some(inst) => points.push(Point::Before(inst)),
+            None => {
+                let dying = view.outgoing(block).filter(|&edge| !is_live_in(view.target(edge)));
+                points.extend(dying.map(Point::On));
+            }
+        }
+    }
+    points
+}
+
+/// Moves `points` down through the blocks that can be reached only by way of them.
+fn postponed(view: View<'_>, home: BlockId, points: &[Point]) -> Vec<Point> {
+    let dominators = view.analysis::<Dominators>();
+    let (mut edges, mut ends) = (Vec::new(), Vec::new());
+    let mut leave = |block, edges: &mut Vec<EdgeId>| {
+        edges.extend(view.outgoing(block));
+        ends.extend(view.terminator(block).filter(|_| view.outgoing(block).is_empty()));
+    };
+    for &point in points {
+        match point {
+            Point::Before(inst) => leave(view.block_of(inst), &mut edges),
+            Point::On(edge) => edges.push(edge),
+        }
+    }
+    let (mut entered, mut next) = (HashSet::new(), 0);
+    while let Some(block) = edges.get(next).map(|&edge| view.target(edge)) {
+        next += 1;
+        if dominators.strictly_dominates(home, block) && entered.insert(block) {
+            leave(block, &mut edges);
+        }
+    }
+    // A block that some path enters without the value loses it, and so does all that follows.
+    let mut carrying: HashSet<EdgeId> = edges.iter().copied().collect();
+    let lacks = |edge| !carrying.contains(&edge) && dominators.is_reachable(view.source(edge));
+    let mut pending: Vec<BlockId> =
+        entered.iter().copied().filter(|&block| view.incoming(block).any(lacks)).collect();
+    let mut lost = HashSet::new();
+    while let Some(block) = pending.pop() {
+        if entered.remove(&block) {
+            lost.insert(block);
+            view.outgoing(block).for_each(|edge| _ = carrying.remove(&edge));
+            pending.extend(view.successors(block));
+        }
+    }
+    edges.retain(|&edge| carrying.contains(&edge) && !entered.contains(&view.target(edge)));
+    ends.retain(|&end| !lost.contains(&view.block_of(end)));
+    ends.into_iter().map(Point::Before).chain(edges.into_iter().map(Point::On)).collect()
+}
