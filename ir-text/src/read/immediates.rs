@@ -147,6 +147,10 @@ impl<'a> Reader<'a> {
                 b'"' => _ = self.scanner.string()?,
                 b'`' => _ = self.scanner.identifier()?,
                 b'!' => self.scanner.pos += 1,
+                // A local type stands in a context without a name: `<abstract function>`.
+                b'<' if self.text[..self.scanner.pos].ends_with(['#', '>']) => {
+                    _ = self.scanner.balanced()?
+                }
                 // A derivative names its signature.
                 b'<' if self.text[..self.scanner.pos].ends_with('.') => {
                     _ = self.types.generics(&mut self.scanner)?

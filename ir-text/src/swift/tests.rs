@@ -213,3 +213,15 @@ fn what_is_no_declaration_is_an_error() {
         Some("did you mean `struct`?")
     );
 }
+
+#[test]
+fn a_member_of_a_local_type_is_read_without_a_declaration() {
+    let line = "%1 = struct_extract %0 : $L, #<abstract function>L.s";
+    let text = format!(
+        "sil @f : $@convention(thin) (L) -> () {{\nbb0(%0 : $L):\n  {line}\n  unreachable\n}}"
+    );
+    let reading =
+        crate::read(ir_core::Source::new("local.sil", text), &crate::ReadOptions::default());
+    assert!(!reading.has_errors());
+    assert!(crate::to_string(&reading.module).contains(line));
+}
