@@ -37,7 +37,7 @@ impl Checker<'_, '_> {
                 self.gives_address(inst)
             }
             O::UncheckedAddrCast => self.address(inst, 0).and_then(|_| self.gives_address(inst)),
-            O::UncheckedRefCastAddr | O::UnconditionalCheckedCastAddr => {
+            O::UncheckedRefCastAddr => {
                 self.address(inst, 0)?;
                 self.address(inst, 1).map(drop)
             }
