@@ -27,6 +27,9 @@ pub struct Analyze {
     /// Gives the storage of an address inside a `begin_access` as `nested`
     #[arg(long)]
     stop_at_access: bool,
+    /// Pairs each address or instruction with every address of its function, not only nearby ones
+    #[arg(long)]
+    all_pairs: bool,
     /// Writes to OUT, which is replaced only on success
     #[arg(short = 'o', long = "output", value_name = "OUT")]
     output: Option<PathBuf>,
@@ -40,6 +43,8 @@ enum Format {
     Json,
     /// A graph for Graphviz, if the analysis makes one
     Dot,
+    /// Computes the facts and prints nothing, for timing
+    None,
 }
 
 impl Analyze {
@@ -67,7 +72,17 @@ impl Analyze {
             return Ok(Status::Faulty);
         }
         (analysis.prepare)(&module);
-        let options = AnalysisOptions { stop_at_access: self.stop_at_access };
+        let options =
+            AnalysisOptions { stop_at_access: self.stop_at_access, all_pairs: self.all_pairs };
+        if self.format == Format::None {
+            ids.par_iter().filter_map(|&id| module.body(id)).for_each(|view| {
+                match analysis.compute {
+                    Some(compute) => compute(view),
+                    None => drop((analysis.records)(view, options)),
+                }
+            });
+            return Ok(Status::Done);
+        }
         let facts = |&id: &FunctionId| {
             let name = &module.cx[module.header(id).name];
             let records =

@@ -1,6 +1,6 @@
 //! Prints the facts about calls.
 
-use ir_core::{AnalysisPrinter, FunctionId, Module, Record};
+use ir_core::{AnalysisPrinter, FunctionId, InstId, Module, Record, View};
 use serde_json::json;
 
 use super::site_of;
@@ -21,6 +21,10 @@ fn list_text(names: &[&str], is_complete: bool) -> String {
     }
 }
 
+fn full_calls(view: View<'_>) -> impl Iterator<Item = InstId> {
+    view.function.all_insts().filter(move |&inst| is_full_call(view.opcode(inst)))
+}
+
 fn call_graph_dot(module: &Module) -> String {
     module.analysis::<CallGraph>().to_dot(module)
 }
@@ -28,6 +32,10 @@ fn call_graph_dot(module: &Module) -> String {
 pub const CALLEES: AnalysisPrinter = AnalysisPrinter {
     prepare: |module| _ = module.analysis::<DispatchTables>(),
     dot: Some(call_graph_dot),
+    compute: Some(|view| {
+        let callees = view.analysis::<Callees>();
+        full_calls(view).for_each(|call| _ = callees.of(view, call));
+    }),
     ..AnalysisPrinter::new("callees", "The functions that each call may reach", |view, _| {
         let callees = view.analysis::<Callees>();
         let record = |call| {
@@ -38,7 +46,7 @@ pub const CALLEES: AnalysisPrinter = AnalysisPrinter {
                 fields: json!({ "line": view.source_line(call), "callees": names, "complete": list.is_complete }),
             }
         };
-        view.all_insts().filter(|&inst| is_full_call(view.opcode(inst))).map(record).collect()
+        full_calls(view).map(record).collect()
     })
 };
 

@@ -18,7 +18,8 @@ pub const DOMINATORS: AnalysisPrinter =
         let tree = view.analysis::<Dominators>();
         let blocks = view.blocks().filter(|&block| tree.is_reachable(block));
         blocks.map(|block| parent_record(view, block, "idom", tree.idom(block))).collect()
-    });
+    })
+    .computed_by(|view| _ = view.analysis::<Dominators>());
 
 pub const POST_DOMINATORS: AnalysisPrinter = AnalysisPrinter::new(
     "post-dominators",
@@ -27,7 +28,8 @@ pub const POST_DOMINATORS: AnalysisPrinter = AnalysisPrinter::new(
         let tree = view.analysis::<PostDominators>();
         view.blocks().map(|block| parent_record(view, block, "ipdom", tree.ipdom(block))).collect()
     },
-);
+)
+.computed_by(|view| _ = view.analysis::<PostDominators>());
 
 /// A loop lists only the blocks that are in no loop inside it, so that the output stays linear.
 pub const LOOPS: AnalysisPrinter =

@@ -1,6 +1,6 @@
 //! Prints the facts about effects and aliasing.
 
-use ir_core::{AnalysisPrinter, Effects, InstId, Record, ValueId, View};
+use ir_core::{AnalysisOptions, AnalysisPrinter, Effects, InstId, Record, ValueId, View};
 use serde_json::json;
 
 use super::memory::addresses;
@@ -73,13 +73,14 @@ const NEIGHBORS: usize = 64;
 
 pub const ALIAS: AnalysisPrinter = AnalysisPrinter {
     prepare: SideEffects::prepare,
+    compute: Some(|view| _ = Aliasing::of(view)),
     ..AnalysisPrinter::new(
         "alias",
         "The earlier addresses that each address may overlap",
-        |view, _| {
+        |view, options| {
             let (aliasing, addresses) = (Aliasing::of(view), addresses(view).collect::<Vec<_>>());
             let record = |(position, &address): (usize, &ValueId)| {
-                let earlier = &addresses[position.saturating_sub(NEIGHBORS)..position];
+                let earlier = latest(&addresses[..position], options);
                 alias_record(view, &aliasing, address, earlier)
             };
             addresses.iter().enumerate().map(record).collect()
@@ -125,11 +126,13 @@ fn add_list(text: &mut String, fields: &mut serde_json::Value, word: &str, label
 
 pub const MEMORY_BEHAVIOR: AnalysisPrinter = AnalysisPrinter {
     prepare: SideEffects::prepare,
+    compute: Some(|view| _ = Aliasing::of(view)),
     ..AnalysisPrinter::new(
         "memory-behavior",
         "What each instruction may read, write and release",
-        |view, _| {
+        |view, options| {
             let aliasing = Aliasing::of(view);
+            let every_address = options.all_pairs.then(|| addresses(view).collect::<Vec<_>>());
             let is_reference = |value| {
                 !view.ty(value).is_address() && !view.types().is_trivial(view.ty(value).ty())
             };
@@ -147,8 +150,8 @@ pub const MEMORY_BEHAVIOR: AnalysisPrinter = AnalysisPrinter {
                             view,
                             &aliasing,
                             inst,
-                            latest(&addresses),
-                            latest(&references),
+                            every_address.as_deref().unwrap_or(latest(&addresses, options)),
+                            latest(&references, options),
                         ));
                     }
                     defined.extend(view.results(inst));
@@ -159,8 +162,8 @@ pub const MEMORY_BEHAVIOR: AnalysisPrinter = AnalysisPrinter {
     )
 };
 
-fn latest(values: &[ValueId]) -> &[ValueId] {
-    &values[values.len().saturating_sub(NEIGHBORS)..]
+fn latest(values: &[ValueId], options: AnalysisOptions) -> &[ValueId] {
+    if options.all_pairs { values } else { &values[values.len().saturating_sub(NEIGHBORS)..] }
 }
 
 fn behavior_record(

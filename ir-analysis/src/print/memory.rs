@@ -16,7 +16,8 @@ pub const ACCESS_STORAGE: AnalysisPrinter = AnalysisPrinter::new(
         let accesses = view.analysis::<Accesses>();
         addresses(view).map(|address| storage_record(view, &accesses, address, options)).collect()
     },
-);
+)
+.computed_by(|view| _ = view.analysis::<Accesses>());
 
 fn storage_record(
     view: View<'_>,

@@ -1,5 +1,7 @@
 //! Prints the facts about single values.
 
+use std::hint::black_box;
+
 use ir_core::{AnalysisPrinter, InstId, OperandId, Ownership, Record, ValueId, View};
 use serde_json::json;
 
@@ -11,7 +13,15 @@ pub const OWNERSHIP: AnalysisPrinter = AnalysisPrinter::new(
     "ownership",
     "The ownership of each value, and what each use asks of it",
     |view, _| view.all_values().map(|value| ownership_record(view, value)).collect(),
-);
+)
+.computed_by(classify_all);
+
+fn classify_all(view: View<'_>) {
+    for value in view.all_values() {
+        black_box(view.ownership(value));
+        view.uses(value).for_each(|operand| _ = black_box(view.operand_ownership(operand)));
+    }
+}
 
 fn ownership_record(view: View<'_>, value: ValueId) -> Record {
     let (label, ownership) = (view.value_label(value), view.ownership(value));
@@ -55,7 +65,8 @@ pub const RC_IDENTITY: AnalysisPrinter = AnalysisPrinter::new(
         };
         view.all_values().map(record).collect()
     },
-);
+)
+.computed_by(|view| _ = view.analysis::<RcIdentity>());
 
 pub const ZERO: AnalysisPrinter = AnalysisPrinter::new(
     "zero",
@@ -71,7 +82,8 @@ pub const ZERO: AnalysisPrinter = AnalysisPrinter::new(
         };
         view.all_values().filter_map(record).collect()
     },
-);
+)
+.computed_by(|view| _ = view.analysis::<ZeroValues>());
 
 pub const LIVENESS: AnalysisPrinter = AnalysisPrinter::new(
     "liveness",

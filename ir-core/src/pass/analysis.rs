@@ -85,6 +85,8 @@ pub struct Record {
 pub struct AnalysisOptions {
     /// Whether the storage of an address is its innermost `begin_access`, if it has one.
     pub stop_at_access: bool,
+    /// Whether the analyses of pairs take every address of the function, and not only those nearby.
+    pub all_pairs: bool,
 }
 
 /// An analysis under a name, with a way to print it.
@@ -96,6 +98,9 @@ pub struct AnalysisPrinter {
     pub summary: &'static str,
     /// Computes the module analyses that `records` needs, before that runs in parallel.
     pub prepare: fn(&Module),
+    /// Works out the facts about one function without describing them, so that it can be timed.
+    /// Without it, the time includes that of `records`.
+    pub compute: Option<fn(View<'_>)>,
     /// The facts about one function.
     pub records: fn(View<'_>, AnalysisOptions) -> Vec<Record>,
     /// The facts about the whole module as a DOT graph, if they make one.
@@ -109,6 +114,11 @@ impl AnalysisPrinter {
         summary: &'static str,
         records: fn(View<'_>, AnalysisOptions) -> Vec<Record>,
     ) -> Self {
-        Self { name, summary, prepare: |_| {}, records, dot: None }
+        Self { name, summary, prepare: |_| {}, compute: None, records, dot: None }
+    }
+
+    /// The same analysis with [`Self::compute`] set.
+    pub const fn computed_by(self, compute: fn(View<'_>)) -> Self {
+        Self { compute: Some(compute), ..self }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `docs/conformance.md` gives the method of each.
 
+mod analyses;
 mod corpus;
 mod faults;
 mod optimizer;
@@ -60,12 +61,16 @@ enum Section {
     Verify,
     /// The verifier finds the planted faults that sil-opt finds.
     Faults,
+    /// The analyses agree with those of sil-opt.
+    Analyses,
     /// Optimized programs still compile and behave.
     Optimize,
     /// The output is the same for every number of threads.
     Threads,
     /// Time beside sil-opt's.
     Speed,
+    /// The time that each analysis adds to reading.
+    AnalysisSpeed,
     /// Verifying takes time linear in the function.
     Scaling,
 }
@@ -82,9 +87,11 @@ impl Section {
             Self::OperandTypes => round_trip::operand_types(bench, report),
             Self::Verify => verifier::measure(bench, report),
             Self::Faults => faults::measure(bench, report),
+            Self::Analyses => analyses::measure(bench, report),
             Self::Optimize => optimizer::programs(bench, report),
             Self::Threads => optimizer::thread_counts(bench, report),
-            Self::Speed => speed::measure(bench, report),
+            Self::Speed => speed::against_swift(bench, report),
+            Self::AnalysisSpeed => speed::analyses(bench, report),
             Self::Scaling => scaling::measure(bench, report),
         }
     }

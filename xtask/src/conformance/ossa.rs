@@ -84,6 +84,15 @@ impl Ossa {
         Ok(run)
     }
 
+    /// The names of the analyses in the registry.
+    pub fn analyses(&self) -> Result<Vec<String>> {
+        let listing = String::from_utf8(Command::new(&self.0).arg("passes").output()?.stdout)?;
+        let (_, section) =
+            listing.split_once("`ossa analyze`:\n").context("no analysis is listed")?;
+        let names = section.lines().map_while(|line| line.split_whitespace().next());
+        Ok(names.map(String::from).collect())
+    }
+
     /// Verifies `file`. Faults in it are no failure; a crash is.
     pub fn verify(&self, file: &Path) -> Result<Verification> {
         let run = self.attempt(&["verify", "--format", "json", "--stats"], file)?;

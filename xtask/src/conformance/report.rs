@@ -37,6 +37,18 @@ impl Tally {
         self.failed += usize::from(failure.is_some());
         self.details.extend(failure);
     }
+
+    fn percent_passed(&self) -> f64 {
+        100.0 * (self.total - self.failed) as f64 / self.total.max(1) as f64
+    }
+}
+
+impl Display for Tally {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        // Rounded down, so that 100% means all.
+        let percent = (self.percent_passed() * 100.0).floor() / 100.0;
+        write!(out, "{} of {} ({percent}%)", self.total - self.failed, self.total)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,12 +100,7 @@ impl Report {
             self.push(figure, "no input".into(), &target, Verdict::None);
             return Ok(());
         }
-        let passed = tally.total - tally.failed;
-        let share = 100.0 * passed as f64 / tally.total as f64;
-        // Rounded down, so that 100% means all.
-        let shown = (share * 100.0).floor() / 100.0;
-        let measured = format!("{passed} of {} ({shown}%)", tally.total);
-        self.bound(figure, measured, &target, share >= percent);
+        self.bound(figure, tally.to_string(), &target, tally.percent_passed() >= percent);
         self.details(figure, &tally.details)
     }
 
@@ -102,9 +109,14 @@ impl Report {
         self.push(figure, measured, target, if is_met { Verdict::Met } else { Verdict::Missed });
     }
 
+    /// A figure without a target.
+    pub fn note(&mut self, figure: &str, measured: String) {
+        self.push(figure, measured, "", Verdict::None);
+    }
+
     /// A count without a target, and the things counted.
     pub fn list(&mut self, figure: &str, details: &[String]) -> Result<()> {
-        self.push(figure, details.len().to_string(), "", Verdict::None);
+        self.note(figure, details.len().to_string());
         self.details(figure, details)
     }
 

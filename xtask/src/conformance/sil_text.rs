@@ -78,6 +78,23 @@ pub fn function_name(line: &str) -> Option<&str> {
     Some(before_type.rsplit_once('@')?.1)
 }
 
+pub fn is_label(line: &str) -> bool {
+    line.starts_with("bb")
+}
+
+/// A line's results, and its instruction. A label is all results.
+pub fn split_results(line: &str) -> (&str, &str) {
+    match line.trim_start() {
+        label if is_label(label) => (label, ""),
+        text if text.starts_with(['%', '(']) => text.split_once(" = ").unwrap_or(("", text)),
+        text => ("", text),
+    }
+}
+
+pub fn opcode(line: &str) -> &str {
+    split_results(line).1.split(' ').next().unwrap_or_default()
+}
+
 /// Fails at the first line in which two texts differ by more than comments and spacing.
 pub fn require_same_code(original: &str, printed: &str) -> Result<()> {
     let (original, printed) = (code_lines(original), code_lines(printed));

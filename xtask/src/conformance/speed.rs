@@ -1,15 +1,17 @@
-//! Reading, verifying and printing the standard library, beside `sil-opt`.
+//! Times on the standard library.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Bench;
 use super::corpus::STANDARD_LIBRARY;
 use super::process::best_time;
 use super::report::Report;
+use super::sil_text::function_name;
 
 const MIN_SPEEDUP: f64 = 10.0;
+const MAX_ANALYSIS_SECONDS: f64 = 0.3;
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn against_swift(bench: &Bench, report: &mut Report) -> Result<()> {
     let Some(library) = bench.corpus.library(STANDARD_LIBRARY)? else { return Ok(()) };
     let swift = best_time(&mut bench.swift.library_command(STANDARD_LIBRARY)?)?;
     let ours = best_time(&mut bench.ossa.command(&["opt"], &library.path))?;
@@ -21,5 +23,24 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         &format!("≥ {MIN_SPEEDUP}×"),
         speedup >= MIN_SPEEDUP,
     );
+    Ok(())
+}
+
+pub fn analyses(bench: &Bench, report: &mut Report) -> Result<()> {
+    let Some(library) = bench.corpus.library(STANDARD_LIBRARY)? else { return Ok(()) };
+    let time = |arguments: &[&str]| {
+        let arguments = [&["analyze", "--format", "none"], arguments].concat();
+        best_time(&mut bench.ossa.command(&arguments, &library.path))
+    };
+    let text = library.text()?;
+    let function = text.lines().find_map(function_name).context("the library has no function")?;
+    let reading = time(&["dominators", "--function", function])?;
+    report.note("reading the standard library", format!("{reading:.2} s"));
+    for analysis in bench.ossa.analyses()? {
+        let added = time(&[&analysis])? - reading;
+        let target = format!("≤ {MAX_ANALYSIS_SECONDS} s");
+        let is_met = added <= MAX_ANALYSIS_SECONDS;
+        report.bound(&format!("added by {analysis}"), format!("{added:.2} s"), &target, is_met);
+    }
     Ok(())
 }

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use regex::{Captures, Regex};
 
+use crate::conformance::sil_text::{is_label, opcode, split_results};
+
 /// The instructions that end a lifetime or a scope, and have no result.
 const ENDS: [&str; 10] = [
     "destroy_value",
@@ -116,25 +118,8 @@ impl Mutation {
     }
 }
 
-fn is_label(line: &str) -> bool {
-    line.starts_with("bb")
-}
-
 fn values(text: &str) -> impl Iterator<Item = &str> {
     VALUE.find_iter(text).map(|found| found.as_str())
-}
-
-/// A line's results and the rest of it. A label is all results.
-fn split_results(line: &str) -> (&str, &str) {
-    match line.trim_start() {
-        label if is_label(label) => (label, ""),
-        text if text.starts_with(['%', '(']) => text.split_once(" = ").unwrap_or(("", text)),
-        text => ("", text),
-    }
-}
-
-fn opcode(line: &str) -> &str {
-    split_results(line).1.split(' ').next().unwrap_or_default()
 }
 
 /// Where the end at `line` may go and still follow its operand's definition: a little way up its
