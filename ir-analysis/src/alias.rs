@@ -153,13 +153,23 @@ impl Aliasing {
         self.with_behavior(view, |behavior| {
             let source = behavior.call_of(inst).unwrap_or(inst);
             let is_reachable = self.is_reachable_from(view, source, address);
+            let mut on_objects = Effects::empty();
             let ambient = behavior.describe(inst, |value, own| {
-                if self.may_touch(view, inst, value, address, is_reachable) {
+                let is_memory = points_to_memory(view, value);
+                on_objects |= if is_memory { own & Effects::RELEASE } else { own };
+                if is_memory && self.may_touch(view, inst, value, address) {
                     effects |= own;
                 }
             });
+            let may_be_in_object =
+                !matches!(self.accesses().storage(address), Storage::Stack(_) | Storage::Global(_));
             if is_reachable {
                 effects |= ambient.effects;
+            }
+            if is_reachable && may_be_in_object {
+                // Even a release that runs no code may free the object.
+                let frees = (on_objects | ambient.effects).contains(Effects::RELEASE);
+                effects |= if frees { READ_WRITE } else { on_objects };
             }
         });
         for (operand, usage) in accessed_addresses(view, inst) {
@@ -190,22 +200,8 @@ impl Aliasing {
         })
     }
 
-    /// Whether what `inst` does to its operand `value` may apply to the memory at `address`.
-    fn may_touch(
-        &self,
-        view: View<'_>,
-        inst: InstId,
-        value: ValueId,
-        address: ValueId,
-        is_reachable: bool,
-    ) -> bool {
-        if !points_to_memory(view, value) {
-            return is_reachable
-                && !matches!(
-                    self.accesses().storage(address),
-                    Storage::Stack(_) | Storage::Global(_)
-                );
-        }
+    /// Whether what `inst` does at its operand `value` may apply to the memory at `address`.
+    fn may_touch(&self, view: View<'_>, inst: InstId, value: ValueId, address: ValueId) -> bool {
         // A builtin may go past the value that it is pointed to.
         let is_unbounded = view.opcode(inst) == Opcode::BuiltinCall;
         if is_unbounded {
@@ -230,7 +226,7 @@ impl Aliasing {
                 let properties = view.types().properties(view.ty(parameter).ty());
                 !allowed_by(storage.convention(view), properties).contains(Effects::WRITE)
             }
-            _ => false,
+            storage => storage.is_literal(view),
         }
     }
 

@@ -1,7 +1,9 @@
 //! Which values stand for the same reference counts.
 
 use ir_core::types::{Fact, TypeKind};
-use ir_core::{Analysis, Changes, DeclTraits, Def, InstId, Opcode, Type, ValueId, View, inst};
+use ir_core::{
+    Analysis, Changes, DeclKind, DeclTraits, Def, InstId, Opcode, Type, ValueId, View, inst,
+};
 
 use crate::{Origins, Through};
 
@@ -48,20 +50,18 @@ fn step(view: View<'_>, value: ValueId) -> Option<ValueId> {
         Opcode::UncheckedEnumData | Opcode::SwitchEnum => {
             source().filter(|&whole| without_deinit(whole))
         }
-        Opcode::Br | Opcode::CondBr => None,
-        opcode => {
-            let source = (Through::CASTS | Through::SOLE_ARGUMENTS).step(&view, value)?;
-            let is_counted = |value| view.types().properties(ty(value)).trivial == Fact::No;
-            let keeps_counts = match opcode {
-                Opcode::UnconditionalCheckedCast | Opcode::CheckedCastBr => {
-                    is_counted(source) && is_counted(value)
-                }
-                Opcode::ConvertFunction => true,
-                _ => !view.types().is_trivial(ty(source)),
-            };
-            keeps_counts.then_some(source)
+        Opcode::UnconditionalCheckedCast | Opcode::CheckedCastBr => {
+            source().filter(|&source| is_native(view, ty(source)) && is_native(view, ty(value)))
         }
+        Opcode::ConvertFunction => source(),
+        _ => Through::CASTS.step(&view, value).filter(|&source| is_counted(view, ty(source))),
     }
+}
+
+/// Whether `ty` is a reference that a checked cast neither wraps nor unwraps.
+fn is_native(view: View<'_>, ty: Type) -> bool {
+    ty == Type::NATIVE_OBJECT
+        || view.types().decl(ty).is_some_and(|(_, decl)| decl.kind == DeclKind::Class)
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

@@ -33,6 +33,8 @@ bitflags::bitflags! {
         const SOLE_ARGUMENTS = 1 << 10;
         /// From a closure to the same code in another representation.
         const FUNCTION_CONVERSIONS = 1 << 11;
+        /// Checked casts, which may unwrap an `AnyObject` and so give another object.
+        const CHECKED_CASTS = 1 << 12;
 
         /// Everything that leaves a reference pointing to the same object.
         const SAME_OBJECT = Self::CASTS.bits() | Self::DEPENDENCE.bits() | Self::OWNERSHIP.bits()
@@ -49,15 +51,10 @@ impl Through {
     pub(crate) fn classify(opcode: Opcode) -> (Self, usize) {
         use Opcode::*;
         let kind = match opcode {
-            Upcast
-            | UncheckedRefCast
-            | UnconditionalCheckedCast
-            | InitExistentialRef
-            | OpenExistentialRef
-            | RefToBridgeObject
-            | BridgeObjectToRef
-            | ConvertFunction => Self::CASTS,
+            Upcast | UncheckedRefCast | InitExistentialRef | OpenExistentialRef
+            | RefToBridgeObject | BridgeObjectToRef | ConvertFunction => Self::CASTS,
             UncheckedTrivialBitCast | UncheckedBitwiseCast | UncheckedValueCast => Self::BIT_CASTS,
+            UnconditionalCheckedCast => Self::CHECKED_CASTS,
             MarkDependence => Self::DEPENDENCE,
             CopyValue
             | ExplicitCopyValue
@@ -117,7 +114,7 @@ impl Through {
                 let terminator = function.edge_terminator(edge);
                 let kind = match function.opcode(terminator) {
                     Opcode::SwitchEnum => Self::VALUE_PROJECTIONS,
-                    Opcode::CheckedCastBr => Self::CASTS,
+                    Opcode::CheckedCastBr => Self::CHECKED_CASTS,
                     _ => {
                         let passed = function.edge_args(edge).get(function.position(value))?;
                         return Some(function.value(passed));

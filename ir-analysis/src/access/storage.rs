@@ -140,11 +140,22 @@ impl Storage {
         matches!(self.convention(view), Some(In | InConstant | InCxx | Inout | Out))
     }
 
+    /// Whether it is the text of a string literal, which is constant and no part of any variable.
+    pub fn is_literal(self, view: View<'_>) -> bool {
+        matches!(self, Self::Unidentified(pointer) if view.def_as::<inst::StringLiteral>(pointer).is_some())
+    }
+
     /// Whether the two certainly share no memory, whatever has escaped.
     pub fn is_distinct_from(self, view: View<'_>, other: Self) -> bool {
         use Storage::*;
         match (self, other) {
             _ if self == other => false,
+            (text, Box { .. } | Stack(_) | Global(_) | Class { .. } | Tail { .. })
+            | (Box { .. } | Stack(_) | Global(_) | Class { .. } | Tail { .. }, text)
+                if text.is_literal(view) =>
+            {
+                true
+            }
             (Yield(_) | Nested(_) | Unidentified(_), _)
             | (_, Yield(_) | Nested(_) | Unidentified(_)) => false,
             (Argument(_), Argument(_)) => {

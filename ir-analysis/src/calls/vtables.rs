@@ -15,12 +15,17 @@ use crate::tree::Tree;
 /// One entry of the vtable at a position among the module's.
 type Entry = (usize, VTableEntry);
 
+/// Entries by a class, if that is known, and by the base name and kind of their method.
+type Index<C> = HashMap<(Option<C>, Name, Option<Name>), Vec<Entry>>;
+
 #[derive(Debug)]
 pub(super) struct VTables {
     /// The class of each vtable, unless its bare name is undeclared or ambiguous.
     classes: Vec<Option<DeclId>>,
-    /// The entries for each base name and kind, in the order of the tables.
-    entries: HashMap<(Name, Option<Name>), Vec<Entry>>,
+    /// The entries by the class that introduces their slot, as the text spells it.
+    by_slot: Index<Name>,
+    /// The entries by the class whose table they are in.
+    by_class: Index<DeclId>,
     superclasses: IdMap<DeclId, Option<DeclId>>,
     /// The classes, under one more node for those without a declared superclass.
     hierarchy: Tree,
@@ -49,7 +54,7 @@ impl VTables {
         let above = Adjacency::new(root + 1, edges.iter().map(|&(from, to)| (to, from)));
         let hierarchy = Tree::build(root + 1, root, |node| below.of(node), |node| above.of(node));
 
-        let (mut classes, mut entries) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let (mut classes, mut by_slot, mut by_class) = (Vec::new(), Index::new(), Index::new());
         for (position, table) in module.vtables().enumerate() {
             let name = match *types.kind(table.class.ty.ty()) {
                 TypeKind::Named { name, .. }
@@ -63,10 +68,17 @@ impl VTables {
             }
             for &entry in &table.entries {
                 let method = &module.cx[entry.method];
-                entries.entry((method.name, method.kind)).or_default().push((position, entry));
+                by_slot
+                    .entry((method.owner, method.name, method.kind))
+                    .or_default()
+                    .push((position, entry));
+                by_class
+                    .entry((classes[position], method.name, method.kind))
+                    .or_default()
+                    .push((position, entry));
             }
         }
-        Self { classes, entries, superclasses, hierarchy, missing }
+        Self { classes, by_slot, by_class, superclasses, hierarchy, missing }
     }
 
     /// `class` and the declared classes that it inherits from.
@@ -88,12 +100,13 @@ impl VTables {
             class.filter(|&class| owner.is_none_or(|owner| self.inherits(class, owner))).or(owner);
         let is_elsewhere = |table: usize| match (self.classes[table], class) {
             (Some(own), Some(class)) => {
-                self.has_known_ancestry(module, own) && !self.inherits(own, class)
+                !self.inherits(own, class) && self.has_known_ancestry(module, own)
             }
             _ => false,
         };
         let entries: Vec<_> = self
             .implementations(module, method, owner)
+            .into_iter()
             .filter(|entry| !is_elsewhere(entry.0))
             .collect();
         let is_complete = !entries.is_empty()
@@ -111,6 +124,7 @@ impl VTables {
         let superclass = class.and_then(|class| self.superclasses[class]);
         let functions: Vec<_> = self
             .implementations(module, method, owner)
+            .into_iter()
             .filter(|entry| superclass.is_some() && self.classes[entry.0] == superclass)
             .map(|entry| entry.1.function)
             .collect();
@@ -119,42 +133,37 @@ impl VTables {
     }
 
     /// The entries, in all tables, of the slots that `method` may stand for.
-    fn implementations<'a>(
-        &'a self,
-        module: &'a Module,
+    fn implementations(
+        &self,
+        module: &Module,
         method: &MemberRef,
         owner: Option<DeclId>,
-    ) -> impl Iterator<Item = Entry> + 'a {
+    ) -> Vec<Entry> {
         let cx = &module.cx;
-        let named = self.entries.get(&(method.name, method.kind)).map_or(&[][..], Vec::as_slice);
-        // A call names the class that declares the method, and a table the one that introduces it.
-        let is_own = |&&(table, entry): &&Entry| {
-            let slot = &cx[entry.method];
-            if slot.owner == method.owner {
-                may_be_same_overload(slot, method)
-            } else {
-                self.classes[table].is_some_and(|class| Some(class) == owner)
-                    && entry.kind == Some(VTableEntryKind::Override)
-                    && without_self(module, slot) == without_self(module, method)
-            }
+        let in_slot = |slot: MemberRef| {
+            let entries =
+                self.by_slot.get(&(slot.owner, slot.name, slot.kind)).into_iter().flatten();
+            entries
+                .copied()
+                .filter(move |(_, entry)| may_be_same_overload(&cx[entry.method], &slot))
         };
-        let mut slots: Vec<Member> =
-            named.iter().filter(is_own).map(|entry| entry.1.method).collect();
-        if slots.is_empty() {
-            let may_be_own = |entry: &&Entry| {
-                owner.is_none() || self.classes[entry.0].is_none_or(|class| Some(class) == owner)
-            };
-            slots.extend(named.iter().filter(may_be_own).map(|entry| entry.1.method));
+        // A call names the class that declares the method, and a table the one that introduces it.
+        let in_class = |class| self.by_class.get(&(class, method.name, method.kind));
+        let own =
+            in_class(owner).or_else(|| in_class(None)).into_iter().flatten().map(|entry| entry.1);
+        let overridden = own.clone().filter(|entry| {
+            entry.kind == Some(VTableEntryKind::Override)
+                && without_self(module, &cx[entry.method]) == without_self(module, method)
+        });
+        let mut entries: Vec<_> = in_slot(*method).collect();
+        let mut slots: Vec<_> = overridden.map(|entry| entry.method).collect();
+        if entries.is_empty() && slots.is_empty() {
+            slots.extend(own.map(|entry| entry.method));
         }
         slots.sort_unstable();
         slots.dedup();
-        named.iter().copied().filter(move |(_, entry)| {
-            let own = &cx[entry.method];
-            slots.binary_search(&entry.method).is_ok()
-                || slots.iter().any(|&slot| {
-                    cx[slot].owner == own.owner && may_be_same_overload(&cx[slot], own)
-                })
-        })
+        entries.extend(slots.into_iter().flat_map(|slot| in_slot(cx[slot])));
+        entries
     }
 
     /// Whether `class` cannot inherit from a declared class by way of an undeclared one.

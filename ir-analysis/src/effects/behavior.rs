@@ -116,6 +116,7 @@ impl<'s> Behavior<'_, 's> {
         crate::access::points_to_memory(self.view, value)
             && match self.facts.accesses.storage(value) {
                 Storage::Argument(parameter) => !self.view.ty(parameter).is_address(),
+                storage if storage.is_literal(self.view) => false,
                 Storage::Global(_) | Storage::Yield(_) | Storage::Unidentified(_) => true,
                 _ => false,
             }
@@ -142,7 +143,8 @@ impl<'s> Behavior<'_, 's> {
         let view = self.view;
         let (opcode, mut effects) = (view.opcode(inst), view.effects(inst));
         if effects.is_empty() {
-            return Ambient::default();
+            let is_deinit_barrier = matches!(opcode, Opcode::UnownedToRef | Opcode::UnmanagedToRef);
+            return Ambient { is_deinit_barrier, ..Ambient::default() };
         }
         let is_own_release = effects.contains(Effects::RELEASE) && effects != Effects::all();
         let (mut has_address, mut releases_any, mut runs_deinit) = (false, false, false);

@@ -4,10 +4,10 @@ use ir_core::types::{Convention, Fact};
 use ir_core::{Effects, Opcode, ValueId};
 
 use super::behavior::allowed_by;
-use super::flow::Exposure;
+use super::flow::{Exposure, Owners};
 use super::{Behavior, Flow, FunctionEffects};
 use crate::access::points_to_memory;
-use crate::{Loops, Storage};
+use crate::{Loops, Offset, Storage};
 
 pub(super) fn summarize(behavior: Behavior<'_, '_>) -> FunctionEffects {
     let (view, flow) = (behavior.view, Flow::new(behavior));
@@ -15,10 +15,11 @@ pub(super) fn summarize(behavior: Behavior<'_, '_>) -> FunctionEffects {
     let mut summary = FunctionEffects::none(parameters.len());
     summary.may_diverge =
         !view.outgoing(view.entry()).is_empty() && !view.analysis::<Loops>().is_empty();
+    let mut later_parameters = Effects::empty();
     // What happens while a coroutine waits is the doing of its caller.
     for inst in view.all_insts().filter(|&inst| view.opcode(inst) != Opcode::Yield) {
         let ambient = behavior.describe(inst, |value, effects| {
-            attribute(behavior, &flow, value, effects, &mut summary)
+            attribute(behavior, &flow, value, effects, &mut summary, &mut later_parameters)
         });
         summary.global |= ambient.effects;
         summary.is_deinit_barrier |= ambient.is_deinit_barrier;
@@ -28,6 +29,9 @@ pub(super) fn summarize(behavior: Behavior<'_, '_>) -> FunctionEffects {
         let (properties, exposure) =
             (view.types().properties(view.ty(value).ty()), flow.exposure(value));
         let convention = Storage::Argument(value).convention(view);
+        if view.position(value) >= Owners::LAST_PARAMETER && !view.ty(value).is_address() {
+            parameter.effects |= later_parameters;
+        }
         if properties.trivial != Fact::Yes && convention != Some(Convention::Out) {
             parameter.escape = flow.escape(value);
         }
@@ -46,26 +50,34 @@ fn attribute(
     value: ValueId,
     effects: Effects,
     summary: &mut FunctionEffects,
+    later_parameters: &mut Effects,
 ) {
     let view = behavior.view;
     let object = if points_to_memory(view, value) {
-        match behavior.facts.accesses.storage(value) {
-            Storage::Stack(_) => return summary.local |= effects,
-            Storage::Argument(parameter) if view.ty(parameter).is_address() => {
+        let access = behavior.facts.accesses.of(value);
+        match (access.storage, access.storage.object()) {
+            (_, Some(object)) => object,
+            (Storage::Stack(_), _) => return summary.local |= effects,
+            (Storage::Argument(parameter), _) if view.ty(parameter).is_address() => {
+                let stays_inside =
+                    view.ty(value).is_address() && access.path.offset == Offset::Elements(0);
+                if !stays_inside {
+                    summary.global |= effects;
+                }
                 return summary.parameters[view.position(parameter)].effects |= effects;
             }
-            storage => match storage.object() {
-                Some(object) => object,
-                None => return summary.global |= effects,
-            },
+            (storage, _) if storage.is_literal(view) && effects == Effects::READ => return,
+            _ => return summary.global |= effects,
         }
     } else {
         value
     };
     let owners = flow.owners(object);
-    for (position, parameter) in summary.parameters.iter_mut().enumerate() {
-        if owners.has_parameter(position) {
-            parameter.effects |= effects;
+    for position in owners.parameters() {
+        if position == Owners::LAST_PARAMETER {
+            *later_parameters |= effects;
+        } else {
+            summary.parameters[position].effects |= effects;
         }
     }
     if owners.has_local() {

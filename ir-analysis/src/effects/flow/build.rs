@@ -1,70 +1,15 @@
-//! Where the references and addresses of one function go.
-//!
-//! The nodes of the graph are values; the address of a stack slot or of an indirect parameter
-//! stands for what that memory holds. Whatever is stored anywhere else has escaped, so whatever
-//! is loaded from there is nothing that has not. The order of instructions is ignored.
+//! Builds the graph of a [`Flow`] from the uses of each value, and solves it.
 
 use ir_core::types::{Convention, Fact};
 use ir_core::{Def, Id, InstId, MemoryUse, Opcode, OperandId, Traits, ValueId, View};
+use smallvec::SmallVec;
 
-use super::{Behavior, Escape};
+use super::{Exposure, Flow, Node, Owners};
 use crate::access::{is_allocation, points_to_memory};
 use crate::adjacency::Adjacency;
 use crate::calls::is_full_call;
-use crate::{Storage, Through};
-
-/// How an address is let out of sight.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Exposure {
-    #[default]
-    None,
-    /// To a closure, a coroutine or a phi, none of which outlives the function.
-    Lent,
-    /// As a pointer.
-    Leaked,
-}
-
-/// Whose objects a value may refer to directly: one bit for each parameter, and two more.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Owners(u32);
-
-impl Owners {
-    const LOCAL: Self = Self(1 << 30);
-    const GLOBAL: Self = Self(1 << 31);
-    /// All later parameters share the bit of this one.
-    const LAST_PARAMETER: usize = 29;
-
-    fn parameter(position: usize) -> Self {
-        Self(1 << position.min(Self::LAST_PARAMETER))
-    }
-
-    pub fn has_parameter(self, position: usize) -> bool {
-        self.0 & Self::parameter(position).0 != 0
-    }
-
-    pub fn has_local(self) -> bool {
-        self.0 & Self::LOCAL.0 != 0
-    }
-
-    pub fn has_global(self) -> bool {
-        self.0 & Self::GLOBAL.0 != 0
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Node {
-    is_counted: bool,
-    escape: Escape,
-    exposure: Exposure,
-    owners: Owners,
-    /// The least node that edges join it to, in either direction.
-    group: u32,
-}
-
-#[derive(Debug)]
-pub(crate) struct Flow {
-    nodes: Vec<Node>,
-}
+use crate::effects::Behavior;
+use crate::{Escape, Storage, Through};
 
 impl Flow {
     pub fn new(behavior: Behavior<'_, '_>) -> Self {
@@ -73,35 +18,14 @@ impl Flow {
             .map(|group| Node { group, ..Node::default() })
             .collect();
         for value in view.all_values() {
-            if !view.types().is_trivial(view.ty(value).ty()) {
-                let node = &mut nodes[value.index()];
-                (node.is_counted, node.owners) = (true, Owners::GLOBAL);
-            }
+            let node = &mut nodes[value.index()];
+            (node.is_counted, node.owners) =
+                (!view.types().is_trivial(view.ty(value).ty()), Owners::GLOBAL);
         }
         let mut builder =
             Builder { behavior, view, nodes, edges: Vec::new(), forwardings: Vec::new() };
         view.all_insts().for_each(|inst| builder.add(inst));
         builder.finish()
-    }
-
-    /// Where the references in `value`, or in the slot or indirect parameter `value`, may end up.
-    pub fn escape(&self, value: ValueId) -> Escape {
-        self.nodes.get(value.index()).map_or(Escape::Global, |node| node.escape)
-    }
-
-    /// What becomes of the address of the slot or indirect parameter `base`.
-    pub fn exposure(&self, base: ValueId) -> Exposure {
-        self.nodes.get(base.index()).map_or(Exposure::Leaked, |node| node.exposure)
-    }
-
-    pub fn owners(&self, value: ValueId) -> Owners {
-        self.nodes.get(value.index()).map_or(Owners::GLOBAL, |node| node.owners)
-    }
-
-    /// Whether a reference may get from either to the other without escaping.
-    pub fn are_connected(&self, first: ValueId, second: ValueId) -> bool {
-        let group = |value: ValueId| self.nodes.get(value.index()).map(|node| node.group);
-        group(first).zip(group(second)).is_none_or(|(first, second)| first == second)
     }
 }
 
@@ -230,6 +154,19 @@ impl Builder<'_, '_> {
         if Through::SAME_STORAGE.intersects(kind)
             && view.operand_position(operand) == Some(position)
         {
+            match self.behavior.facts.accesses.storage(address) {
+                // The caller cannot tell that more than its argument is accessed.
+                Storage::Argument(_) if kind == Through::INDEXING => {
+                    self.expose(address, Exposure::Leaked)
+                }
+                // Under another type, a reference may be read as plain bits.
+                Storage::Stack(base) | Storage::Argument(base)
+                    if kind == Through::ADDRESS_CASTS =>
+                {
+                    self.nodes[base.index()].escape = Escape::Global;
+                }
+                _ => {}
+            }
             return;
         }
         let is_pointer = !view.ty(address).is_address();
@@ -282,7 +219,7 @@ impl Builder<'_, '_> {
             | SetDeallocating | ClassifyBridgeObject | IgnoredUse => {}
             MarkDependence | BorrowedFrom | BeginDeallocRef if !is_first => {}
             _ if passes_references_on(opcode) => {
-                let products: smallvec::SmallVec<[_; 4]> = self.products(inst).collect();
+                let products: SmallVec<[_; 4]> = self.products(inst).collect();
                 products.into_iter().for_each(|product| self.forward(value, product));
             }
             _ => self.escape(value, Escape::Global),
@@ -317,6 +254,7 @@ impl Builder<'_, '_> {
         };
         match view.opcode(inst) {
             _ if is_allocation(view, value) => Owners::LOCAL,
+            UnconditionalCheckedCast | CheckedCastBr => Owners::GLOBAL,
             Struct | Tuple | Enum | ThinToThickFunction | ValueToBridgeObject => Owners::default(),
             opcode if passes_references_on(opcode) && self.is_counted(view.operand(inst, 0)) => {
                 Owners::default()
@@ -327,7 +265,7 @@ impl Builder<'_, '_> {
 
     fn finish(mut self) -> Flow {
         for value in self.view.all_values() {
-            if self.is_counted(value) {
+            if self.is_counted(value) && !self.view.ty(value).is_address() {
                 self.nodes[value.index()].owners = self.own_owners(value);
             }
         }
@@ -354,7 +292,8 @@ impl Builder<'_, '_> {
 /// Whether the results of `opcode` refer to objects that its operands refer to, and to no others.
 fn passes_references_on(opcode: Opcode) -> bool {
     use Opcode::*;
-    (Through::SAME_OBJECT | Through::VALUE_PROJECTIONS).intersects(Through::classify(opcode).0)
+    (Through::SAME_OBJECT | Through::VALUE_PROJECTIONS | Through::CHECKED_CASTS)
+        .intersects(Through::classify(opcode).0)
         || matches!(opcode, Struct | Tuple | Enum | SwitchEnum | CheckedCastBr)
 }
 
