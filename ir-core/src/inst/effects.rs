@@ -48,7 +48,7 @@ impl View<'_> {
 pub(super) mod rules {
     use super::EffectRule::{self, Computed, Fixed};
     use super::{Effects as E, *};
-    use crate::inst::BuiltinCall;
+    use crate::inst::{Builtin, BuiltinCall};
 
     const READ_WRITE: E = E::READ.union(E::WRITE);
     const DESTROY: E = READ_WRITE.union(E::RELEASE);
@@ -127,8 +127,10 @@ pub(super) mod rules {
         Computed(|view, inst| E::ALLOCATE | when(has_address_operand(view, inst), READ_WRITE));
 
     pub const OF_BUILTIN: EffectRule = Computed(|view, inst| {
-        view.get::<BuiltinCall>(inst)
-            .and_then(|call| call.name.builtin)
-            .map_or(E::all(), |builtin| builtin.effects())
+        match view.get::<BuiltinCall>(inst).and_then(|call| call.name.builtin) {
+            // Without an address to clear, it only gives a value.
+            Some(Builtin::ZeroInitializer) if view.operands(inst).is_empty() => E::empty(),
+            builtin => builtin.map_or(E::all(), Builtin::effects),
+        }
     });
 }
