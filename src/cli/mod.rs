@@ -5,6 +5,7 @@ mod input;
 mod opt;
 mod output;
 mod passes;
+mod run;
 mod status;
 mod verify;
 
@@ -44,6 +45,8 @@ enum Command {
     Opt(opt::Opt),
     /// Prints an analysis of a module
     Analyze(analyze::Analyze),
+    /// Interprets a module, and checks every use of the heap
+    Run(run::Run),
     /// Lists the passes, checks and analyses
     Passes,
 }
@@ -55,12 +58,14 @@ pub fn main() -> ExitCode {
         Command::Verify(verify) => verify.run(&common, &registry),
         Command::Opt(opt) => opt.run(&common, &registry),
         Command::Analyze(analyze) => analyze.run(&common, &registry),
+        Command::Run(run) => run.run(&common, &registry),
         Command::Passes => passes::run(&registry),
     };
     let files = match &command {
         Command::Verify(verify) => &verify.files[..],
         Command::Opt(opt) => std::slice::from_ref(&opt.file),
         Command::Analyze(analyze) => std::slice::from_ref(&analyze.file),
+        Command::Run(run) => std::slice::from_ref(&run.file),
         Command::Passes => &[],
     };
     // The panic hook has said where by the time that a panic arrives here.

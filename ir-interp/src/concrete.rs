@@ -1,0 +1,169 @@
+//! Types at run time, which mention no generic parameter, opened existential or associated type.
+
+use ir_core::types::{BoxField, BoxType, Substitution, TupleElement, TypeKind, Wrapper};
+use ir_core::{DeclKind, DeclTraits, Name, Origin, Type};
+
+use crate::machine::{Machine, Step, undefined};
+use crate::word::Word;
+
+/// A type that only a running function knows: an opened existential by its id, or `Self`.
+pub type LocalType = (Name, Type);
+
+const MAX_DEPTH: usize = 64;
+
+impl<'m> Machine<'m> {
+    /// `ty` with `locals` put in, and its associated and opaque types looked up.
+    pub(crate) fn resolve(&mut self, ty: Type, locals: &[LocalType]) -> Type {
+        if !locals.is_empty() {
+            return self.rebuild(ty, locals, 0);
+        }
+        if let Some(&known) = self.resolved.get(&ty) {
+            return known;
+        }
+        let resolved = self.rebuild(ty, &[], 0);
+        self.resolved.insert(ty, resolved);
+        resolved
+    }
+
+    fn rebuild(&self, ty: Type, locals: &[LocalType], depth: usize) -> Type {
+        if depth > MAX_DEPTH {
+            return Type::UNKNOWN;
+        }
+        let one = |ty: Type| self.rebuild(ty, locals, depth + 1);
+        let all = |types: &[Type]| types.iter().copied().map(one).collect::<Box<[Type]>>();
+        let local = |id| locals.iter().find(|local| local.0 == id).map(|local| local.1);
+        self.module.cx.ty(match *self.types.kind(ty) {
+            TypeKind::Opened { id, .. } => return local(id).unwrap_or(ty),
+            TypeKind::Wrapped(Wrapper::DynamicSelf, class) => {
+                return local(Name::SELF).unwrap_or_else(|| one(class));
+            }
+            TypeKind::Wrapped(Wrapper::MoveOnly, inner) => return one(inner),
+            TypeKind::Member { base, name, .. } => {
+                let base = one(base);
+                let declared = self.types.member_type(base, name);
+                return match self.associated_type(base, name) {
+                    Some(witness) => one(witness),
+                    None if matches!(self.types.kind(declared), TypeKind::Member { .. }) => {
+                        declared
+                    }
+                    None => one(declared),
+                };
+            }
+            TypeKind::Opaque { origin, index, ref args } => {
+                return self.underlying_type(origin, index, &all(args)).map_or(ty, one);
+            }
+            TypeKind::Wrapped(wrapper, inner) => TypeKind::Wrapped(wrapper, one(inner)),
+            TypeKind::Named { name, ref args } => TypeKind::Named { name, args: all(args) },
+            TypeKind::Nominal { decl, name, parent, ref args } => {
+                TypeKind::Nominal { decl, name, parent: parent.map(one), args: all(args) }
+            }
+            TypeKind::Tuple(ref elements) => TypeKind::Tuple(
+                elements.iter().map(|&e| TupleElement { ty: one(e.ty), ..e }).collect(),
+            ),
+            TypeKind::Metatype { instance, repr } => {
+                TypeKind::Metatype { instance: one(instance), repr }
+            }
+            TypeKind::Function(ref function) if function.pattern.is_none() => {
+                TypeKind::Function(Box::new(function.map_parts(one)))
+            }
+            TypeKind::Box(ref cell) if cell.generics.is_some() => {
+                TypeKind::Box(Box::new(BoxType { args: all(&cell.args), ..(**cell).clone() }))
+            }
+            TypeKind::Box(ref cell) => TypeKind::Box(Box::new(BoxType {
+                fields: cell.fields.iter().map(|&f| BoxField { ty: one(f.ty), ..f }).collect(),
+                ..(**cell).clone()
+            })),
+            _ => return ty,
+        })
+    }
+
+    /// What `some P` stands for: the body of its function takes an address of that type.
+    fn underlying_type(&self, origin: Name, index: u32, args: &[Type]) -> Option<Type> {
+        let name = &self.module.cx[origin];
+        // The origin of a property's type is the property, whose getter ends in `g`.
+        let getter = || self.module.function_named(&format!("{}g", name.strip_suffix('p')?));
+        let view = self.module.body(self.module.find_function(origin).or_else(getter)?)?;
+        let result = view.ty(*view.args(view.entry()).get(index as usize)?);
+        let bindings = self.bindings(view.env().generics, args);
+        result.is_address().then(|| self.types.substitute_formal(result.ty(), &bindings))
+    }
+
+    /// Maps the parameters of a signature to `args`.
+    pub(crate) fn bindings(
+        &self,
+        generics: Option<ir_core::GenericsId>,
+        args: &[Type],
+    ) -> Substitution {
+        generics.map_or_else(Substitution::default, |generics| {
+            Substitution::for_signature(&self.module.cx[generics], args.iter().copied())
+        })
+    }
+
+    /// The generic arguments of a nominal type, those of the types around it first.
+    pub(crate) fn type_arguments(&self, ty: Type) -> Vec<Type> {
+        let TypeKind::Nominal { parent, args, .. } = self.types.kind(ty) else { return Vec::new() };
+        let mut all = parent.map_or_else(Vec::new, |parent| self.type_arguments(parent));
+        all.extend(args);
+        all
+    }
+
+    /// `ty` and the classes that it inherits from, nearest first.
+    pub(crate) fn ancestors(&self, ty: Type) -> Vec<Type> {
+        let superclass = |&ty: &Type| self.types.superclass(ty).filter(|_| self.is_class(ty));
+        std::iter::successors(Some(ty), superclass).take(1024).collect()
+    }
+
+    pub(crate) fn is_class(&self, ty: Type) -> bool {
+        self.types.decl(ty).is_some_and(|(_, decl)| decl.kind == DeclKind::Class)
+    }
+
+    /// The name of `ty`, if the standard library declares it.
+    pub(crate) fn library_name(&self, ty: Type) -> Option<&'m str> {
+        match (self.types.decl(ty), self.types.kind(ty)) {
+            (Some((_, decl)), _) if decl.origin != Origin::Module => {
+                Some(&self.module.cx[decl.name])
+            }
+            (_, TypeKind::Named { name, .. }) => Some(&self.module.cx[*name]),
+            _ => None,
+        }
+    }
+
+    /// Whether a constraint has no witness table.
+    pub(crate) fn is_marker(&self, constraint: Type) -> bool {
+        matches!(self.types.kind(constraint), TypeKind::Inverse(_))
+            || self.types.decl(constraint).is_some_and(|d| d.1.traits.contains(DeclTraits::MARKER))
+    }
+
+    /// Whether `ty` is `any Error`, which keeps its value in a box.
+    pub(crate) fn is_error(&self, ty: Type) -> bool {
+        let TypeKind::Existential(constraints) = self.types.kind(ty) else { return false };
+        let mut tables = constraints.iter().filter(|&&constraint| !self.is_marker(constraint));
+        tables.next().is_some_and(|&only| self.library_name(only) == Some("Error"))
+            && tables.next().is_none()
+    }
+
+    /// Whether `ty` is an existential that only classes can be in.
+    pub(crate) fn is_class_bound(&self, ty: Type) -> bool {
+        let TypeKind::Existential(constraints) = self.types.kind(ty) else { return false };
+        self.types.with_inherited(constraints.iter().copied()).into_iter().any(|constraint| {
+            [Type::CLASS_CONSTRAINT, Type::ANY_OBJECT].contains(&constraint)
+                || self.is_class(constraint)
+        })
+    }
+
+    /// The word that stands for `ty` in a metatype or an existential.
+    pub(crate) fn type_word(&mut self, ty: Type) -> Word {
+        *self.type_words.entry(ty).or_insert_with(|| {
+            self.word_types.push(ty);
+            Word::handle(self.word_types.len() - 1)
+        })
+    }
+
+    /// The inverse of [`Self::type_word`].
+    pub(crate) fn word_type(&self, word: Word) -> Step<Type> {
+        match self.word_types.get(word.handle_index()) {
+            Some(&ty) => Ok(ty),
+            None => undefined("this value holds no type"),
+        }
+    }
+}

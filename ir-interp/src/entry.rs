@@ -1,0 +1,86 @@
+//! Calls the entry function, and sums up the run.
+
+use ir_core::nearest_name;
+
+use crate::calls::Results;
+use crate::heap::Storage;
+use crate::machine::{Machine, Reg, Step, fault, unsupported};
+use crate::word::{self, Words};
+use crate::{Execution, FaultKind, Value};
+
+impl Machine<'_> {
+    pub(crate) fn execute(mut self) -> Execution {
+        let outcome = self.call_entry().map_err(|stop| self.describe(*stop));
+        let leaks = if outcome.is_ok() { self.leaks() } else { Vec::new() };
+        Execution { outcome, output: Vec::new(), leaks, stats: self.stats }
+    }
+
+    fn call_entry(&mut self) -> Step<Value> {
+        let (module, options) = (self.module, self.options);
+        let name = options.entry.strip_prefix('@').unwrap_or(&options.entry);
+        let Some(function) = module.function_named(name) else {
+            let known = module.bodies().map(|(id, _)| &module.cx[module.header(id).name]);
+            let hint = nearest_name(name, known).map(|near| format!("; did you mean @{near}?"));
+            let message = format!("there is no function @{name}{}", hint.unwrap_or_default());
+            return fault(FaultKind::MissingFunction, message);
+        };
+        if self.generic_parameter_count(function) > 0 {
+            return unsupported(format!("@{name} is generic, and so cannot be the entry"));
+        }
+        let signature = self.signature(function, &[])?;
+        let is_main = name == "main" && options.arguments.is_empty();
+        let (wanted, given) = (signature.params.len(), options.arguments.len());
+        if wanted != given && !is_main {
+            return unsupported(format!("@{name} takes {wanted} arguments, and is given {given}"));
+        }
+        let mut arguments = Words::new();
+        for layout in signature.indirect_results.iter().chain(&signature.indirect_error) {
+            arguments.push(self.allocate(layout.size, Storage::Stack)?);
+        }
+        for (position, (convention, layout)) in signature.params.iter().enumerate() {
+            let value = match options.arguments.get(position) {
+                Some(value) => self.encode(value, layout)?,
+                None => word::zeros(layout.size),
+            };
+            match convention.is_indirect() {
+                true => arguments.push(self.spill(&value, layout.size)?),
+                false => arguments.extend(value),
+            }
+        }
+        let code = self.callable(function, &[]);
+        let error = signature.direct_error.as_ref().map_or(0, |layout| layout.words());
+        let normal = signature.result.words();
+        let direct = self.call_from_host(normal.max(error), |m, _| {
+            let [normal, error] = [normal, error].map(|len| Some(Reg { at: 0, len: len as u32 }));
+            m.call_with(code, &arguments, Results { normal, error })
+        })?;
+        let mut results = Vec::new();
+        for (layout, &address) in signature.indirect_results.iter().zip(&arguments) {
+            results.push((self.take(address, layout)?, layout));
+        }
+        if results.is_empty() || signature.result.size > 0 {
+            results.push((direct[..normal].into(), &signature.result));
+        }
+        let mut values: Vec<Value> = Vec::new();
+        for (words, layout) in results {
+            self.check_alive(&words, FaultKind::UseAfterFree, "returned")?;
+            values.push(self.decode(&words, layout));
+            self.call_from_host(0, |m, _| {
+                m.schedule_destroy(&words, layout)?;
+                m.run_tasks()
+            })?;
+        }
+        Ok(if values.len() == 1 { values.remove(0) } else { Value::Aggregate(values) })
+    }
+
+    /// Checks that nothing that `words` refer to has been freed.
+    pub(crate) fn check_alive(
+        &mut self,
+        words: &[word::Word],
+        kind: FaultKind,
+        deed: &str,
+    ) -> Step {
+        let mut references = words.iter().filter(|word| word.is_strong());
+        references.try_for_each(|&word| self.heap.live_or(word, kind, deed).map(drop))
+    }
+}

@@ -1,0 +1,237 @@
+//! Literals, structs, tuples and enums.
+
+use std::rc::Rc;
+
+use ir_core::inst::decode_string;
+use ir_core::{Flag, Inst, Integer, Member, Name, ValueId};
+
+use super::{I, Translated, Translator};
+use crate::heap::Storage;
+use crate::layout::{Layout, Shape};
+use crate::machine::{Machine, Reg, Step, unsupported};
+use crate::word::{self, Word};
+
+impl<'m> Translator<'_, 'm> {
+    pub(super) fn aggregate(&mut self, inst: &Inst) -> Translated {
+        match inst {
+            I::IntegerLiteral(literal) => self.integer_literal(literal.value),
+            I::FloatLiteral(literal) => {
+                let digits = self.view.cx()[literal.bits].trim_start_matches("0x");
+                let bits = u128::from_str_radix(digits, 16).or_else(|_| self.malformed())?;
+                self.number(bits)
+            }
+            I::StringLiteral(literal) => self.string_literal(literal.text),
+            I::Struct(value) if value.fields.len() == 1 => Ok(()),
+            I::Struct(value) => self.compose(&value.fields),
+            I::Tuple(value) => self.compose(&value.elements),
+            I::StructElementAddr(field) => {
+                let index = self.plan.field_index(self.m, field.address, field.field);
+                self.element_address(field.address, index)
+            }
+            I::TupleElementAddr(element) => {
+                self.element_address(element.tuple, Some(element.index as usize))
+            }
+            I::Enum(value) => self.make_enum(value.case, value.payload),
+            I::InjectEnumAddr(inject) => {
+                let (address, layout) =
+                    (self.slot(inject.address)?, self.layout_of(inject.address)?);
+                let case = self.case(&layout, inject.case)?;
+                self.emit(move |m| m.inject(m.get(address), &layout, case))
+            }
+            I::SelectEnum(select) => self.select(select.value, select.cases, &select.results),
+            I::SelectEnumAddr(select) => self.select(select.address, select.cases, &select.results),
+            _ => return Ok(None),
+        }
+        .map(Some)
+    }
+
+    /// Copies the results that are parts of an operand, but cannot share its registers. Says
+    /// whether all results are parts.
+    pub(super) fn projections(&mut self) -> Step<bool> {
+        let mut all = true;
+        for result in self.view.results(self.inst) {
+            let to = self.reg(result)?;
+            match self.plan.part(self.m, result) {
+                Some(part) if part.is_shared() => {}
+                Some(part) => {
+                    let from = self.reg(part.whole)?;
+                    self.copy_part(to, from, part.offset, part.size.min(part.whole_size))?;
+                }
+                None => all = false,
+            }
+        }
+        let opcode = self.view.opcode(self.inst);
+        let may_have_none = matches!(
+            opcode,
+            ir_core::Opcode::DestructureStruct | ir_core::Opcode::DestructureTuple
+        );
+        Ok(all && (may_have_none || !self.view.results(self.inst).is_empty()))
+    }
+
+    /// Makes the `size` bytes at `offset` of `from` the value in `to`.
+    pub(super) fn copy_part(&mut self, to: Reg, from: Reg, offset: u32, size: u32) -> Step {
+        if word::count(offset + size) > from.len as usize || word::count(size) > to.len as usize {
+            return self.malformed();
+        }
+        self.emit_total(move |m| {
+            m.words_mut(to).fill(Word::ZERO);
+            m.copy_between_registers(to, 0, from, offset, size);
+        })
+    }
+
+    fn integer_literal(&mut self, value: Integer) -> Step {
+        let Shape::Int(bits) = self.layout_of(self.result())?.shape else {
+            return self.malformed();
+        };
+        let value = match value {
+            Integer::Small(value) => value as u128,
+            Integer::Big(digits) => {
+                let digits = &self.view.cx()[digits];
+                let is_literal = self.layout_of(self.result())?.align < 16 && bits == 128;
+                let unsigned = || digits.parse::<u128>().ok().filter(|_| !is_literal);
+                match digits.parse::<i128>().ok().map(|value| value as u128).or_else(unsigned) {
+                    Some(value) => value,
+                    None => return unsupported("this literal needs more than 128 bits"),
+                }
+            }
+        };
+        self.number(word::truncate(value, bits))
+    }
+
+    /// Makes `bits` the result.
+    pub(super) fn number(&mut self, bits: u128) -> Step {
+        let mut words = word::zeros(self.layout_of(self.result())?.size);
+        word::set_wide(&mut words, bits);
+        self.constant(&words)
+    }
+
+    fn string_literal(&mut self, text: Name) -> Step {
+        if !self.has(Flag::Utf8) {
+            return unsupported("only `utf8` string literals can be executed");
+        }
+        let mut bytes = decode_string(&self.view.cx()[text]);
+        bytes.push(0);
+        let address = self.m.allocate(bytes.len() as u64, Storage::Static)?;
+        for (index, &byte) in bytes.iter().enumerate() {
+            self.m.fill(address.offset(index as u64), 1, byte)?;
+        }
+        self.constant(&[address])
+    }
+
+    fn compose(&mut self, elements: &[ValueId]) -> Step {
+        let (to, layout) = self.typed_result()?;
+        if layout.fields().len() != elements.len() {
+            return self.malformed();
+        }
+        let mut parts = Vec::new();
+        for (&element, field) in elements.iter().zip(layout.fields()) {
+            parts.push((self.reg_as(element, &field.layout)?, field.offset, field.layout.size));
+        }
+        if to.len == 0 {
+            return Ok(());
+        }
+        let slots = self.slots(elements)?;
+        if slots.len() == to.len as usize && parts.iter().all(|part| part.1 % 8 == 0) {
+            return self.emit_total(move |m| {
+                (to.at..).zip(&slots).for_each(|(to, &from)| m.set(to, m.get(from)));
+            });
+        }
+        self.emit_total(move |m| {
+            m.words_mut(to).fill(Word::ZERO);
+            for &(from, offset, size) in &parts {
+                m.copy_between_registers(to, offset, from, 0, size);
+            }
+        })
+    }
+
+    fn element_address(&mut self, address: ValueId, index: Option<usize>) -> Step {
+        if index == Some(0) {
+            return Ok(());
+        }
+        let (from, layout) = (self.slot(address)?, self.layout_of(address)?);
+        let Some(field) = index.and_then(|index| layout.fields().get(index)) else {
+            return self.malformed();
+        };
+        let offset = field.offset.into();
+        self.emit_word(move |m| Ok(m.get(from).offset(offset)))
+    }
+
+    /// The position of `case` in the enum `layout`.
+    pub(super) fn case(&self, layout: &Layout, case: Member) -> Step<usize> {
+        let index = layout.cases().and_then(|cases| cases.index(self.view.cx()[case].name));
+        index.map_or_else(|| self.malformed(), Ok)
+    }
+
+    fn make_enum(&mut self, case: Member, payload: Option<ValueId>) -> Step {
+        let (to, layout) = self.typed_result()?;
+        let case = self.case(&layout, case)?;
+        let Some(cases) = layout.cases() else { return self.malformed() };
+        let (Some(payload), Some(payload_layout)) = (payload, &cases.cases[case].payload) else {
+            let mut words = word::zeros(layout.size);
+            cases.set_case(&mut words, 0, case);
+            return self.constant(&words);
+        };
+        let from = self.reg_as(payload, payload_layout)?;
+        self.emit_total(move |m| {
+            m.move_words(to.at, from);
+            let words = m.words_mut(to);
+            words[from.len as usize..].fill(Word::ZERO);
+            layout.cases().inspect(|cases| cases.set_case(words, 0, case));
+        })
+    }
+
+    /// What finds the case of the enum that `value` is or points to.
+    pub(super) fn case_reader(
+        &mut self,
+        value: ValueId,
+    ) -> Step<(Rc<Layout>, impl Fn(&mut Machine<'m>) -> Step<usize> + use<'m>)> {
+        let (layout, in_memory) = (self.layout_of(value)?, self.view.ty(value).is_address());
+        let reg = if in_memory { self.reg(value)? } else { self.reg_as(value, &layout)? };
+        Ok((layout.clone(), move |m: &mut Machine<'m>| match layout.cases() {
+            Some(cases) if !in_memory => Ok(cases.case_of(m.words(reg), 0)),
+            _ => m.case_at(m.get(reg.at), &layout),
+        }))
+    }
+
+    /// For each case of `layout`, which of `count` alternatives it picks. One more than `listed`
+    /// is the default.
+    pub(super) fn alternatives(
+        &self,
+        layout: &Layout,
+        listed: ir_core::CaseList,
+        count: usize,
+    ) -> Step<Vec<Option<usize>>> {
+        let listed = &self.view.cx()[listed];
+        let Some(cases) = layout.cases().filter(|_| listed.len() <= count) else {
+            return self.malformed();
+        };
+        let mut picks = vec![(count > listed.len()).then_some(listed.len()); cases.cases.len()];
+        for (position, &case) in listed.iter().enumerate() {
+            picks[self.case(layout, case)?] = Some(position);
+        }
+        Ok(picks)
+    }
+
+    fn select(&mut self, value: ValueId, cases: ir_core::CaseList, results: &[ValueId]) -> Step {
+        let ((layout, case_of), (to, result)) = (self.case_reader(value)?, self.typed_result()?);
+        let picks = self.alternatives(&layout, cases, results.len())?.into_iter();
+        let picks =
+            picks.map(|pick| pick.map(|pick| self.reg_as(results[pick], &result)).transpose());
+        let picks: Vec<Option<Reg>> = picks.collect::<Step<_>>()?;
+        self.emit(move |m| {
+            let from = super::control::picked(&picks, case_of(m)?)?;
+            m.move_words(to.at, *from);
+            Ok(())
+        })
+    }
+}
+
+impl Machine<'_> {
+    fn copy_between_registers(&mut self, to: Reg, at: u32, from: Reg, offset: u32, size: u32) {
+        let range = |reg: Reg| self.base + reg.at as usize..self.base + (reg.at + reg.len) as usize;
+        let ranges = [range(to), range(from)];
+        if let Ok([to, from]) = self.registers.get_disjoint_mut(ranges) {
+            word::copy_bytes(to, at, from, offset, size);
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! Gives each value of a function its registers.
+//!
+//! A value that is whole words of an operand shares that operand's registers, and costs nothing.
+//! That is sound in SSA: the operand cannot be defined again while the value is still of use.
+
+use std::cell::RefCell;
+
+use hashbrown::HashMap;
+use ir_core::inst::{StructElementAddr, StructExtract, TupleElementAddr, TupleExtract};
+use ir_core::types::{Substitution, TypeKind, Wrapper};
+use ir_core::{
+    BlockId, Def, Id, IdMap, Imm, InstId, Member, Name, Opcode, SilType, Traits, Type, ValueId,
+    View,
+};
+
+use crate::concrete::LocalType;
+use crate::machine::{Machine, Reg, Step, unsupported};
+use crate::word;
+
+const MAX_REGISTERS: u32 = 1 << 26;
+
+/// What the translations of all instructions of one function share.
+pub struct Plan<'m> {
+    view: View<'m>,
+    pub bindings: Substitution,
+    first_label: u32,
+    /// A value whose layout is not known has none.
+    pub regs: IdMap<ValueId, Option<Reg>>,
+    pub undefs: Vec<Reg>,
+    pub parameters: u32,
+    pub registers: u32,
+    /// The register that holds each opened type, and `Self`.
+    pub type_slots: HashMap<Name, u32>,
+    /// For a value that is borrowed and destroyed, a register that tells which came last.
+    pub owner_slots: HashMap<ValueId, u32>,
+    local_types: HashMap<InstId, Vec<(Name, u32)>>,
+    substituted: RefCell<HashMap<Type, Type>>,
+}
+
+/// A value that is bytes of another.
+pub struct Part {
+    pub whole: ValueId,
+    pub whole_size: u32,
+    pub offset: u32,
+    pub size: u32,
+}
+
+impl Part {
+    /// Whether it can use the registers of the whole.
+    pub fn is_shared(&self) -> bool {
+        let end = self.offset + self.size;
+        let ends_cleanly = end == self.whole_size || end < self.whole_size && end.is_multiple_of(8);
+        self.size == 0 || self.offset.is_multiple_of(8) && ends_cleanly
+    }
+}
+
+impl<'m> Plan<'m> {
+    /// Plans the `blocks` of `view`, each of which comes after those that dominate it.
+    pub fn new(
+        m: &mut Machine<'m>,
+        view: View<'m>,
+        args: &[Type],
+        blocks: &[BlockId],
+    ) -> Step<Self> {
+        let mut plan = Self {
+            view,
+            bindings: m.bindings(view.env().generics, args),
+            first_label: m.labels.len() as u32,
+            regs: IdMap::filled(view.value_capacity(), None),
+            undefs: Vec::new(),
+            parameters: 0,
+            registers: 0,
+            type_slots: HashMap::new(),
+            owner_slots: HashMap::new(),
+            local_types: HashMap::new(),
+            substituted: RefCell::default(),
+        };
+        for &parameter in view.args(view.entry()) {
+            plan.size(m, parameter)?;
+            plan.assign(m, parameter);
+        }
+        plan.parameters = plan.registers;
+        for &block in blocks {
+            view.args(block).iter().for_each(|&arg| plan.assign(m, arg));
+            view.insts(block).for_each(|inst| plan.add(m, inst));
+        }
+        if plan.registers >= MAX_REGISTERS {
+            return unsupported(format!(
+                "the values of @{} are too large",
+                &view.cx()[view.name()]
+            ));
+        }
+        Ok(plan)
+    }
+
+    pub fn label(&self, block: BlockId) -> u32 {
+        self.first_label + block.index() as u32
+    }
+
+    /// The types that `inst` depends on and that only the running function knows.
+    pub fn local_types(&self, inst: InstId) -> &[(Name, u32)] {
+        self.local_types.get(&inst).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn lowered(&self, m: &mut Machine<'m>, ty: Type, locals: &[LocalType]) -> Type {
+        let substitute = || m.types.substitute(SilType::object(ty), &self.bindings).ty();
+        let ty = *self.substituted.borrow_mut().entry(ty).or_insert_with(substitute);
+        m.resolve(ty, locals)
+    }
+
+    /// How many bytes `value` takes in registers.
+    pub fn size(&self, m: &mut Machine<'m>, value: ValueId) -> Step<u32> {
+        let ty = self.view.ty(value);
+        if ty.is_address() {
+            return Ok(8);
+        }
+        let ty = self.lowered(m, ty.ty(), &[]);
+        Ok(m.layout(ty)?.size)
+    }
+
+    fn take_registers(&mut self, len: u32) -> Reg {
+        let reg = Reg { at: self.registers, len };
+        self.registers = (self.registers + len).min(MAX_REGISTERS);
+        reg
+    }
+
+    fn assign(&mut self, m: &mut Machine<'m>, value: ValueId) {
+        if self.regs[value].is_none() {
+            let size = self.size(m, value).ok();
+            self.regs[value] = size.map(|size| self.take_registers(word::count(size) as u32));
+        }
+    }
+
+    fn add(&mut self, m: &mut Machine<'m>, inst: InstId) {
+        let view = self.view;
+        if view.opcode(inst).is(Traits::DEBUG) {
+            return;
+        }
+        for operand in view.operand_values(inst) {
+            if view.def(operand) == Def::Undef && self.regs[operand].is_none() {
+                self.assign(m, operand);
+                self.undefs.extend(self.regs[operand].filter(|reg| reg.len > 0));
+            }
+        }
+        for result in view.results(inst) {
+            match self.part(m, result) {
+                Some(part) if part.is_shared() => {
+                    let len = word::count(part.size) as u32;
+                    let shared = |whole: Reg| Reg { at: whole.at + part.offset / 8, len };
+                    self.regs[result] = self.regs[part.whole].map(shared);
+                }
+                _ => self.assign(m, result),
+            }
+            let has_user = |opcode| view.users(result).any(|user| view.opcode(user) == opcode);
+            if has_user(Opcode::BeginBorrow) && has_user(Opcode::DestroyValue) {
+                let slot = self.take_registers(1).at;
+                self.owner_slots.insert(result, slot);
+            }
+        }
+        self.find_local_types(m, inst);
+    }
+
+    fn find_local_types(&mut self, m: &Machine<'m>, inst: InstId) {
+        let (view, cx) = (self.view, self.view.cx());
+        let mut pending = Vec::new();
+        for imm in view.imms(inst) {
+            match *imm {
+                Imm::Formal(written) => pending.push(written.ty.ty()),
+                Imm::Type(written) if view.types().function(written.ty.ty()).is_none() => {
+                    pending.push(written.ty.ty())
+                }
+                Imm::Substitutions(list) | Imm::Types(list) => {
+                    pending.extend(cx[list].iter().map(|written| written.ty.ty()))
+                }
+                _ => {}
+            }
+        }
+        let operands = view.operand_values(inst).map(|value| view.ty(value));
+        pending.extend(operands.filter(|ty| ty.is_address()).map(SilType::ty));
+        let mut found = Vec::new();
+        while let Some(ty) = pending.pop() {
+            let name = match cx[ty] {
+                TypeKind::Opened { id, .. } => id,
+                TypeKind::Wrapped(Wrapper::DynamicSelf, _) if self.has_self(m) => Name::SELF,
+                ref kind => {
+                    kind.for_each_child(|child| pending.push(child));
+                    continue;
+                }
+            };
+            if !self.type_slots.contains_key(&name) {
+                let slot = self.take_registers(1).at;
+                self.type_slots.insert(name, slot);
+            }
+            let opens = view.archetype_definition(name).and_then(|value| view.def_inst(value));
+            if opens != Some(inst) && !found.contains(&(name, self.type_slots[&name])) {
+                found.push((name, self.type_slots[&name]));
+            }
+        }
+        if !found.is_empty() {
+            self.local_types.insert(inst, found);
+        }
+    }
+
+    /// Whether the last argument is an object or a class, and so tells what `Self` is.
+    fn has_self(&self, m: &Machine<'m>) -> bool {
+        self.view.args(self.view.entry()).last().is_some_and(|&last| {
+            let ty = self.view.ty(last);
+            let is_metatype = matches!(m.types.kind(ty.ty()), TypeKind::Metatype { .. });
+            !ty.is_address() && (is_metatype || m.is_class(ty.ty()))
+        })
+    }
+
+    /// The position of the stored property `field` in the struct that `value` is or points to.
+    pub fn field_index(&self, m: &mut Machine<'m>, value: ValueId, field: Member) -> Option<usize> {
+        let ty = self.lowered(m, self.view.ty(value).ty(), &[]);
+        m.types.decl(ty)?.1.field_index(self.view.cx()[field].name)
+    }
+
+    /// The operand whose bytes the result `value` is, if its instruction only picks or renames.
+    pub fn part(&self, m: &mut Machine<'m>, value: ValueId) -> Option<Part> {
+        use Opcode::*;
+        let view = self.view;
+        let inst = view.def_inst(value)?;
+        let whole = view.operand_values(inst).next()?;
+        let index = match view.opcode(inst) {
+            StructExtract => {
+                self.field_index(m, whole, view.get::<self::StructExtract>(inst)?.field)
+            }
+            TupleExtract => Some(view.get::<self::TupleExtract>(inst)?.index as usize),
+            DestructureStruct | DestructureTuple => Some(view.position(value)),
+            StructElementAddr => {
+                let field = view.get::<self::StructElementAddr>(inst)?.field;
+                (self.field_index(m, whole, field)? == 0).then_some(None)?
+            }
+            TupleElementAddr => {
+                (view.get::<self::TupleElementAddr>(inst)?.index == 0).then_some(None)?
+            }
+            Struct if view.operands(inst).len() == 1 => None,
+            BeginCowMutation if view.position(value) == 1 => None,
+            StoreBorrow => {
+                return Some(Part {
+                    whole: view.operand(inst, 1),
+                    whole_size: 8,
+                    offset: 0,
+                    size: 8,
+                });
+            }
+            opcode if keeps_bytes(opcode) => None,
+            _ => return None,
+        };
+        let offset = match index {
+            Some(index) => {
+                let ty = self.lowered(m, view.ty(whole).ty(), &[]);
+                m.layout(ty).ok()?.fields().get(index)?.offset
+            }
+            None => 0,
+        };
+        Some(Part {
+            whole,
+            whole_size: self.size(m, whole).ok()?,
+            offset,
+            size: self.size(m, value).ok()?,
+        })
+    }
+}
+
+/// Whether the result is the first bytes of the first operand, as they are.
+fn keeps_bytes(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(
+        opcode,
+        BeginBorrow
+            | BorrowedFrom
+            | BeginAccess
+            | CopyValue
+            | ExplicitCopyValue
+            | MoveValue
+            | DropDeinit
+            | BeginDeallocRef
+            | EndInitLetRef
+            | EndCowMutation
+            | MarkDependence
+            | MarkUninitialized
+            | UncheckedOwnershipConversion
+            | MarkUnresolvedNonCopyableValue
+            | CopyableToMoveOnlyWrapper
+            | MoveOnlyWrapperToCopyable
+            | CopyableToMoveOnlyWrapperAddr
+            | MoveOnlyWrapperToCopyableAddr
+            | MoveOnlyWrapperToCopyableBox
+            | UncheckedEnumData
+            | InitEnumDataAddr
+            | UncheckedTakeEnumDataAddr
+            | InitExistentialRef
+            | InitExistentialMetatype
+            | OpenExistentialRef
+            | OpenExistentialMetatype
+            | Upcast
+            | AddressToPointer
+            | PointerToAddress
+            | UncheckedRefCast
+            | UncheckedAddrCast
+            | UncheckedValueCast
+            | UnconditionalCheckedCast
+            | ConvertFunction
+            | ThinToThickFunction
+            | ThinFunctionToPointer
+            | PointerToThinFunction
+            | ValueToBridgeObject
+            | RefToBridgeObject
+            | BridgeObjectToRef
+    )
+}
