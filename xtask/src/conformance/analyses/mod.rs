@@ -117,10 +117,11 @@ impl<T> ValueFacts<T> {
         Self(HashMap::new())
     }
 
-    /// Notes `fact` about the value that `record` names.
+    /// Notes `fact` about the value that `record` names, unless the text gives it no number.
     fn insert(&mut self, function: &str, record: &Value, fact: T) -> Option<()> {
-        let value = value_field(record, "value")?;
-        self.0.entry(function.to_owned()).or_default().insert(value, fact);
+        if let Some(value) = listing::number(record["value"].as_str()?) {
+            self.0.entry(function.to_owned()).or_default().insert(value, fact);
+        }
         Some(())
     }
 
