@@ -38,8 +38,20 @@ fn every_entity_is_printed_as_it_was_read() {
 #[test]
 fn what_tables_and_text_name_counts_as_used() {
     let module = read(ENTITIES);
-    let named: Vec<&str> = module.functions_named_at_top_level().into_iter().map(|name| &module.cx[name]).collect();
-    for name in ["replaced", "area", "destroy", "witness", "default_area", "close", "getter", "covered", "original", "derivative"] {
+    let named: Vec<&str> =
+        module.functions_named_at_top_level().into_iter().map(|name| &module.cx[name]).collect();
+    for name in [
+        "replaced",
+        "area",
+        "destroy",
+        "witness",
+        "default_area",
+        "close",
+        "getter",
+        "covered",
+        "original",
+        "derivative",
+    ] {
         assert!(named.contains(&name), "{name}");
     }
     assert!(!named.contains(&"effects_only"));
@@ -48,12 +60,17 @@ fn what_tables_and_text_name_counts_as_used() {
 #[test]
 fn the_way_a_file_is_saved_changes_nothing() {
     for sample in [INSTRUCTIONS, ENTITIES] {
-        let saved = [sample.replace('\n', "\r\n"), format!("\u{FEFF}{sample}"), sample.trim_end().to_owned()];
+        let saved = [
+            sample.replace('\n', "\r\n"),
+            format!("\u{FEFF}{sample}"),
+            sample.trim_end().to_owned(),
+        ];
         for text in saved {
             assert_same_lines(&ir_text::to_string(&read(&text)), sample);
         }
     }
-    let tabbed = INSTRUCTIONS.replace("\n  ", "\n\t").replace(" : $", "\t:\t$").replace(" -> ", "\t->\t");
+    let tabbed =
+        INSTRUCTIONS.replace("\n  ", "\n\t").replace(" : $", "\t:\t$").replace(" -> ", "\t->\t");
     assert_same_lines(&ir_text::to_string(&read(&tabbed)), INSTRUCTIONS);
 }
 
@@ -72,7 +89,8 @@ fn operand_types_can_be_left_out_and_worked_out_again() {
 #[test]
 fn a_cut_anywhere_is_read_or_refused() {
     for (end, _) in ENTITIES.char_indices().step_by(3) {
-        let reading = ir_text::read(Source::new("cut.sil", ENTITIES[..end].to_owned()), &Default::default());
+        let reading =
+            ir_text::read(Source::new("cut.sil", ENTITIES[..end].to_owned()), &Default::default());
         for error in reading.diagnostics {
             assert!(error.to_string().contains("cut.sil:"), "{error}");
         }

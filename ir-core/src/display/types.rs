@@ -326,6 +326,9 @@ impl Printer<'_> {
             "("
         });
         self.separated(", ", &function.params, |p, param| {
+            for &annotation in &param.annotations {
+                p.name(annotation).text(" ");
+            }
             let marker = match param.convention {
                 Convention::Inout => "inout ",
                 Convention::Owned => "__owned ",

@@ -30,7 +30,7 @@ pub struct Inferred {
     /// One for each result.
     pub types: SmallVec<[Written; 2]>,
     /// Whether a type that the text gives them counts for more: the private fields of the built-in
-    /// table differ between versions, and with opaque values an indirect yield is no address.
+    /// table differ between versions, foreign functions are bridged, and with opaque values an indirect yield is no address.
     pub approximate: bool,
 }
 
@@ -69,6 +69,11 @@ impl<'a> Shape<'a> {
         };
         let types = (opcode.row().result?.0)(self)?;
         let approximate = match opcode {
+            StructExtract | StructElementAddr | RefElementAddr | DestructureStruct
+                if types.iter().any(|field| self.is_foreign_function(field.ty.ty())) =>
+            {
+                true
+            }
             StructExtract | StructElementAddr | RefElementAddr | DestructureStruct => self
                 .types
                 .decl(self.first()?.ty())
@@ -80,6 +85,13 @@ impl<'a> Shape<'a> {
             _ => false,
         };
         Some(Inferred { types, approximate })
+    }
+
+    /// Whether `ty` is a function with a `@convention`, whose declaration does not spell out how
+    /// its arguments are bridged and passed.
+    fn is_foreign_function(&self, ty: Type) -> bool {
+        let function = self.types.function(self.types.optional_payload(ty).unwrap_or(ty));
+        function.is_some_and(|function| !matches!(function.repr, Representation::Thick(_)))
     }
 
     fn first(&self) -> Option<SilType> {

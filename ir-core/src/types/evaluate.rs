@@ -83,13 +83,22 @@ pub(super) struct Evaluator<'a> {
     pub layout_only: bool,
     /// The type parameters being reduced, in all their spellings. They stand for themselves meanwhile.
     pub reducing: Vec<Path>,
+    /// The signature of the context that declared the type being lowered.
+    pub declared_under: Option<GenericsId>,
     depth: usize,
     steps: usize,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(types: Types<'a>) -> Self {
-        Self { types, layout_only: false, reducing: Vec::new(), depth: 0, steps: 0 }
+        Self {
+            types,
+            layout_only: false,
+            declared_under: types.env.generics,
+            reducing: Vec::new(),
+            depth: 0,
+            steps: 0,
+        }
     }
 
     pub fn intern(&self, kind: TypeKind) -> Type {
@@ -124,9 +133,11 @@ impl<'a> Evaluator<'a> {
         walk: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let outer = self.types;
+        let declared_under = self.declared_under;
         self.types = outer.under(generics);
+        self.declared_under = generics.or(declared_under);
         let result = walk(self);
-        self.types = outer;
+        (self.types, self.declared_under) = (outer, declared_under);
         result
     }
 
@@ -356,7 +367,20 @@ impl<'a> Evaluator<'a> {
             return FunctionType { pattern: Some(Pattern { generics, args }), ..parts };
         }
         match function.repr {
-            Representation::Formal => function.map_parts(|ty| self.formal(ty, scope)),
+            Representation::Formal => {
+                let mut formal = function.map_parts(|ty| self.formal(ty, scope));
+                // A function that stands in for a generic parameter may escape.
+                for (declared, param) in function.params.iter().zip(&mut formal.params) {
+                    if self.types.is_type_parameter(declared.ty)
+                        && !param.convention.is_inout()
+                        && self.types.function(param.ty).is_some()
+                    {
+                        param.annotations =
+                            [self.types.cx().name(super::Parameter::ESCAPING)].into();
+                    }
+                }
+                formal
+            }
             _ => {
                 let mut lowered = function.map_parts(|ty| self.lowered(ty, scope));
                 // `-> Void` has no results, but `-> T` with `T == ()` has one.

@@ -49,6 +49,9 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    /// The annotation of a formal parameter whose function may outlive the call.
+    pub const ESCAPING: &str = "@escaping";
+
     /// A parameter without annotations.
     pub fn new(convention: Convention, ty: Type) -> Self {
         Self { convention, ty, annotations: Box::default() }
@@ -177,16 +180,17 @@ impl FunctionType {
         self.params.iter().chain(&self.yields).chain(&self.results).chain(&self.error)
     }
 
-    /// The same type with `map` applied to the type of each part.
+    /// The same type with `map` applied to the type of each part, in the order of Swift's
+    /// source text, where the error comes before the results.
     pub fn map_parts(&self, mut map: impl FnMut(Type) -> Type) -> Self {
         let mut part = |part: &Parameter| part.with_type(map(part.ty));
         Self {
             pattern: self.pattern.clone(),
             annotations: self.annotations.clone(),
             params: self.params.iter().map(&mut part).collect(),
-            results: self.results.iter().map(&mut part).collect(),
             yields: self.yields.iter().map(&mut part).collect(),
-            error: self.error.as_ref().map(part),
+            error: self.error.as_ref().map(&mut part),
+            results: self.results.iter().map(part).collect(),
             ..*self
         }
     }

@@ -106,6 +106,8 @@ impl Types<'_> {
     /// Lowers the `declared` type of something stored in `owner`.
     fn stored_type(self, owner: Type, declared: Type) -> Type {
         let mut evaluator = Evaluator::new(self);
+        evaluator.declared_under =
+            Some(self.declare_generics(self.cx().generics(self.whole_signature(owner))));
         let declared = self.in_own_terms(owner, declared);
         let bindings = evaluator.bindings_of(owner);
         evaluator.lowered(declared, &Scope::of(&bindings))
@@ -139,10 +141,8 @@ impl Types<'_> {
         generics.params.iter().map(argument).collect()
     }
 
-    /// The box of an indirect case, which is generic over the signature of the enum.
-    fn boxed_payload(self, owner: Type, declared: Type) -> Type {
-        let cx = self.cx();
-        let mut evaluator = Evaluator::new(self);
+    /// The parameters and requirements, as spelled, of `owner` and of the types around it.
+    fn whole_signature(self, owner: Type) -> Generics {
         let mut generics = Generics::default();
         let levels = self.decl(owner).map(|(decl, _)| self.generic_levels(decl));
         for (depth, own) in levels.into_iter().flatten().enumerate() {
@@ -151,6 +151,14 @@ impl Types<'_> {
             );
             generics.requirements.extend(&own.requirements);
         }
+        generics
+    }
+
+    /// The box of an indirect case, which is generic over the signature of the enum.
+    fn boxed_payload(self, owner: Type, declared: Type) -> Type {
+        let cx = self.cx();
+        let mut evaluator = Evaluator::new(self);
+        let generics = self.whole_signature(owner);
         let cell = BoxType {
             args: generics.params.iter().map(|param| cx.ty(TypeKind::Param(param.name))).collect(),
             generics: (!generics.params.is_empty()).then(|| cx.generics(generics)),

@@ -14,6 +14,7 @@ mod generics;
 mod kind;
 mod lookup;
 mod lower;
+mod lower_function;
 mod members;
 mod properties;
 mod query;

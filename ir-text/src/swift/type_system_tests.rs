@@ -153,6 +153,47 @@ fn an_array_has_the_buffer_of_its_platform() {
 }
 
 #[test]
+fn a_stored_closure_keeps_the_bounds_and_marks_that_matter() {
+    let declarations = "class C {}
+        struct S<T : AnyObject, K : Hashable> {
+          var by_class: (T) -> T?
+          var keyed: (Set<K>) -> ()
+          var callbacks: (() -> (), @escaping () -> ()) -> ()
+          var throwing: () throws(K) -> any Sequence<K>
+          var marked: @isolated(any) (sending C) -> sending C
+        }";
+    assert_stored(
+        declarations,
+        "S<C, Int>",
+        &[
+            (
+                "by_class",
+                "@callee_guaranteed @substituted <τ_0_0, τ_0_1 where τ_0_0 : AnyObject, τ_0_1 : AnyObject> \
+            (@guaranteed τ_0_0) -> @owned Optional<τ_0_1> for <C, C>",
+            ),
+            (
+                "keyed",
+                "@callee_guaranteed @substituted <τ_0_0 where τ_0_0 : Hashable> (@guaranteed Set<τ_0_0>) -> () for <Int>",
+            ),
+            (
+                "callbacks",
+                "@callee_guaranteed (@guaranteed @noescape @callee_guaranteed () -> (), \
+            @guaranteed @callee_guaranteed () -> ()) -> ()",
+            ),
+            (
+                "throwing",
+                "@callee_guaranteed @substituted <τ_0_0, τ_0_1> () -> \
+                (@out any Sequence<τ_0_1>, @error_indirect τ_0_0) for <Int, Int>",
+            ),
+            (
+                "marked",
+                "@isolated(any) @callee_guaranteed (@sil_sending @owned C) -> @sil_sending @owned C",
+            ),
+        ],
+    );
+}
+
+#[test]
 fn an_indirect_payload_is_a_box() {
     assert_stored(
         "enum E<T> { case one(only: T)\n indirect case more(E, T) }",

@@ -11,7 +11,9 @@ use crate::scanner::{Result, Scanner, SyntaxError};
 /// Attributes that are part of the name of an archetype, and so are read with it.
 const ARCHETYPES: [&str; 3] = ["opened", "pack_element", "_opaqueReturnTypeOf"];
 /// Attributes of a parameter or result that are kept as text.
-const OF_PARAMETERS: [&str; 9] = [
+const OF_PARAMETERS: [&str; 11] = [
+    "autoclosure",
+    "escaping",
     "sil_isolated",
     "sil_sending",
     "sil_transferring",
@@ -26,9 +28,7 @@ const OF_PARAMETERS: [&str; 9] = [
 const OF_FUNCTIONS: [&str; 6] =
     ["differentiable", "isolated", "unimplementable", "concurrent", "execution", "caller_isolated"];
 /// Attributes that make no difference to a type in SIL.
-const IGNORED: [&str; 10] = [
-    "escaping",
-    "autoclosure",
+const IGNORED: [&str; 8] = [
     "unchecked",
     "preconcurrency",
     "retroactive",

@@ -87,7 +87,7 @@ fn sugar_is_the_type_that_it_stands_for() {
         ("P & Q", "any P & Q"),
         ("(P & Q).Type", "any (P & Q).Type"),
         ("P.Protocol", "(any P).Type"),
-        ("(_ a: A..., b: @escaping B) throws -> C", "([A], B) throws(any Error) -> C"),
+        ("(_ a: A..., b: @escaping B) throws -> C", "([A], @escaping B) throws(any Error) -> C"),
         ("<T : P> (T) -> ()", "<T where T : P> (T) -> ()"),
         ("@opened(\"1\") P & Q", "@opened(\"1\", any P & Q) Self"),
         ("@thick @opened(\"1\") P.Type", "@thick (@opened(\"1\", any P) Self).Type"),
