@@ -37,6 +37,7 @@ const IGNORE: Operand = (OperandOwnership::InstantaneousUse, MemoryUse::None);
 const INIT: Operand = (OperandOwnership::InstantaneousUse, MemoryUse::Init);
 const BITS: Operand = (OperandOwnership::BitwiseEscape, MemoryUse::Escape);
 const ESCAPE: Operand = (OperandOwnership::PointerEscape, MemoryUse::Escape);
+const LEND: Operand = (OperandOwnership::Borrow, MemoryUse::Escape);
 const CONSUME: Operand = (OperandOwnership::DestroyingConsume, MemoryUse::Take);
 
 const PURE: Effects = Effects::empty();
@@ -146,9 +147,10 @@ builtins! {
     ANYTHING, [USE] =>
         Once "once", OnceWithContext "onceWithContext", EndAsyncLet "endAsyncLet", EndAsyncLetLifetime "endAsyncLetLifetime",
         CancelAsyncTask "cancelAsyncTask", CreateTaskGroup "createTaskGroup", CreateTaskGroupWithFlags "createTaskGroupWithFlags",
-        DestroyTaskGroup "destroyTaskGroup", ErrorInMain "errorInMain";
-    ANYTHING, [ESCAPE] => StartAsyncLet "startAsyncLet", StartAsyncLetWithLocalBuffer "startAsyncLetWithLocalBuffer";
-    ANYTHING, [CONSUME] => UnexpectedError "unexpectedError", CreateAsyncTask "createAsyncTask";
+        DestroyTaskGroup "destroyTaskGroup", ErrorInMain "errorInMain", UnexpectedError "unexpectedError";
+    ANYTHING, [ESCAPE] => StartAsyncLet "startAsyncLet";
+    ANYTHING, [LEND] => StartAsyncLetWithLocalBuffer "startAsyncLetWithLocalBuffer";
+    ANYTHING, [CONSUME] => CreateAsyncTask "createAsyncTask";
     ANYTHING, [USE, CONSUME] =>
         ResumeNonThrowingContinuationReturning "resumeNonThrowingContinuationReturning",
         ResumeThrowingContinuationReturning "resumeThrowingContinuationReturning",
@@ -159,7 +161,7 @@ impl Builtin {
     /// The ownership of its result, unless that is trivial.
     pub(super) fn result_ownership(self) -> Ownership {
         match self {
-            Self::CowBufferForReading | Self::CreateAsyncTask => Ownership::Owned,
+            Self::CowBufferForReading | Self::CreateAsyncTask | Self::ZeroInitializer => Ownership::Owned,
             _ => Ownership::None,
         }
     }

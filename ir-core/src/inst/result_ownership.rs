@@ -1,7 +1,7 @@
 //! The ownership of the results of an instruction.
 
 use super::roles::Role;
-use super::{Flag, Ownership};
+use super::{Flag, Opcode, Ownership};
 use crate::types::{Convention, Fact};
 use crate::{InstId, View};
 
@@ -45,6 +45,11 @@ pub(crate) fn forwarded_ownership(view: View<'_>, inst: InstId) -> Ownership {
             (Role::ForwardBorrowed, Ownership::Owned) => return Ownership::Guaranteed,
             (_, ownership) => return ownership,
         }
+    }
+    // A noncopyable struct has an identity, and perhaps a `deinit`, even if its fields are trivial.
+    let is_noncopyable = || view.types().properties(view.ty(view.result(inst)).ty()).copyable == Fact::No;
+    if opcode == Opcode::Struct && forwarded == Ownership::None && is_noncopyable() {
+        return Ownership::Owned;
     }
     forwarded
 }

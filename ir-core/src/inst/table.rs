@@ -468,13 +468,13 @@ instructions! {
     /// A reference, as a pointer.
     RefToRawPointer ref_to_raw_pointer "{value} to {ty}" (value: Value = BITS, ty: Lowered) -> One(written, NONE), PURE;
     /// A pointer, as a reference that something else keeps alive.
-    RawPointerToRef raw_pointer_to_ref "{pointer} to {ty}" (pointer: Value = TRIVIAL, ty: Lowered) -> One(written, NONE), PURE;
+    RawPointerToRef raw_pointer_to_ref "{pointer} to {ty}" (pointer: Value = TRIVIAL, ty: Lowered) -> One(written, UNOWNED), PURE;
     /// A strong reference, as an unowned one, without counting.
     RefToUnowned ref_to_unowned "{value} to {ty}" (value: Value = POINTER_ESCAPE, ty: Lowered) -> One(written, UNOWNED), PURE;
     /// An unowned reference, as a strong one, without counting.
     UnownedToRef unowned_to_ref "{value} to {ty}" (value: Value = POINTER_ESCAPE, ty: Lowered) -> One(written, UNOWNED), PURE;
     /// A strong reference, as an unmanaged one.
-    RefToUnmanaged ref_to_unmanaged "{value} to {ty}" (value: Value = BITS, ty: Lowered) -> One(written, NONE), PURE;
+    RefToUnmanaged ref_to_unmanaged "{value} to {ty}" (value: Value = POINTER_ESCAPE, ty: Lowered) -> One(written, NONE), PURE;
     /// An unmanaged reference, as a strong one, without counting.
     UnmanagedToRef unmanaged_to_ref "{value} to {ty}" (value: Value = TRIVIAL, ty: Lowered) -> One(written, UNOWNED), PURE;
     /// A function, as a type that is called in the same way.
@@ -490,7 +490,7 @@ instructions! {
     /// Whether a bridge object is an Objective-C object, and whether it is a tagged pointer.
     ClassifyBridgeObject classify_bridge_object "{value}" (value: Value = INSTANT) -> One(two_bits, NONE), PURE;
     /// Plain bits, as a bridge object.
-    ValueToBridgeObject value_to_bridge_object "{value}" (value: Value = BITS) -> One(bridge_object, NONE), PURE;
+    ValueToBridgeObject value_to_bridge_object "{value}" (value: Value = BITS) -> One(bridge_object, UNOWNED), PURE;
     /// A reference and spare bits, as a bridge object.
     RefToBridgeObject ref_to_bridge_object "{value}, {bits}" (value: Value = FORWARD, bits: Value = TRIVIAL) -> One(bridge_object, FORWARDED), PURE;
     /// The reference in a bridge object.
@@ -529,7 +529,7 @@ instructions! {
     /// Goes on running on the executor of an actor.
     HopToExecutor hop_to_executor "[mandatory] {executor}" (executor: Value = INSTANT), ANYTHING;
     /// The executor of an actor.
-    ExtractExecutor extract_executor "{actor}" (actor: Value = INSTANT) -> One(executor, NONE), READS;
+    ExtractExecutor extract_executor "{actor}" (actor: Value = POINTER_ESCAPE) -> One(executor, NONE), READS;
     /// The actor that an `@isolated(any)` function is isolated to.
     FunctionExtractIsolation function_extract_isolation "{function}" (function: Value = FORWARD_BORROWED) -> One(optional_actor, FORWARDED), PURE;
     /// Tells region isolation that the operands belong together.

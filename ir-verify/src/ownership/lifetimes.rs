@@ -49,7 +49,7 @@ impl Lifetimes {
         if begun.is_empty() {
             return None;
         }
-        let places = borrows_memory.then(|| Places::of(view, order, &begun));
+        let places = borrows_memory.then(|| Places::of(view, &begun));
         let mut all = Vec::with_capacity(begun.len());
         let mut by_value = IdMap::filled(view.value_capacity(), None);
         for lifetime in begun {

@@ -1,48 +1,46 @@
 //! The memory that `load_borrow` and `store_borrow` borrow, and the writes that touch it.
 //!
-//! Two addresses count as overlapping only if they surely do: if one is reached from the other,
-//! or both from one root, by the same projections.
+//! Two addresses count as overlapping only if they surely do: if they are in one storage, and the
+//! path of one begins with that of the other.
+
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use ir_analysis::lifetime::lifetime_ends;
-use ir_core::{BlockId, Flag, IdMap, Imm, InstId, MemoryUse, Opcode, OperandId, ValueId, View};
+use ir_analysis::{Accesses, Offset, Projection, Storage};
+use ir_core::{Flag, MemoryUse, Opcode, OperandId, ValueId, View};
 use smallvec::SmallVec;
 
 use super::lifetimes::{Lifetime, Lifetimes};
 use super::sets::{Set, Sets};
 
-/// Projections below this depth are not followed, which bounds the work for one address.
-const MAX_DEPTH: u32 = 64;
-/// How many of the places that may flow into one reborrow are watched.
-const MAX_PLACES_PER_SCOPE: usize = 16;
+/// How many of the addresses that may flow into one reborrow are watched.
+const MAX_ADDRESSES_PER_SCOPE: usize = 16;
 
-/// How one place is reached from another.
+/// One step on the way to a place.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Step {
-    /// A field, element or global, by its name or position.
-    Named(Opcode, Imm),
-    /// An element at an offset.
-    Indexed(ValueId),
+    /// To an element of a storage.
+    Element(Storage, i64),
+    /// To where this address points, which is at an unknown offset in its storage.
+    Address(ValueId),
+    /// From the place of this number to a part of it.
+    Part(usize, Projection),
 }
 
-#[derive(Default)]
+/// The contents that are borrowed from one place.
+#[derive(Clone, Copy, Default)]
 struct Place {
-    /// The place that this is a part of.
-    whole: Option<usize>,
-    depth: u32,
-    /// The contents that are borrowed from exactly here.
-    here: Set,
-    /// Those, and the ones that are borrowed from a part.
-    inside: Set,
+    whole: Set,
+    whole_or_in_part: Set,
 }
 
-/// The places of one function. An object has one too, as the root of its fields.
-#[derive(Default)]
+/// The borrowed places of one function, and those that they are parts of.
 pub(super) struct Places {
+    accesses: Arc<Accesses>,
     places: Vec<Place>,
-    by_value: IdMap<ValueId, Option<u32>>,
-    by_step: HashMap<(Option<usize>, Step), usize>,
-    by_scope: HashMap<ValueId, SmallVec<[usize; 2]>>,
+    by_step: HashMap<Step, usize>,
+    addresses: HashMap<ValueId, SmallVec<[ValueId; 2]>>,
 }
 
 impl Places {
@@ -58,87 +56,56 @@ impl Places {
         }
     }
 
-    pub fn of(view: View<'_>, order: &[BlockId], lifetimes: &[Lifetime]) -> Self {
-        let by_value = IdMap::filled(view.value_capacity(), None);
-        let mut places = Self { by_value, ..Self::default() };
-        for inst in order.iter().flat_map(|&block| view.insts(block)) {
-            if let Some(place) = places.derive(view, inst) {
-                places.by_value[view.result(inst)] = Some(place as u32);
-            }
-        }
-        let mut pending = Vec::new();
-        for &Lifetime { value, .. } in lifetimes {
-            pending.extend(Self::borrowed_address(view, value).map(|at| (value, places.at(at))));
-        }
-        while let Some((scope, place)) = pending.pop() {
-            let known = places.by_scope.entry(scope).or_default();
-            if known.len() < MAX_PLACES_PER_SCOPE && !known.contains(&place) {
-                known.push(place);
+    /// Finds the addresses that each scope borrows, through reborrows too.
+    pub fn of(view: View<'_>, lifetimes: &[Lifetime]) -> Self {
+        let borrow = |it: &Lifetime| Some((it.value, Self::borrowed_address(view, it.value)?));
+        let mut pending: Vec<_> = lifetimes.iter().filter_map(borrow).collect();
+        let mut addresses = HashMap::<_, SmallVec<_>>::new();
+        while let Some((scope, address)) = pending.pop() {
+            let known = addresses.entry(scope).or_default();
+            if known.len() < MAX_ADDRESSES_PER_SCOPE && !known.contains(&address) {
+                known.push(address);
                 let reborrows = lifetime_ends(view, scope).filter_map(|end| view.phi_fed_by(end));
-                pending.extend(reborrows.map(|reborrow| (reborrow, place)));
+                pending.extend(reborrows.map(|reborrow| (reborrow, address)));
             }
         }
-        places
-    }
-
-    /// The place of `value`, which is a new root unless it has one.
-    fn at(&mut self, value: ValueId) -> usize {
-        *self.by_value[value].get_or_insert_with(|| {
-            self.places.push(Place::default());
-            self.places.len() as u32 - 1
-        }) as usize
-    }
-
-    /// The place of the result of `inst`, if it follows from an operand or a name.
-    fn derive(&mut self, view: View<'_>, inst: InstId) -> Option<usize> {
-        use Opcode::*;
-        let opcode = view.opcode(inst);
-        let named = || Some(Step::Named(opcode, *view.imms(inst).first()?));
-        let (step, is_part) = match opcode {
-            GlobalAddr => return Some(self.step(None, named()?, false)),
-            StructElementAddr | TupleElementAddr => (named()?, true),
-            RefElementAddr | RefTailAddr | ProjectBox => (named()?, false),
-            IndexAddr => (Step::Indexed(view.operand(inst, 1)), false),
-            StoreBorrow => return Some(self.at(view.operand(inst, 1))),
-            BeginBorrow | CopyValue | MoveValue | Upcast | UncheckedRefCast | BorrowedFrom => {
-                return Some(self.at(view.operand(inst, 0)));
-            }
-            TailAddr | VectorBaseAddr => return None,
-            _ => {
-                let first = view.operands(inst).next()?;
-                let is_same =
-                    view.results(inst).len() == 1 && view.memory_use(first) == MemoryUse::Project;
-                return is_same.then(|| self.at(view.value(first)));
-            }
-        };
-        let from = self.at(view.operand(inst, 0));
-        (self.places[from].depth < MAX_DEPTH).then(|| self.step(Some(from), step, is_part))
-    }
-
-    fn step(&mut self, from: Option<usize>, step: Step, is_part: bool) -> usize {
-        *self.by_step.entry((from, step)).or_insert_with(|| {
-            let whole = from.filter(|_| is_part);
-            let depth = whole.map_or(0, |whole| self.places[whole].depth + 1);
-            self.places.push(Place { whole, depth, ..Place::default() });
-            self.places.len() - 1
-        })
+        Self { accesses: view.analysis(), places: Vec::new(), by_step: HashMap::new(), addresses }
     }
 
     /// Whether `scope` borrows memory.
     pub fn is_borrowed_by(&self, scope: ValueId) -> bool {
-        self.by_scope.contains_key(&scope)
+        self.addresses.contains_key(&scope)
+    }
+
+    /// The first step to `address`, and the parts that follow.
+    fn route(&self, address: ValueId) -> (Step, impl Iterator<Item = Projection> + use<>) {
+        let access = self.accesses.of(address);
+        let first = match access.path.offset {
+            Offset::Elements(index) => Step::Element(access.storage, index),
+            _ => Step::Address(address),
+        };
+        let parts = self.accesses.projections(access.path);
+        (first, parts.filter(move |_| matches!(first, Step::Element(..))))
     }
 
     /// Notes at each place which contents are borrowed from it.
     pub fn watch(&mut self, lifetimes: &Lifetimes, sets: &mut Sets) {
         for (number, scope) in lifetimes.all.iter().enumerate() {
             let Some(contents) = lifetimes.contents_of(number) else { continue };
-            for &place in &self.by_scope[&scope.value] {
-                self.places[place].here = sets.with(self.places[place].here, contents);
-                let mut next = Some(place);
-                while let Some(place) = next.map(|place| &mut self.places[place]) {
-                    place.inside = sets.with(place.inside, contents);
-                    next = place.whole;
+            for &address in &self.addresses[&scope.value] {
+                let (mut step, mut parts) = self.route(address);
+                loop {
+                    let position = *self.by_step.entry(step).or_insert_with(|| {
+                        self.places.push(Place::default());
+                        self.places.len() - 1
+                    });
+                    let place = &mut self.places[position];
+                    place.whole_or_in_part = sets.with(place.whole_or_in_part, contents);
+                    let Some(part) = parts.next() else {
+                        place.whole = sets.with(place.whole, contents);
+                        break;
+                    };
+                    step = Step::Part(position, part);
                 }
             }
         }
@@ -146,13 +113,18 @@ impl Places {
 
     /// The borrowed contents that `operand` overwrites, destroys or frees.
     pub fn changed_by(&self, view: View<'_>, operand: OperandId, sets: &mut Sets) -> Set {
-        let Some(place) = self.by_value[view.value(operand)].filter(|_| changes(view, operand))
-        else {
-            return Set::EMPTY;
-        };
-        let place = &self.places[place as usize];
-        let wholes = std::iter::successors(place.whole, |&whole| self.places[whole].whole);
-        wholes.fold(place.inside, |all, whole| sets.union(all, self.places[whole].here))
+        let mut changed = Set::EMPTY;
+        if !changes(view, operand) {
+            return changed;
+        }
+        let (mut step, mut parts) = self.route(view.value(operand));
+        while let Some(&position) = self.by_step.get(&step) {
+            let place = self.places[position];
+            let Some(part) = parts.next() else { return sets.union(changed, place.whole_or_in_part) };
+            changed = sets.union(changed, place.whole);
+            step = Step::Part(position, part);
+        }
+        changed
     }
 }
 
