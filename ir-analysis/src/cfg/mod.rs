@@ -23,12 +23,7 @@ fn blocks_reaching(function: &Function, targets: impl Iterator<Item = BlockId>) 
 
 /// Every value, those of reachable blocks first and each of these after all that dominate it.
 pub(crate) fn values_in_flow_order(function: &Function) -> impl Iterator<Item = ValueId> + '_ {
-    let mut blocks = function.reverse_postorder();
-    if blocks.len() < function.block_capacity() {
-        let mut seen = IdSet::default();
-        blocks.iter().for_each(|&block| _ = seen.insert(block));
-        blocks.extend(function.blocks().filter(|&block| !seen.contains(block)));
-    }
+    let blocks = function.definition_order();
     blocks.into_iter().flat_map(|block| {
         let results = function.insts(block).flat_map(|inst| function.results(inst));
         function.args(block).iter().copied().chain(results)

@@ -78,22 +78,45 @@ impl Function {
 
     /// The reachable blocks, each after all that dominate it.
     pub fn reverse_postorder(&self) -> Vec<BlockId> {
-        let entry = self.entry();
         if self.edges.len() == 0 {
-            return vec![entry];
+            return vec![self.entry()];
         }
-        let mut order = Vec::with_capacity(self.blocks.len());
-        let mut seen = IdSet::default();
-        seen.insert(entry);
-        let mut path = vec![(entry, self.outgoing(entry))];
-        while let Some((block, edges)) = path.last_mut() {
-            // Going through the edges backwards puts the first successor first.
-            match edges.next_back().map(|edge| self.target(edge)) {
-                Some(next) if seen.insert(next) => path.push((next, self.outgoing(next))),
-                Some(_) => {}
-                None => {
-                    order.push(*block);
-                    path.pop();
+        self.reverse_postorder_from([self.entry()], &mut IdSet::default())
+    }
+
+    /// All blocks, with definitions before their uses wherever they dominate them: the reachable
+    /// ones in reverse postorder, and then the others likewise.
+    pub fn definition_order(&self) -> Vec<BlockId> {
+        let mut order = self.reverse_postorder();
+        if order.len() < self.blocks.len() {
+            let mut seen = IdSet::default();
+            order.iter().for_each(|&block| _ = seen.insert(block));
+            // Of blocks that do not lead to each other, the one written first comes first.
+            let (mut roots, others): (Vec<_>, Vec<_>) =
+                self.blocks().partition(|&block| self.incoming(block).next().is_none());
+            roots.reverse();
+            order.extend(self.reverse_postorder_from(roots.into_iter().chain(others), &mut seen));
+        }
+        order
+    }
+
+    fn reverse_postorder_from(
+        &self,
+        roots: impl IntoIterator<Item = BlockId>,
+        seen: &mut IdSet<BlockId>,
+    ) -> Vec<BlockId> {
+        let (mut order, mut path) = (Vec::with_capacity(self.blocks.len()), Vec::new());
+        for root in roots {
+            path.extend(seen.insert(root).then(|| (root, self.outgoing(root))));
+            while let Some((block, edges)) = path.last_mut() {
+                // Going through the edges backwards puts the first successor first.
+                match edges.next_back().map(|edge| self.target(edge)) {
+                    Some(next) if seen.insert(next) => path.push((next, self.outgoing(next))),
+                    Some(_) => {}
+                    None => {
+                        order.push(*block);
+                        path.pop();
+                    }
                 }
             }
         }

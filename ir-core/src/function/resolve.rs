@@ -65,19 +65,6 @@ impl Function {
         }
     }
 
-    /// All blocks, with definitions before their uses wherever they dominate them.
-    fn definition_order(&self) -> Vec<BlockId> {
-        let mut order = self.reverse_postorder();
-        if order.len() < self.blocks.len() {
-            let mut reachable = IdSet::default();
-            for &block in &order {
-                reachable.insert(block);
-            }
-            order.extend(self.blocks().filter(|&block| !reachable.contains(block)));
-        }
-        order
-    }
-
     fn infer_types(&mut self, module: &Module, inst: InstId) {
         self.type_undefs(module, inst);
         let results = self.results(inst);

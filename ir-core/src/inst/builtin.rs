@@ -161,7 +161,9 @@ impl Builtin {
     /// The ownership of its result, unless that is trivial.
     pub(super) fn result_ownership(self) -> Ownership {
         match self {
-            Self::CowBufferForReading | Self::CreateAsyncTask | Self::ZeroInitializer => Ownership::Owned,
+            Self::CowBufferForReading | Self::CreateAsyncTask | Self::ZeroInitializer => {
+                Ownership::Owned
+            }
             _ => Ownership::None,
         }
     }

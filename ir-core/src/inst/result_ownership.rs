@@ -47,7 +47,8 @@ pub(crate) fn forwarded_ownership(view: View<'_>, inst: InstId) -> Ownership {
         }
     }
     // A noncopyable struct has an identity, and perhaps a `deinit`, even if its fields are trivial.
-    let is_noncopyable = || view.types().properties(view.ty(view.result(inst)).ty()).copyable == Fact::No;
+    let is_noncopyable =
+        || view.types().properties(view.ty(view.result(inst)).ty()).copyable == Fact::No;
     if opcode == Opcode::Struct && forwarded == Ownership::None && is_noncopyable() {
         return Ownership::Owned;
     }

@@ -41,7 +41,9 @@ impl View<'_> {
             (Role::Forward, Ownership::Owned) => {
                 (OperandOwnership::ForwardingConsume, MemoryUse::Project)
             }
-            (Role::Forward, Ownership::Unowned) => (OperandOwnership::ForwardingUnowned, MemoryUse::Project),
+            (Role::Forward, Ownership::Unowned) => {
+                (OperandOwnership::ForwardingUnowned, MemoryUse::Project)
+            }
             (Role::Forward, Ownership::None) => (OperandOwnership::TrivialUse, MemoryUse::Project),
             (Role::Forward, Ownership::Unknown) => {
                 (OperandOwnership::PointerEscape, MemoryUse::Project)

@@ -35,6 +35,9 @@ fn produced(view: View<'_>, edge: EdgeId) -> Option<Ownership> {
         Opcode::TryApply => {
             let callee = view.callee_type(terminator)?;
             match view.edges(terminator).position_of(edge) {
+                0 if view.returns_indirect_results_as_values(terminator) => {
+                    callee.results.iter().map(received).min()
+                }
                 0 => callee.direct_results().map(received).min(),
                 _ => Some(Ownership::Owned),
             }

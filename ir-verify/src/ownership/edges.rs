@@ -27,6 +27,9 @@ impl Flow<'_> {
         if view.sole_incoming(to).is_none() {
             self.departures.push(Departure { from, to: Some(to), alive });
         }
+        if self.unreachable.contains(from) && !self.unreachable.contains(to) {
+            return;
+        }
         let entry = self.entries[to].get_or_insert(State { alive, reported: Set::EMPTY });
         let common = self.sets.intersection(entry.alive, alive);
         if is_backward {
@@ -53,8 +56,8 @@ impl Flow<'_> {
                 needs = self.without_own(view.value(input), needs);
             }
             let leans = matches!(view.ownership(phi), Ownership::Owned | Ownership::Guaranteed);
-            if leans && needs != Needs::default() {
-                inherited.push((phi, needs));
+            if leans && !needs.lifetimes.is_empty() {
+                inherited.push((phi, needs.lifetimes));
             }
         }
         if inherited.is_empty() {
@@ -69,12 +72,11 @@ impl Flow<'_> {
                     .extend(lifetimes.contents_of(old).zip(lifetimes.contents_of(new)));
             }
         }
-        for (phi, needs) in inherited {
-            let strictly = self.renamed(needs.strictly, &mut handover);
-            let for_box = self.renamed(needs.for_box, &mut handover);
-            let merged = self.merged(self.needs[phi], Needs { strictly, for_box });
-            self.is_settled &= !is_backward || merged == self.needs[phi];
-            self.needs[phi] = merged;
+        for (phi, needed) in inherited {
+            let (known, more) = (self.needs[phi].lifetimes, self.renamed(needed, &mut handover));
+            let all = self.sets.union(known, more);
+            self.is_settled &= !is_backward || all == known;
+            self.needs[phi].lifetimes = all;
         }
     }
 

@@ -30,7 +30,11 @@ impl Flow<'_> {
             return;
         }
         if is_on_returning_path(view, operand) {
-            self.late_uses.push(LateUse { operand, lifetime, lateness: Lateness::NeedlessExtension });
+            self.late_uses.push(LateUse {
+                operand,
+                lifetime,
+                lateness: Lateness::NeedlessExtension,
+            });
         } else {
             self.extensions.lifetimes = self.sets.with(self.extensions.lifetimes, lifetime);
             self.extensions.operands.insert(lifetime, operand);
@@ -41,7 +45,7 @@ impl Flow<'_> {
     #[cold]
     pub fn check_extensions(&mut self, operand: OperandId, needs: Needs) {
         let (view, user) = (self.view, self.view.user(operand));
-        let past = self.sets.intersection(needs.strictly, self.extensions.lifetimes);
+        let past = self.sets.intersection(needs.lifetimes, self.extensions.lifetimes);
         let Some(lifetime) = self.sets.last(past).filter(|_| is_use(view, operand)) else { return };
         // Closing a scope reads nothing, so it may follow the mark where no loop opens it again.
         if view.opcode(user).is(Traits::ENDS_SCOPE)

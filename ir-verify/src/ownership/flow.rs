@@ -7,24 +7,25 @@
 
 use ir_analysis::lifetime::{Dependence, dependence, dependents};
 use ir_core::{
-    BlockId, IdMap, IdRange, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits,
+    BlockId, IdMap, IdRange, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits,
     ValueId, View,
 };
 
+use super::boxes::Boxes;
 use super::extensions::Extensions;
-use super::lifetimes::{Kind, Lifetimes};
+use super::lifetimes::{Lifetime, Lifetimes};
 use super::places::Places;
 use super::sets::{Set, Sets};
 
 /// Only loops that are tangled beyond reason need more. Stopping early raises no false alarm.
 const MAX_ROUNDS: usize = 16;
 
-/// The lifetimes that must last wherever a value is used.
+/// What must last wherever a value is used.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Needs {
-    pub strictly: Set,
-    /// Those of a reference to the box that the value points into. Another reference may do.
-    pub for_box: Set,
+    pub lifetimes: Set,
+    /// The first reference to the box that the value points into, of which any one must last.
+    pub cell: Option<ValueId>,
 }
 
 /// What holds at one point.
@@ -41,7 +42,7 @@ pub(super) struct State {
 pub(super) enum Lateness {
     /// The lifetime has ended on some path.
     Ended,
-    /// The same, for the reference to a box.
+    /// So have those of all other references to the box that it is the first of.
     BoxEnded,
     /// This other operand of the same call ends it.
     EndedByCall(OperandId),
@@ -84,18 +85,36 @@ pub(super) struct Flow<'a> {
     pub walked: IdMap<BlockId, u8>,
     pub round: u8,
     pub is_settled: bool,
+    pub unreachable: IdSet<BlockId>,
+    /// The lifetimes that begin in reachable blocks, if there are other blocks.
+    pub outer: Set,
     pub extensions: Extensions,
-    owned: Option<Set>,
+    pub boxes: Option<Boxes>,
 }
 
 impl<'a> Flow<'a> {
     /// Walks the function, unless nothing in it has a lifetime.
     pub fn run(view: View<'a>) -> Option<Self> {
-        let order = view.reverse_postorder();
+        let mut order = view.reverse_postorder();
+        let mut unreachable = IdSet::default();
+        if order.len() < view.block_capacity() {
+            let reachable = order.len();
+            order = view.definition_order();
+            order[reachable..].iter().for_each(|&block| _ = unreachable.insert(block));
+        }
         let (lifetimes, mut places) = Lifetimes::of(view, &order)?;
         let mut sets = Sets::new(lifetimes.all.len());
         if let Some(places) = &mut places {
             places.watch(&lifetimes, &mut sets);
+        }
+        let boxes = lifetimes.opens_boxes.then(|| Boxes::of(view, &order, &lifetimes, &mut sets));
+        let mut outer = Set::EMPTY;
+        if unreachable.iter().next().is_some() {
+            let is_reachable = |it: &&Lifetime| {
+                view.def_block(it.value).is_some_and(|block| !unreachable.contains(block))
+            };
+            let count = lifetimes.all.iter().take_while(is_reachable).count();
+            outer = (0..count).fold(outer, |all, lifetime| sets.with(all, lifetime));
         }
         let mut flow = Self {
             view,
@@ -110,8 +129,10 @@ impl<'a> Flow<'a> {
             walked: IdMap::filled(view.block_capacity(), 0),
             round: 0,
             is_settled: false,
+            unreachable,
+            outer,
             extensions: Extensions::default(),
-            owned: None,
+            boxes,
         };
         while !flow.is_settled && usize::from(flow.round) < MAX_ROUNDS {
             (flow.round, flow.is_settled) = (flow.round + 1, true);
@@ -125,13 +146,16 @@ impl<'a> Flow<'a> {
     fn walk(&mut self, block: BlockId) {
         let view = self.view;
         self.walked[block] = self.round;
-        let entry = self.entries[block].get_or_insert_default();
+        // Code that never runs is judged by itself, as if all else were alive when it starts.
+        let alive = if block == view.entry() { Set::EMPTY } else { self.outer };
+        let entry = self.entries[block].get_or_insert(State { alive, reported: Set::EMPTY });
         self.state = State { alive: entry.alive, reported: std::mem::take(&mut entry.reported) };
         self.extensions.lifetimes = Set::EMPTY;
         view.args(block).iter().for_each(|&arg| self.begin(arg));
         for &arg in view.args(block) {
             // What lasts on only some of the ways here is no business of the block argument.
-            self.needs[arg] = self.restricted(self.needs[arg], self.state.alive);
+            let needed = &mut self.needs[arg].lifetimes;
+            *needed = self.sets.intersection(*needed, self.state.alive);
         }
         for inst in view.insts(block) {
             match view.opcode(inst) {
@@ -184,7 +208,7 @@ impl<'a> Flow<'a> {
         let Some(lifetime) = self.lifetimes.begun_by(value) else { return };
         for lifetime in std::iter::once(lifetime).chain(self.lifetimes.contents_of(lifetime)) {
             self.state.alive = self.sets.with(self.state.alive, lifetime);
-            self.needs[value].strictly = self.sets.with(self.needs[value].strictly, lifetime);
+            self.needs[value].lifetimes = self.sets.with(self.needs[value].lifetimes, lifetime);
         }
     }
 
@@ -203,13 +227,16 @@ impl<'a> Flow<'a> {
         } else if !self.extensions.lifetimes.is_empty() {
             self.check_extensions(operand, needs);
         }
-        for (needed, lateness) in
-            [(needs.strictly, Lateness::Ended), (needs.for_box, Lateness::BoxEnded)]
+        let missing = self.sets.difference(needs.lifetimes, self.state.alive);
+        if !missing.is_empty() && is_use(view, operand) {
+            self.blame(operand, missing, Lateness::Ended);
+        } else if let Some(cell) = needs.cell
+            && let Some((boxes, first)) = self.boxes.as_ref().zip(self.lifetimes.begun_by(cell))
+            && self.sets.intersection(boxes.owners(cell), self.state.alive).is_empty()
+            && is_use(view, operand)
         {
-            let missing = self.sets.difference(needed, self.state.alive);
-            if !missing.is_empty() && is_use(view, operand) {
-                return self.blame(operand, missing, lateness);
-            }
+            let missing = self.sets.with(Set::EMPTY, first);
+            self.blame(operand, missing, Lateness::BoxEnded);
         }
     }
 
@@ -223,12 +250,17 @@ impl<'a> Flow<'a> {
             let scope = last.checked_sub(1).filter(|&scope| self.sets.contains(news, scope));
             scope.filter(|&scope| self.lifetimes.contents_of(scope).is_some()).unwrap_or(last)
         });
-        if let Some(lifetime) = ended_again.or(innermost) {
+        // The check of scopes reports a coroutine that is ended twice.
+        let resumes = matches!(
+            self.view.opcode(self.view.user(operand)),
+            Opcode::EndApply | Opcode::AbortApply
+        );
+        if let Some(lifetime) =
+            ended_again.or(innermost).filter(|_| !resumes || ended_again.is_none())
+        {
             self.late_uses.push(LateUse { operand, lifetime, lateness });
         }
-        if lateness == Lateness::Ended {
-            self.state.reported = self.sets.union(self.state.reported, missing);
-        }
+        self.state.reported = self.sets.union(self.state.reported, missing);
     }
 
     /// Makes the results that `operand` feeds need what its value needs.
@@ -238,29 +270,19 @@ impl<'a> Flow<'a> {
             None => return,
             Some(Dependence::Within) => needs,
             Some(Dependence::InBox) => {
-                // The box outlives the scopes through which it is reached.
-                let owners = self.owned();
-                Needs {
-                    strictly: Set::EMPTY,
-                    for_box: self.sets.intersection(needs.strictly, owners),
-                }
+                let boxes = self.boxes.as_ref();
+                let cell = boxes.and_then(|boxes| boxes.first_reference(view.value(operand)));
+                Needs { lifetimes: Set::EMPTY, cell }
             }
             Some(Dependence::Inherited) => self.without_own(view.value(operand), needs),
         };
         if needs != Needs::default() {
             for dependent in dependents(view, operand) {
-                self.needs[dependent] = self.merged(self.needs[dependent], needs);
+                let known = &mut self.needs[dependent];
+                known.lifetimes = self.sets.union(known.lifetimes, needs.lifetimes);
+                known.cell = known.cell.or(needs.cell);
             }
         }
-    }
-
-    /// The lifetimes of all owned values.
-    fn owned(&mut self) -> Set {
-        *self.owned.get_or_insert_with(|| {
-            let owned =
-                self.lifetimes.all.iter().enumerate().filter(|(_, it)| it.kind == Kind::Owned);
-            owned.fold(Set::EMPTY, |all, (number, _)| self.sets.with(all, number))
-        })
     }
 
     /// Ends the lifetimes that `operands` end, whose uses have been checked.
@@ -284,7 +306,7 @@ impl<'a> Flow<'a> {
             return;
         }
         for operand in view.operands(call) {
-            let lost = self.sets.intersection(self.needs[view.value(operand)].strictly, consumed);
+            let lost = self.sets.intersection(self.needs[view.value(operand)].lifetimes, consumed);
             let Some(lifetime) = self.sets.last(lost) else { continue };
             let ends = |&other: &OperandId| self.lifetimes.ended_by(view, other) == Some(lifetime);
             if view.operand_ownership(operand) == OperandOwnership::InstantaneousUse
@@ -304,19 +326,9 @@ impl<'a> Flow<'a> {
     /// `needs`, less the lifetime of `value` itself.
     pub fn without_own(&mut self, value: ValueId, needs: Needs) -> Needs {
         match self.lifetimes.named_by(self.view, value) {
-            Some(own) => Needs { strictly: self.without_lifetime(needs.strictly, own), ..needs },
+            Some(own) => Needs { lifetimes: self.without_lifetime(needs.lifetimes, own), ..needs },
             None => needs,
         }
-    }
-
-    pub fn merged(&mut self, a: Needs, b: Needs) -> Needs {
-        let strictly = self.sets.union(a.strictly, b.strictly);
-        Needs { strictly, for_box: self.sets.union(a.for_box, b.for_box) }
-    }
-
-    pub fn restricted(&mut self, needs: Needs, to: Set) -> Needs {
-        let strictly = self.sets.intersection(needs.strictly, to);
-        Needs { strictly, for_box: self.sets.intersection(needs.for_box, to) }
     }
 }
 

@@ -2,36 +2,37 @@
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use ir_analysis::lifetime::{LifetimeUses, lifetime_ends, underlying_phi};
-use ir_core::{Findings, Opcode, OperandId, ValueId, View};
+use ir_analysis::lifetime::{lifetime_ends, underlying_phi};
+use ir_core::inst::MarkDependence;
+use ir_core::{Findings, Flag, Release, ValueId, View};
 
 use super::flow::{LateUse, Lateness};
 use super::lifetimes::{Kind, Lifetime};
 use super::sets::Set;
 use super::trace::{Goal, Trace, Tracer};
+use crate::flow::note_path;
 
 /// Reports one finding for each end that comes too early, and gives the lifetimes at fault.
 pub(super) fn report<'a>(tracer: &mut Tracer<'a>, findings: &mut Findings<'a>) -> Set {
     let view = tracer.flow.view;
     let (mut faults, mut by_end) = (Vec::<(LateUse, Option<Trace>)>::new(), HashMap::new());
-    let (mut blamed, mut is_sole_reference) = (Set::EMPTY, HashMap::new());
+    let mut blamed = Set::EMPTY;
     for late in std::mem::take(&mut tracer.flow.late_uses) {
-        let is_in_box = late.lateness == Lateness::BoxEnded;
-        let value = tracer.flow.lifetimes.all[late.lifetime].value;
-        let is_sole = || is_never_shared(view, value);
-        if is_in_box && !*is_sole_reference.entry(value).or_insert_with(is_sole) {
-            continue;
-        }
         let trace = match late.lateness {
             Lateness::EndedByCall(end) | Lateness::PastExtension(end) => {
                 Some(Trace { end: Some(end), path: Vec::new() })
             }
-            Lateness::NeedlessExtension => Some(Trace { end: Some(late.operand), path: Vec::new() }),
-            _ => tracer.back_from_use(late.operand, late.lifetime, Goal::End),
+            Lateness::NeedlessExtension => {
+                Some(Trace { end: Some(late.operand), path: Vec::new() })
+            }
+            Lateness::BoxEnded => tracer.back_from_use(late.operand, late.lifetime, Goal::EndOfBox),
+            Lateness::Ended => tracer.back_from_use(late.operand, late.lifetime, Goal::End),
         };
         let end = trace.as_ref().and_then(|trace| trace.end);
         let is_known = tracer.flow.sets.contains(blamed, late.lifetime);
-        if end.map_or(is_known || is_in_box, |end| is_in_box && !destroys(view, end)) {
+        // Where dominance means nothing, a lifetime may be missing because it has not begun.
+        let needs_proof = tracer.flow.unreachable.contains(view.block_of(view.user(late.operand)));
+        if end.is_none() && (is_known || needs_proof) {
             continue;
         }
         blamed = tracer.flow.sets.with(blamed, late.lifetime);
@@ -51,20 +52,16 @@ pub(super) fn report<'a>(tracer: &mut Tracer<'a>, findings: &mut Findings<'a>) -
     blamed
 }
 
-/// Whether the function makes no other reference to the box `cell`.
-fn is_never_shared(view: View<'_>, cell: ValueId) -> bool {
-    LifetimeUses::of(view, cell).all().all(|operand| {
-        view.ty(view.value(operand)).is_address()
-            || !matches!(
-                view.opcode(view.user(operand)),
-                Opcode::CopyValue | Opcode::ExplicitCopyValue | Opcode::UnmanagedRetainValue
-            )
-    })
-}
-
-fn destroys(view: View<'_>, end: OperandId) -> bool {
-    use Opcode::{DeallocBox, DeallocExistentialBox, DestroyValue};
-    matches!(view.opcode(view.user(end)), DestroyValue | DeallocBox | DeallocExistentialBox)
+/// Whether `value` comes from a `mark_dependence` that Swift 6.1 and later does not enforce: one on
+/// a value that cannot escape, such as a span, whose base is often a copy that dies early.
+fn is_unchecked_dependent(view: View<'_>, value: ValueId) -> bool {
+    const MAX_STEPS: usize = 32;
+    let source = |&value: &ValueId| view.operand_values(view.def_inst(value)?).next();
+    view.module.dialect.release >= Release::Swift6_1
+        && std::iter::successors(Some(value), source).take(MAX_STEPS).any(|value| {
+            view.def_as::<MarkDependence>(value).is_some_and(|it| it.flags.has(Flag::NonEscaping))
+                && view.types().function(view.ty(value).ty()).is_none()
+        })
 }
 
 /// The words of one finding.
@@ -92,7 +89,9 @@ fn explain<'a>(
     });
     let is_repeated = end == Some(late.operand);
     let wording = wording(tracer, late, lifetime, is_repeated);
-    let mut report = findings.error(wording.kind, late.operand, wording.message);
+    let is_tolerated = used != lifetime.value && is_unchecked_dependent(view, used);
+    let add = if is_tolerated { Findings::warning } else { Findings::error };
+    let mut report = add(findings, wording.kind, late.operand, wording.message);
     report.here(wording.at_use).about(lifetime.value).help(wording.help);
     report.label(lifetime.value, super::introduction(view, lifetime));
     if let Some(end) = end.filter(|_| !is_repeated) {
@@ -102,8 +101,8 @@ fn explain<'a>(
         let (used_name, name) = (view.value_label(used), view.value_label(lifetime.value));
         report.label(used, format!("{used_name} depends on {name}"));
     }
-    if let Some(path) = trace.and_then(|trace| tracer.describe(&trace.path)) {
-        report.note(path);
+    if let Some(trace) = trace {
+        note_path(view, &mut report, &trace.path);
     }
 }
 

@@ -8,6 +8,7 @@ use super::flow::Departure;
 use super::lifetimes::Kind;
 use super::sets::Set;
 use super::trace::{Goal, Tracer};
+use crate::flow::note_path;
 
 /// Reports each leaking lifetime once. Those in `ended_early` differ at joins for that reason.
 pub(super) fn report<'a>(tracer: &mut Tracer<'a>, ended_early: Set, findings: &mut Findings<'a>) {
@@ -16,6 +17,9 @@ pub(super) fn report<'a>(tracer: &mut Tracer<'a>, ended_early: Set, findings: &m
     for departure in std::mem::take(&mut tracer.flow.departures) {
         let sets = &mut tracer.flow.sets;
         let mut lost = departure.alive;
+        if tracer.flow.unreachable.contains(departure.from) {
+            lost = sets.difference(lost, tracer.flow.outer);
+        }
         if let Some(join) = departure.to {
             lost = sets.difference(lost, tracer.flow.entries[join].unwrap_or_default().alive);
             if lost.is_empty()
@@ -53,9 +57,10 @@ fn explain<'a>(
         _ => format!("the scope of {name} is not ended on every path"),
     };
     // Swift takes an end in a block that never runs for an end on every path.
-    let never_runs = |end| tracer.flow.walked[view.block_of(view.user(end))] == 0;
+    let never_runs = |end| tracer.flow.unreachable.contains(view.block_of(view.user(end)));
     let mut ends = lifetime_ends(view, lifetime.value).peekable();
-    let is_tolerated = ends.peek().is_some() && ends.all(never_runs);
+    let is_tolerated =
+        ends.peek().is_some() && !tracer.flow.unreachable.contains(from) && ends.all(never_runs);
     let add = if is_tolerated { Findings::warning } else { Findings::error };
     let mut report = add(findings, kind, lifetime.value, message);
     if is_tolerated {
@@ -78,9 +83,7 @@ fn explain<'a>(
     }
     if let Some(mut trace) = tracer.back_from(from, last, number, Goal::Definition) {
         trace.path.extend(to);
-        if let Some(path) = tracer.describe(&trace.path) {
-            report.note(path);
-        }
+        note_path(view, &mut report, &trace.path);
     }
     report.help(format!("add `{mend} {name}` after its last use on this path"));
 }

@@ -4,6 +4,7 @@
 //! lifetimes through the function at once, and `late_uses` and `leaks` explain what it has found.
 
 mod arguments;
+mod boxes;
 mod edges;
 mod extensions;
 mod flow;

@@ -2,7 +2,8 @@
 
 use ir_analysis::lifetime::{opens_scope, underlying_phi};
 use ir_core::{
-    Findings, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Traits, ValueId, View,
+    Findings, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Traits,
+    ValueId, View,
 };
 
 /// Checks the operands of `inst`. A value in `reported` gets no second finding.
@@ -104,4 +105,3 @@ fn report_end_without_scope<'a>(view: View<'a>, operand: OperandId, findings: &m
         .label(value, format!("{name} is guaranteed by something else"))
         .help(help);
 }
-

@@ -120,7 +120,9 @@ impl Places {
         let (mut step, mut parts) = self.route(view.value(operand));
         while let Some(&position) = self.by_step.get(&step) {
             let place = self.places[position];
-            let Some(part) = parts.next() else { return sets.union(changed, place.whole_or_in_part) };
+            let Some(part) = parts.next() else {
+                return sets.union(changed, place.whole_or_in_part);
+            };
             changed = sets.union(changed, place.whole);
             step = Step::Part(position, part);
         }

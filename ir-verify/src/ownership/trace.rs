@@ -8,14 +8,13 @@ use ir_core::{BlockId, InstId, OperandId};
 use super::flow::Flow;
 use super::lifetimes::Kind;
 
-/// Longer paths are shown by their two ends.
-const MAX_BLOCKS_SHOWN: usize = 10;
-
 /// What a search looks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Goal {
     /// An operand that ends the lifetime.
     End,
+    /// An operand that ends any reference to the box that it is the first reference to.
+    EndOfBox,
     /// Its definition, by a path on which nothing ends it.
     Definition,
 }
@@ -48,7 +47,7 @@ impl<'a> Tracer<'a> {
         if self.flow.lifetimes.ended_by(view, from) == Some(lifetime) {
             self.steps_left = self.steps_left.checked_sub(together.len())?;
             let mut earlier = together.take_while(|&other| other != from);
-            if let Some(end) = earlier.find(|&other| self.ends(other, lifetime)) {
+            if let Some(end) = earlier.find(|&other| self.ends(other, lifetime, goal)) {
                 return Some(Trace { end: Some(end), path: vec![block] });
             }
         }
@@ -81,13 +80,14 @@ impl<'a> Tracer<'a> {
                     let edge = view.edge_of(operand).zip(successor);
                     edge.is_none_or(|(edge, successor)| view.target(edge) == successor)
                 };
-                end = view.operands(inst).find(|&it| self.ends(it, lifetime) && is_taken(it));
+                end = view.operands(inst).find(|&it| self.ends(it, lifetime, goal) && is_taken(it));
                 if end.is_some() {
                     is_defined = false;
                     break;
                 }
             }
-            if if goal == Goal::End { end.is_some() } else { is_defined } {
+            let has_arrived = if goal == Goal::Definition { is_defined } else { end.is_some() };
+            if has_arrived {
                 let visited = std::iter::successors(Some(visit), |&visit| visits[visit].1);
                 return Some(Trace { end, path: visited.map(|visit| visits[visit].0).collect() });
             }
@@ -96,7 +96,10 @@ impl<'a> Tracer<'a> {
             }
             for predecessor in view.function.predecessors(block) {
                 self.steps_left = self.steps_left.checked_sub(1)?;
-                if self.flow.walked[predecessor] > 0 && seen.insert(predecessor) {
+                let unreachable = &self.flow.unreachable;
+                if unreachable.contains(predecessor) == unreachable.contains(block)
+                    && seen.insert(predecessor)
+                {
                     pending.push_back((visits.len(), view.terminator(predecessor)));
                     visits.push((predecessor, Some(visit)));
                 }
@@ -105,8 +108,12 @@ impl<'a> Tracer<'a> {
         None
     }
 
-    fn ends(&mut self, operand: OperandId, lifetime: usize) -> bool {
-        let Flow { view, lifetimes, places, sets, .. } = &mut self.flow;
+    fn ends(&mut self, operand: OperandId, lifetime: usize, goal: Goal) -> bool {
+        let Flow { view, lifetimes, places, sets, boxes, .. } = &mut self.flow;
+        if let Some(boxes) = boxes.as_ref().filter(|_| goal == Goal::EndOfBox) {
+            let owners = boxes.owners(lifetimes.all[lifetime].value);
+            return lifetimes.ended_by(*view, operand).is_some_and(|it| sets.contains(owners, it));
+        }
         match places {
             Some(places) if lifetimes.all[lifetime].kind == Kind::Contents => {
                 let changed = places.changed_by(*view, operand, sets);
@@ -114,20 +121,5 @@ impl<'a> Tracer<'a> {
             }
             _ => lifetimes.ended_by(*view, operand) == Some(lifetime),
         }
-    }
-
-    /// `on the path bb0 -> bb2`, if `path` leaves its first block.
-    pub fn describe(&self, path: &[BlockId]) -> Option<String> {
-        let name = |&block: &BlockId| self.flow.view.block_label(block);
-        let names: Vec<String> = match path.len() {
-            0 | 1 => return None,
-            2..=MAX_BLOCKS_SHOWN => path.iter().map(name).collect(),
-            length => {
-                let half = MAX_BLOCKS_SHOWN / 2;
-                let (first, last) = (path[..half].iter(), path[length - half..].iter());
-                first.map(name).chain(["...".to_owned()]).chain(last.map(name)).collect()
-            }
-        };
-        Some(format!("on the path {}", names.join(" -> ")))
     }
 }
