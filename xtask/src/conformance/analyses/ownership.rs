@@ -30,7 +30,8 @@ impl std::fmt::Display for Constraint {
 pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
     let (mut kinds, mut constraints) = (ValueFacts::new(), HashMap::new());
     module.read_ours(&["ownership"], |function, record| {
-        for operand in record["uses"].as_array()? {
+        // A use as part of a type has no position, and Swift does not list it.
+        for operand in record["uses"].as_array()?.iter().filter(|it| !it["operand"].is_null()) {
             let constraint = Constraint {
                 requires: text_field(operand, "requires")?,
                 ends_lifetime: operand["ends_lifetime"].as_bool()?,
