@@ -6,6 +6,8 @@ mod combine;
 mod cse;
 mod dce;
 mod dead_copies;
+mod globals;
+mod licm;
 mod pipeline;
 mod simplify_cfg;
 pub mod tools;
@@ -15,6 +17,9 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(combine::PASS);
     registry.add_pass(simplify_cfg::PASS);
     registry.add_pass(cse::PASS);
+    registry.add_pass(licm::PASS);
+    registry.add_pass(globals::hoist::PASS);
+    registry.add_pass(globals::make_static::PASS);
     registry.add_pass(dce::PASS);
     registry.add_pass(dead_copies::PASS);
     registry.add_pipeline(pipeline::OPTIMIZE);

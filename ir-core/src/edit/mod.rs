@@ -211,6 +211,12 @@ impl<'a> Editor<'a> {
         self.propagate_ownership(inst);
     }
 
+    /// Sets the location and scope of `inst`.
+    pub fn set_debug_info(&mut self, inst: InstId, info: crate::DebugInfo) {
+        self.function.debug[inst] = info;
+        self.record(Changes::INSTRUCTIONS);
+    }
+
     /// Erases `inst`, whose results must be unused.
     #[track_caller]
     pub fn erase(&mut self, inst: InstId) {

@@ -4,9 +4,11 @@
 //! guaranteed values forwarded from the same operands, which lie in the same scope. A repeated
 //! `cond_fail` goes too, since the first would have trapped.
 
+mod opened;
+
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use ir_analysis::Dominators;
+use ir_analysis::{Dominators, SideEffects};
 use ir_core::inst::BuiltinCall;
 use ir_core::types::Fact;
 use ir_core::{
@@ -14,10 +16,11 @@ use ir_core::{
 };
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("cse", "Reuses the results of equal instructions", run);
+    FunctionPass::new("cse", "Reuses the results of equal instructions", run).prepared_by(SideEffects::prepare);
 
 fn run(editor: &mut Editor<'_>) {
     let dominators = editor.view().analysis::<Dominators>();
+    opened::reuse_openings(editor, &dominators);
     // In preorder, an instruction that does not dominate the current block dominates no later one.
     let mut available: HashMap<InstSpec, InstId> = HashMap::new();
     for block in dominators.preorder() {
