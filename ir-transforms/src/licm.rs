@@ -9,7 +9,8 @@ use ir_core::inst::BuiltinCall;
 use ir_core::{Builtin, Editor, Effects, Flag, FunctionPass, InstId, Opcode, Ownership, View};
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("licm", "Moves loop-invariant code out of loops", run).prepared_by(SideEffects::prepare);
+    FunctionPass::new("licm", "Moves loop-invariant code out of loops", run)
+        .prepared_by(SideEffects::prepare);
 
 /// How many loops an instruction leaves in one run. With the next limit, it keeps the time linear.
 const MAX_LEVELS: usize = 16;
@@ -21,10 +22,12 @@ fn run(editor: &mut Editor<'_>) {
     if loops.is_empty() {
         return;
     }
-    let (dominators, aliasing) = (editor.view().analysis::<Dominators>(), Aliasing::of(editor.view()));
+    let (dominators, aliasing) =
+        (editor.view().analysis::<Dominators>(), Aliasing::of(editor.view()));
     let mut ends = ir_core::IdMap::filled(editor.block_capacity(), None);
     for id in loops.iter() {
-        ends[loops[id].header] = loops.preheader(editor, id).and_then(|preheader| editor.terminator(preheader));
+        ends[loops[id].header] =
+            loops.preheader(editor, id).and_then(|preheader| editor.terminator(preheader));
     }
     for block in dominators.preorder() {
         let Some(innermost) = loops.innermost(block) else { continue };
@@ -36,9 +39,13 @@ fn run(editor: &mut Editor<'_>) {
             } else {
                 usize::from(at_start && is_same_each_turn(view, &aliasing, &loops, innermost, inst))
             };
-            let is_outside = |id, operand| view.def_block(view.value(operand)).is_none_or(|def| !loops.contains(id, def));
-            let enclosing = std::iter::successors(Some(innermost), |&id| loops[id].parent).take(levels);
-            let left = enclosing.take_while(|&id| view.all_operands(inst).all(|operand| is_outside(id, operand)));
+            let is_outside = |id, operand| {
+                view.def_block(view.value(operand)).is_none_or(|def| !loops.contains(id, def))
+            };
+            let enclosing =
+                std::iter::successors(Some(innermost), |&id| loops[id].parent).take(levels);
+            let left = enclosing
+                .take_while(|&id| view.all_operands(inst).all(|operand| is_outside(id, operand)));
             match left.filter_map(|id| ends[loops[id].header]).last() {
                 Some(end) => {
                     editor.move_before(inst, end);
@@ -54,29 +61,79 @@ fn run(editor: &mut Editor<'_>) {
 fn is_speculatable(view: View<'_>, inst: InstId) -> bool {
     use Builtin::*;
     let is_total = match view.opcode(inst) {
-        Opcode::IntegerLiteral | Opcode::FloatLiteral | Opcode::FunctionRef | Opcode::Metatype | Opcode::ThinToThickFunction => true,
-        Opcode::Struct | Opcode::Tuple | Opcode::Enum | Opcode::StructExtract | Opcode::TupleExtract => true,
+        Opcode::IntegerLiteral
+        | Opcode::FloatLiteral
+        | Opcode::FunctionRef
+        | Opcode::Metatype
+        | Opcode::ThinToThickFunction => true,
+        Opcode::Struct
+        | Opcode::Tuple
+        | Opcode::Enum
+        | Opcode::StructExtract
+        | Opcode::TupleExtract => true,
         Opcode::StructElementAddr | Opcode::TupleElementAddr | Opcode::RefElementAddr => true,
-        Opcode::BuiltinCall => view.get::<BuiltinCall>(inst).and_then(|call| call.name.builtin).is_some_and(|builtin| {
-            matches!(
-                builtin,
-                Add | Sub | Mul | And | Or | Xor | Trunc | ZExt | SExt | TruncOrBitCast | ZExtOrBitCast | SExtOrBitCast
-                    | CmpEq | CmpNe | CmpSlt | CmpSle | CmpSgt | CmpSge | CmpUlt | CmpUle | CmpUgt | CmpUge
-                    | SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow | SMulWithOverflow | UMulWithOverflow
-                    | FAdd | FSub | FMul | FDiv | FNeg
-            )
-        }),
+        Opcode::BuiltinCall => view
+            .get::<BuiltinCall>(inst)
+            .and_then(|call| call.name.builtin)
+            .is_some_and(|builtin| {
+                matches!(
+                    builtin,
+                    Add | Sub
+                        | Mul
+                        | And
+                        | Or
+                        | Xor
+                        | Trunc
+                        | ZExt
+                        | SExt
+                        | TruncOrBitCast
+                        | ZExtOrBitCast
+                        | SExtOrBitCast
+                        | CmpEq
+                        | CmpNe
+                        | CmpSlt
+                        | CmpSle
+                        | CmpSgt
+                        | CmpSge
+                        | CmpUlt
+                        | CmpUle
+                        | CmpUgt
+                        | CmpUge
+                        | SAddWithOverflow
+                        | UAddWithOverflow
+                        | SSubWithOverflow
+                        | USubWithOverflow
+                        | SMulWithOverflow
+                        | UMulWithOverflow
+                        | FAdd
+                        | FSub
+                        | FMul
+                        | FDiv
+                        | FNeg
+                )
+            }),
         _ => false,
     };
-    is_total && view.ownership(view.result(inst)) == Ownership::None && !view.operands(inst).any(|operand| view.ends_lifetime(operand))
+    is_total
+        && view.ownership(view.result(inst)) == Ownership::None
+        && !view.operands(inst).any(|operand| view.ends_lifetime(operand))
 }
 
-fn is_same_each_turn(view: View<'_>, aliasing: &Aliasing, loops: &Loops, id: LoopId, inst: InstId) -> bool {
+fn is_same_each_turn(
+    view: View<'_>,
+    aliasing: &Aliasing,
+    loops: &Loops,
+    id: LoopId,
+    inst: InstId,
+) -> bool {
     match view.opcode(inst) {
         Opcode::CondFail => true,
         Opcode::Load if view.flags(inst).has(Flag::Trivial) || !view.has_ownership() => {
             let mut body = loops.blocks(id).iter().flat_map(|&block| view.insts(block));
-            let leaves_alone = |other| (view.effects(other) - Effects::READ).is_empty() || !aliasing.may_write(view, other, view.operand(inst, 0));
+            let leaves_alone = |other| {
+                (view.effects(other) - Effects::READ).is_empty()
+                    || !aliasing.may_write(view, other, view.operand(inst, 0))
+            };
             body.by_ref().take(MAX_SCANNED).all(leaves_alone) && body.next().is_none()
         }
         _ => false,

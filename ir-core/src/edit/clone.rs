@@ -176,7 +176,10 @@ impl Editor<'_> {
     /// and opens the same dynamic type. The types that mention the archetype are renamed.
     pub fn merge_archetype(&mut self, later: InstId, first: InstId) {
         let (view, types) = (self.view(), self.types());
-        let Some((old, new)) = view.opened_archetype(later).zip(view.opened_archetype(first)) else { return };
+        let Some((old, new)) = view.opened_archetype(later).zip(view.opened_archetype(first))
+        else {
+            return;
+        };
         let mut renamer = Cloner::default();
         renamer.substitution.rename_archetype(old, new);
         let (mut pending, mut seen) = (vec![later], hashbrown::HashSet::new());
@@ -184,12 +187,14 @@ impl Editor<'_> {
         while let Some(inst) = pending.pop() {
             let start = self.function.insts[inst].imm_start as usize;
             for position in start..start + self.imms(inst).len() {
-                self.function.imms[position] = renamer.immediate(types, self.function.imms[position]);
+                self.function.imms[position] =
+                    renamer.immediate(types, self.function.imms[position]);
             }
             let passed_on = self.edges(inst).flat_map(|edge| self.args(self.target(edge))).copied();
             for value in self.results(inst).chain(passed_on).collect::<Vec<_>>() {
                 let ty = renamer.lowered(types, self.written_type(value));
-                if std::mem::replace(&mut self.function.values[value].ty, ty) != ty || inst == later {
+                if std::mem::replace(&mut self.function.values[value].ty, ty) != ty || inst == later
+                {
                     for operand in self.uses(value).collect::<Vec<_>>() {
                         self.function.other_annotations.remove(&operand);
                         pending.extend(Some(self.user(operand)).filter(|&user| seen.insert(user)));

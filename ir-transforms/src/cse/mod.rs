@@ -16,7 +16,8 @@ use ir_core::{
 };
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("cse", "Reuses the results of equal instructions", run).prepared_by(SideEffects::prepare);
+    FunctionPass::new("cse", "Reuses the results of equal instructions", run)
+        .prepared_by(SideEffects::prepare);
 
 fn run(editor: &mut Editor<'_>) {
     let dominators = editor.view().analysis::<Dominators>();

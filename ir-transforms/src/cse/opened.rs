@@ -14,13 +14,21 @@ const MAX_SCANNED: usize = 256;
 pub(super) fn reuse_openings(editor: &mut Editor<'_>, dominators: &Dominators) {
     let view = editor.view();
     let insts = dominators.preorder().flat_map(|block| view.insts(block));
-    let openings = insts.filter_map(|inst| view.get::<OpenExistentialAddr>(inst)).filter(|open| open.flags.has(Flag::ImmutableAccess));
+    let openings = insts
+        .filter_map(|inst| view.get::<OpenExistentialAddr>(inst))
+        .filter(|open| open.flags.has(Flag::ImmutableAccess));
     let mut latest: HashMap<ValueId, (InstId, InstId)> = HashMap::new();
     let (mut aliasing, mut repeated) = (None, Vec::new());
     for open in openings {
         // Only the stretch since the last opening needs a look, whichever was the first.
         let first = latest.get(&open.address).filter(|&&(_, last)| {
-            dominators.inst_dominates(&view, last, open.id) && is_unchanged(view, aliasing.get_or_insert_with(|| Aliasing::of(view)), last, &open)
+            dominators.inst_dominates(&view, last, open.id)
+                && is_unchanged(
+                    view,
+                    aliasing.get_or_insert_with(|| Aliasing::of(view)),
+                    last,
+                    &open,
+                )
         });
         let first = first.map_or(open.id, |&(first, _)| first);
         repeated.extend((first != open.id).then_some((open.id, first)));
@@ -33,7 +41,12 @@ pub(super) fn reuse_openings(editor: &mut Editor<'_>, dominators: &Dominators) {
 }
 
 /// Whether no path from `earlier` to `open` may write the existential.
-fn is_unchanged(view: View<'_>, aliasing: &Aliasing, earlier: InstId, open: &OpenExistentialAddr) -> bool {
+fn is_unchanged(
+    view: View<'_>,
+    aliasing: &Aliasing,
+    earlier: InstId,
+    open: &OpenExistentialAddr,
+) -> bool {
     if aliasing.is_immutable(view, open.address) {
         return true;
     }

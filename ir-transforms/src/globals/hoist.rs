@@ -12,33 +12,49 @@ use std::collections::BTreeMap;
 
 use ir_analysis::{Dominators, Loops};
 use ir_core::inst::Apply;
-use ir_core::{BlockId, Editor, FunctionFlag, FunctionId, FunctionPass, IdMap, InstId, Opcode, SilType, Target, Type, View};
+use ir_core::{
+    BlockId, Editor, FunctionFlag, FunctionId, FunctionPass, IdMap, InstId, Opcode, SilType,
+    Target, Type, View,
+};
 
 use super::initializers::{HarmlessAddressors, direct_callee};
 use crate::tools::dead::erase_dead_chain;
 use crate::tools::integer::Bits;
 use crate::tools::ssa::{SsaUpdater, Variable};
 
-pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("global-init-hoisting", "Merges calls to the addressors of lazy globals, and takes them out of loops", run)
-        .prepared_by(|module| drop(module.analysis::<HarmlessAddressors>()));
+pub(crate) const PASS: FunctionPass = FunctionPass::new(
+    "global-init-hoisting",
+    "Merges calls to the addressors of lazy globals, and takes them out of loops",
+    run,
+)
+.prepared_by(|module| drop(module.analysis::<HarmlessAddressors>()));
 
 fn run(editor: &mut Editor<'_>) {
     if !editor.all_insts().any(|inst| addressor_called_by(editor.view(), inst).is_some()) {
         return;
     }
-    let (dominators, loops) = (editor.view().analysis::<Dominators>(), editor.view().analysis::<Loops>());
+    let (dominators, loops) =
+        (editor.view().analysis::<Dominators>(), editor.view().analysis::<Loops>());
     let harmless = editor.module().analysis::<HarmlessAddressors>();
     let regions = availability_regions(editor.view(), &dominators);
     let mut in_loops = Vec::new();
     for (addressor, calls) in undominated_calls(editor, &dominators) {
         if harmless.contains(addressor) {
             let mut by_region: BTreeMap<BlockId, Vec<InstId>> = BTreeMap::new();
-            calls.into_iter().for_each(|call| by_region.entry(regions[editor.block_of(call)]).or_default().push(call));
-            by_region.into_iter().for_each(|(region, calls)| merge(editor, &dominators, &loops, region, &calls));
+            calls.into_iter().for_each(|call| {
+                by_region.entry(regions[editor.block_of(call)]).or_default().push(call)
+            });
+            by_region
+                .into_iter()
+                .for_each(|(region, calls)| merge(editor, &dominators, &loops, region, &calls));
         } else {
-            let calls = calls.into_iter().map(|call| leave_loop_headers(editor, &loops, call)).collect::<Vec<_>>();
-            let needs_guard = |&call: &InstId| loops.depth(editor.block_of(call)) > 0 && !is_guarded(editor.view(), call);
+            let calls = calls
+                .into_iter()
+                .map(|call| leave_loop_headers(editor, &loops, call))
+                .collect::<Vec<_>>();
+            let needs_guard = |&call: &InstId| {
+                loops.depth(editor.block_of(call)) > 0 && !is_guarded(editor.view(), call)
+            };
             in_loops.extend(calls.into_iter().filter(needs_guard));
         }
     }
@@ -46,15 +62,27 @@ fn run(editor: &mut Editor<'_>) {
 }
 
 fn addressor_called_by(view: View<'_>, inst: InstId) -> Option<FunctionId> {
-    let call = view.get::<Apply>(inst).filter(|call| call.args.is_empty() && call.substitutions == ir_core::TypeList::EMPTY)?;
-    direct_callee(view, call.callee).filter(|&id| view.module.header(id).has(FunctionFlag::GlobalInit) && view.types().is_trivial(view.ty(view.result(inst)).ty()))
+    let call = view
+        .get::<Apply>(inst)
+        .filter(|call| call.args.is_empty() && call.substitutions == ir_core::TypeList::EMPTY)?;
+    direct_callee(view, call.callee).filter(|&id| {
+        view.module.header(id).has(FunctionFlag::GlobalInit)
+            && view.types().is_trivial(view.ty(view.result(inst)).ty())
+    })
 }
 
 /// Erases each call that another dominates, and gives the rest for each addressor.
-fn undominated_calls(editor: &mut Editor<'_>, dominators: &Dominators) -> BTreeMap<FunctionId, Vec<InstId>> {
+fn undominated_calls(
+    editor: &mut Editor<'_>,
+    dominators: &Dominators,
+) -> BTreeMap<FunctionId, Vec<InstId>> {
     let mut calls: BTreeMap<FunctionId, Vec<InstId>> = BTreeMap::new();
     for inst in dominators.preorder().flat_map(|block| editor.insts(block)).collect::<Vec<_>>() {
-        let Some(addressor) = editor.has_inst(inst).then(|| addressor_called_by(editor.view(), inst)).flatten() else { continue };
+        let Some(addressor) =
+            editor.has_inst(inst).then(|| addressor_called_by(editor.view(), inst)).flatten()
+        else {
+            continue;
+        };
         let earlier = calls.entry(addressor).or_default();
         match earlier.last().filter(|&&last| dominators.inst_dominates(editor, last, inst)) {
             Some(&first) => replace_call(editor, inst, first),
@@ -87,8 +115,10 @@ fn copy_call(editor: &mut Editor<'_>, call: InstId, place: InstId) -> InstId {
 fn availability_regions(view: View<'_>, dominators: &Dominators) -> IdMap<BlockId, BlockId> {
     let mut regions = IdMap::filled(view.block_capacity(), view.entry());
     for block in dominators.preorder() {
-        let is_checked = view.incoming(block).all(|edge| checks_availability(view, view.edge_terminator(edge)));
-        regions[block] = dominators.idom(block).filter(|_| !is_checked).map_or(block, |parent| regions[parent]);
+        let is_checked =
+            view.incoming(block).all(|edge| checks_availability(view, view.edge_terminator(edge)));
+        regions[block] =
+            dominators.idom(block).filter(|_| !is_checked).map_or(block, |parent| regions[parent]);
     }
     regions
 }
@@ -98,18 +128,35 @@ fn checks_availability(view: View<'_>, branch: InstId) -> bool {
     let input = |&inst: &InstId| view.def_inst(view.value(view.operands(inst).get(0)?));
     let is_check = |inst| {
         let callee = view.get::<Apply>(inst).and_then(|call| direct_callee(view, call.callee));
-        callee.is_some_and(|id| view.module.header(id).semantics().any(|name| &view.cx()[name] == "availability.osversion"))
+        callee.is_some_and(|id| {
+            view.module
+                .header(id)
+                .semantics()
+                .any(|name| &view.cx()[name] == "availability.osversion")
+        })
     };
-    view.opcode(branch) == Opcode::CondBr && std::iter::successors(Some(branch), input).take(MAX_STEPS).any(is_check)
+    view.opcode(branch) == Opcode::CondBr
+        && std::iter::successors(Some(branch), input).take(MAX_STEPS).any(is_check)
 }
 
 /// Replaces `calls`, of which none dominates another, by one that lies in `region`.
-fn merge(editor: &mut Editor<'_>, dominators: &Dominators, loops: &Loops, region: BlockId, calls: &[InstId]) {
+fn merge(
+    editor: &mut Editor<'_>,
+    dominators: &Dominators,
+    loops: &Loops,
+    region: BlockId,
+    calls: &[InstId],
+) {
     let blocks = calls.iter().map(|&call| editor.block_of(call));
-    let Some(mut place) = blocks.reduce(|a, b| dominators.nearest_common(a, b).unwrap_or(region)) else { return };
-    while let Some(above) = loops.innermost(place).and_then(|id| dominators.idom(loops[id].header)).filter(|&above| {
-        dominators.dominates(region, above) && dominators.strictly_dominates(above, place)
-    }) {
+    let Some(mut place) = blocks.reduce(|a, b| dominators.nearest_common(a, b).unwrap_or(region))
+    else {
+        return;
+    };
+    while let Some(above) =
+        loops.innermost(place).and_then(|id| dominators.idom(loops[id].header)).filter(|&above| {
+            dominators.dominates(region, above) && dominators.strictly_dominates(above, place)
+        })
+    {
         place = above;
     }
     if let Some(end) = editor.terminator(place).filter(|_| place != editor.block_of(calls[0])) {
@@ -122,9 +169,16 @@ fn merge(editor: &mut Editor<'_>, dominators: &Dominators, loops: &Loops, region
 fn leave_loop_headers(editor: &mut Editor<'_>, loops: &Loops, mut call: InstId) -> InstId {
     loop {
         let (view, block) = (editor.view(), editor.block_of(call));
-        let comes_first = || view.insts(block).take_while(|&inst| inst != call).all(|inst| view.effects(inst).is_empty());
-        let entered = loops.innermost(block).filter(|&id| loops[id].header == block && comes_first());
-        let Some(end) = entered.and_then(|id| view.terminator(loops.preheader(&view, id)?)) else { return call };
+        let comes_first = || {
+            view.insts(block)
+                .take_while(|&inst| inst != call)
+                .all(|inst| view.effects(inst).is_empty())
+        };
+        let entered =
+            loops.innermost(block).filter(|&id| loops[id].header == block && comes_first());
+        let Some(end) = entered.and_then(|id| view.terminator(loops.preheader(&view, id)?)) else {
+            return call;
+        };
         let moved = copy_call(editor, call, end);
         replace_call(editor, call, moved);
         call = moved;
@@ -151,7 +205,8 @@ fn guard(editor: &mut Editor<'_>, calls: &[InstId]) {
         let (test, pointer_type) = (editor.block_of(call), editor.ty(editor.result(call)));
         let join = editor.split_block(call);
         let (skip, first) = (editor.add_block_after(test), editor.add_block_after(test));
-        let (debug, no_flag, no_pointer) = (editor.debug_info(call), editor.undef(flag_type), editor.undef(pointer_type));
+        let (debug, no_flag, no_pointer) =
+            (editor.debug_info(call), editor.undef(flag_type), editor.undef(pointer_type));
         let pointer = editor.add_argument(join, pointer_type, ir_core::Flags::default());
         let branch = editor.at_end(test).located(debug).cond_br(no_flag, skip, first);
         let reuse = editor.at_end(skip).located(debug).br(Target::new(join, [no_pointer]));

@@ -11,7 +11,8 @@ use hashbrown::HashMap;
 use ir_core::inst::{AllocGlobal, GlobalAddr, Store};
 use ir_core::types::{BuiltinType, TypeEnv, TypeKind};
 use ir_core::{
-    Cloner, Diagnostic, Editor, Function, FunctionId, GlobalId, IdSet, InstId, Linkage, Module, ModulePass, Name, Opcode, Type, View,
+    Cloner, Diagnostic, Editor, Function, FunctionId, GlobalId, IdSet, InstId, Linkage, Module,
+    ModulePass, Name, Opcode, Type, View,
 };
 
 use super::initializers::once_initializer;
@@ -28,15 +29,24 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
     let mut allocations: HashMap<Name, usize> = HashMap::new();
     for (id, view) in module.bodies() {
         for inst in view.all_insts() {
-            once_initializer(view, inst).into_iter().for_each(|initializer| callers.entry(initializer).or_default().push((id, inst)));
-            view.get::<AllocGlobal>(inst).into_iter().for_each(|alloc| *allocations.entry(alloc.global).or_default() += 1);
+            once_initializer(view, inst)
+                .into_iter()
+                .for_each(|initializer| callers.entry(initializer).or_default().push((id, inst)));
+            view.get::<AllocGlobal>(inst)
+                .into_iter()
+                .for_each(|alloc| *allocations.entry(alloc.global).or_default() += 1);
         }
     }
     let mut changed = IdSet::default();
     for &id in ids.iter().filter(|id| callers.contains_key(*id)) {
         let constant = module.body(id).and_then(Constant::stored_by);
-        let Some(constant) = constant.filter(|constant| allocations[&module.global(constant.global).name] == 1) else { continue };
-        module.global_mut(constant.global).initializer = module.body(id).map(|view| Box::new(constant.initializer(view)));
+        let Some(constant) =
+            constant.filter(|constant| allocations[&module.global(constant.global).name] == 1)
+        else {
+            continue;
+        };
+        module.global_mut(constant.global).initializer =
+            module.body(id).map(|view| Box::new(constant.initializer(view)));
         module.edit(id, |editor| constant.erase(editor));
         changed.insert(id);
         for &(caller, once) in &callers[&id] {
@@ -59,9 +69,13 @@ struct Constant {
 impl Constant {
     fn stored_by(view: View<'_>) -> Option<Self> {
         let mut effects = view.all_insts().filter(|&inst| !view.effects(inst).is_empty());
-        let (alloc, store) = (view.get::<AllocGlobal>(effects.next()?)?, view.get::<Store>(effects.next()?)?);
+        let (alloc, store) =
+            (view.get::<AllocGlobal>(effects.next()?)?, view.get::<Store>(effects.next()?)?);
         let global = view.module.find_global(alloc.global)?;
-        let is_defined_here = matches!(view.module.global(global).linkage, None | Some(Linkage::Public | Linkage::Hidden | Linkage::Private | Linkage::Package));
+        let is_defined_here = matches!(
+            view.module.global(global).linkage,
+            None | Some(Linkage::Public | Linkage::Hidden | Linkage::Private | Linkage::Package)
+        );
         let is_all = effects.next().is_none()
             && view.opcode(view.terminator(view.entry())?) == Opcode::Return
             && view.def_as::<GlobalAddr>(store.destination)?.global == alloc.global
@@ -99,7 +113,8 @@ impl Constant {
     }
 
     fn erase(&self, editor: &mut Editor<'_>) {
-        let inputs: Vec<InstId> = editor.operand_values(self.store).filter_map(|value| editor.def_inst(value)).collect();
+        let inputs: Vec<InstId> =
+            editor.operand_values(self.store).filter_map(|value| editor.def_inst(value)).collect();
         editor.erase_all([self.alloc, self.store]);
         inputs.into_iter().for_each(|input| erase_dead_chain(editor, input));
     }
@@ -107,7 +122,9 @@ impl Constant {
 
 fn is_constant(view: View<'_>, inst: InstId) -> bool {
     match view.opcode(inst) {
-        Opcode::IntegerLiteral => view.cx()[view.ty(view.result(inst)).ty()] != TypeKind::Builtin(BuiltinType::IntLiteral),
+        Opcode::IntegerLiteral => {
+            view.cx()[view.ty(view.result(inst)).ty()] != TypeKind::Builtin(BuiltinType::IntLiteral)
+        }
         opcode => matches!(opcode, Opcode::FloatLiteral | Opcode::Struct | Opcode::Tuple),
     }
 }
@@ -120,7 +137,8 @@ fn erase_once(editor: &mut Editor<'_>, once: InstId) {
             editor.replace_inst(user, plain);
         }
     }
-    let inputs: Vec<InstId> = editor.operand_values(once).filter_map(|value| editor.def_inst(value)).collect();
+    let inputs: Vec<InstId> =
+        editor.operand_values(once).filter_map(|value| editor.def_inst(value)).collect();
     editor.replace_with_undef(editor.result(once));
     editor.erase(once);
     inputs.into_iter().for_each(|input| erase_dead_chain(editor, input));
