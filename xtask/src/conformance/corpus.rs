@@ -177,6 +177,12 @@ impl<'a> Corpus<'a> {
         self.swift_sources()?.par_iter().map(program).collect()
     }
 
+    /// The programs of the first folder that is given, as canonical OSSA.
+    pub fn programs_of_first_folder(&self) -> Result<Vec<Input>> {
+        let sources = self.files(self.folders.programs.first(), ".swift")?;
+        sources.par_iter().map(|file| self.compile(file, Stage::CanonicalOssa)).collect()
+    }
+
     fn swift_sources(&self) -> Result<Vec<Input>> {
         self.files(self.folders.programs.iter().chain(&self.folders.cases), ".swift")
     }

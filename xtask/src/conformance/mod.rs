@@ -8,6 +8,7 @@ mod faults;
 mod optimizer;
 mod oracle;
 mod ossa;
+mod passes;
 mod process;
 mod report;
 mod round_trip;
@@ -38,6 +39,9 @@ pub struct Options {
     /// Takes only the inputs whose name contains this text.
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
+    /// Takes only these passes in the sections `passes` and `catalogue`.
+    #[arg(long, value_name = "PASS,..", value_delimiter = ',')]
+    passes: Vec<String>,
     /// The program to measure. By default it is built in release mode.
     #[arg(long, value_name = "PATH")]
     ossa: Option<PathBuf>,
@@ -65,6 +69,12 @@ enum Section {
     Analyses,
     /// Optimized programs still compile and behave.
     Optimize,
+    /// Each pass alone keeps programs right, and `-O` keeps valid SIL valid.
+    Passes,
+    /// Copies, slots and instructions left, beside sil-opt's.
+    Counts,
+    /// Each pass changes the functions that Swift's changes in its tests.
+    Catalogue,
     /// The output is the same for every number of threads.
     Threads,
     /// Time beside sil-opt's.
@@ -89,6 +99,9 @@ impl Section {
             Self::Faults => faults::measure(bench, report),
             Self::Analyses => analyses::measure(bench, report),
             Self::Optimize => optimizer::programs(bench, report),
+            Self::Passes => passes::measure(bench, report),
+            Self::Counts => passes::counts::measure(bench, report),
+            Self::Catalogue => passes::catalogue::measure(bench, report),
             Self::Threads => optimizer::thread_counts(bench, report),
             Self::Speed => speed::against_swift(bench, report),
             Self::AnalysisSpeed => speed::analyses(bench, report),
@@ -102,6 +115,8 @@ struct Bench<'a> {
     ossa: Ossa,
     swift: &'a Oracle,
     corpus: Corpus<'a>,
+    /// The passes to measure; all if it is empty.
+    passes: Vec<String>,
 }
 
 /// Runs the chosen sections, and fails if a figure misses its target.
@@ -116,7 +131,7 @@ pub fn run(options: Options) -> Result<()> {
         }
     };
     let corpus = Corpus::new(options.folders, options.filter, &swift)?;
-    let bench = Bench { ossa: Ossa::new(&ossa)?, swift: &swift, corpus };
+    let bench = Bench { ossa: Ossa::new(&ossa)?, swift: &swift, corpus, passes: options.passes };
     let mut report = Report::new(options.out.unwrap_or_else(|| target.join("conformance")));
     let sections = if options.only.is_empty() { Section::value_variants() } else { &options.only };
     for section in sections {

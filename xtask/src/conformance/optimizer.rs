@@ -35,6 +35,11 @@ pub fn programs(bench: &Bench, report: &mut Report) -> Result<()> {
 
 fn require_faithful(bench: &Bench, original: &str, optimized: &str, expected: &str) -> Result<()> {
     ensure!(require_same_code(original, optimized).is_err(), "-O changes nothing");
+    require_behaves(bench, optimized, expected)
+}
+
+/// Fails unless `sil-opt` accepts the module, and the program that `swiftc` makes prints `expected`.
+pub fn require_behaves(bench: &Bench, optimized: &str, expected: &str) -> Result<()> {
     let source = Source { name: "main.sil", text: optimized };
     let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
     bench.swift.sil_opt(source, &verify)?.require_success("sil-opt")?;

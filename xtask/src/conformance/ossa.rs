@@ -86,9 +86,18 @@ impl Ossa {
 
     /// The names of the analyses in the registry.
     pub fn analyses(&self) -> Result<Vec<String>> {
+        self.listed("`ossa analyze`:\n")
+    }
+
+    /// The names of the passes in the registry.
+    pub fn passes(&self) -> Result<Vec<String>> {
+        self.listed("--passes`:\n")
+    }
+
+    fn listed(&self, heading: &str) -> Result<Vec<String>> {
         let listing = String::from_utf8(Command::new(&self.0).arg("passes").output()?.stdout)?;
         let (_, section) =
-            listing.split_once("`ossa analyze`:\n").context("no analysis is listed")?;
+            listing.split_once(heading).with_context(|| format!("no list under {heading:?}"))?;
         let names = section.lines().map_while(|line| line.split_whitespace().next());
         Ok(names.map(String::from).collect())
     }

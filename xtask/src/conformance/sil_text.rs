@@ -1,5 +1,7 @@
 //! SIL as plain text. The comparisons do not use the reader that they judge.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 
 /// A line without its comments, and with a space only where it parts two words or is in a string.
@@ -76,6 +78,18 @@ pub fn function_name(line: &str) -> Option<&str> {
     let header = line.strip_prefix("sil ")?.strip_suffix('{')?;
     let (before_type, _) = header.split_once(" : $")?;
     Some(before_type.rsplit_once('@')?.1)
+}
+
+/// The labels and instructions of each function that Swift or `ossa` has printed.
+pub fn function_bodies(text: &str) -> BTreeMap<&str, Vec<&str>> {
+    let (mut bodies, mut lines) = (BTreeMap::new(), text.lines().map(without_comment));
+    while let Some(name) = lines.find_map(function_name) {
+        let body = lines.by_ref().take_while(|line| !line.starts_with('}'));
+        // A line in brackets lists effects.
+        bodies
+            .insert(name, body.filter(|line| !line.is_empty() && !line.starts_with('[')).collect());
+    }
+    bodies
 }
 
 pub fn is_label(line: &str) -> bool {
