@@ -8,8 +8,10 @@ mod dce;
 mod dead_copies;
 mod globals;
 mod licm;
+mod mem2reg;
 mod pipeline;
 mod simplify_cfg;
+mod sroa;
 pub mod tools;
 
 /// Registers every pass, and the pipeline `O`.
@@ -21,6 +23,8 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(globals::hoist::PASS);
     registry.add_pass(globals::make_static::PASS);
     registry.add_pass(dce::PASS);
+    registry.add_pass(sroa::PASS);
+    registry.add_pass(mem2reg::PASS);
     registry.add_pass(dead_copies::PASS);
     registry.add_pipeline(pipeline::OPTIMIZE);
 }

@@ -5,4 +5,7 @@ pub mod complete;
 pub mod dead;
 pub mod integer;
 pub mod known;
+pub mod memory;
+pub mod parts;
 pub mod ssa;
+pub mod variables;

@@ -1,0 +1,58 @@
+//! Turns stack slots into values.
+//!
+//! ```text
+//! %s = alloc_stack $T
+//! store %v to [init] %s
+//! %c = load [copy] %s      =>   %c = copy_value %v
+//! destroy_addr %s               destroy_value %v
+//! dealloc_stack %s
+//! ```
+//!
+//! A slot qualifies if it is only stored to as a whole and its address goes nowhere else, so each
+//! load sees the last store. The stored value lives exactly as long as it did in memory, and a
+//! lexical slot makes it lexical. Memory may be left holding an enum case that needs no
+//! destroying; a value may not, so it is ended where the memory is given up.
+
+mod accesses;
+mod leftovers;
+mod rewrite;
+
+use accesses::{Action, Slot};
+use ir_analysis::DeadEnds;
+use ir_core::inst::AllocStack;
+use ir_core::{Editor, FunctionPass};
+use rewrite::Rewriter;
+
+use crate::tools::memory::lower_copy_addr;
+
+pub(crate) const PASS: FunctionPass =
+    FunctionPass::new("mem2reg", "Turns stack slots into values", run);
+
+fn run(editor: &mut Editor<'_>) {
+    let mut candidates = editor.collect::<AllocStack>();
+    // A copy between two slots belongs to both, so it is taken apart before either is rewritten.
+    candidates.retain(|alloc| {
+        let Some(slot) = Slot::of(editor.view(), alloc.id) else { return false };
+        for access in slot.accesses.iter().filter(|access| access.action == Action::CopyAddr) {
+            if let Some(copy) = editor.get(access.inst).filter(|_| editor.has_inst(access.inst)) {
+                lower_copy_addr(editor, copy);
+            }
+        }
+        true
+    });
+    if candidates.is_empty() {
+        return;
+    }
+    let dead_ends = editor.view().analysis::<DeadEnds>();
+    let mut rewriter = Rewriter::new(editor.view());
+    for alloc in candidates {
+        let view = editor.view();
+        let slot = Slot::of(view, alloc.id)
+            .and_then(|slot| leftovers::settle(view, rewriter.joins(), &dead_ends, slot));
+        if let Some(slot) = slot {
+            rewriter.promote(editor, &slot);
+            editor.count("slots");
+        }
+    }
+    rewriter.finish(editor);
+}

@@ -1,0 +1,104 @@
+//! Loads, stores, copies and destroys, spelled as the function's ownership and the type demand.
+
+use ir_core::inst::CopyAddr;
+use ir_core::types::Fact;
+use ir_core::{
+    Cursor, Editor, Flag, Flags, OperandOwnership, Ownership, Type, Types, ValueId, View,
+};
+
+/// What a load leaves in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loading {
+    /// The value, of which the load gives a copy.
+    Copy,
+    /// Nothing.
+    Take,
+}
+
+/// What a store finds in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storing {
+    /// Nothing.
+    Init,
+    /// A value, which it destroys.
+    Assign,
+}
+
+/// Whether `ty` can be held in a value, and it is known whether that is trivial.
+pub fn is_loadable(types: Types<'_>, ty: Type) -> bool {
+    let properties = types.properties(ty);
+    properties.loadable == Fact::Yes && properties.trivial != Fact::Unknown
+}
+
+fn is_trivial(cursor: &mut Cursor<'_, '_>, value: ValueId) -> bool {
+    cursor.editor().types().is_trivial(cursor.function().ty(value).ty())
+}
+
+/// The flags of a load or store at `address`, which has `flag` unless the type is trivial.
+fn qualified(cursor: &mut Cursor<'_, '_>, address: ValueId, flag: Flag) -> Flags {
+    match (cursor.function().has_ownership(), is_trivial(cursor, address)) {
+        (false, _) => Flags::default(),
+        (true, true) => Flag::Trivial.into(),
+        (true, false) => flag.into(),
+    }
+}
+
+/// Loads a value that the caller must consume.
+pub fn load(cursor: &mut Cursor<'_, '_>, address: ValueId, how: Loading) -> ValueId {
+    let flag = if how == Loading::Take { Flag::Take } else { Flag::Copy };
+    let flags = qualified(cursor, address, flag);
+    let value = cursor.flags(flags).load(address);
+    if how == Loading::Copy && !cursor.function().has_ownership() {
+        copy(cursor, value);
+    }
+    value
+}
+
+/// Stores `value`, consuming it.
+pub fn store(cursor: &mut Cursor<'_, '_>, value: ValueId, address: ValueId, how: Storing) {
+    let flag = if how == Storing::Assign { Flag::Assign } else { Flag::Init };
+    let flags = qualified(cursor, address, flag);
+    let releases = how == Storing::Assign && flags.is_empty() && !is_trivial(cursor, address);
+    let old = releases.then(|| cursor.load(address));
+    cursor.flags(flags).store(value, address);
+    old.into_iter().for_each(|old| destroy(cursor, old));
+}
+
+/// A value equal to `value` that the caller must consume.
+pub fn copy(cursor: &mut Cursor<'_, '_>, value: ValueId) -> ValueId {
+    if is_trivial(cursor, value) {
+        value
+    } else if cursor.function().has_ownership() {
+        cursor.copy_value(value)
+    } else {
+        cursor.retain_value(value);
+        value
+    }
+}
+
+/// Consumes `value`, if there is anything to consume.
+pub fn destroy(cursor: &mut Cursor<'_, '_>, value: ValueId) {
+    if !cursor.function().has_ownership() {
+        if !is_trivial(cursor, value) {
+            cursor.release_value(value);
+        }
+    } else if cursor.function().ownership(value) != Ownership::None {
+        cursor.destroy_value(value);
+    }
+}
+
+/// Replaces a `copy_addr` of a loadable type by a load and a store.
+pub fn lower_copy_addr(editor: &mut Editor<'_>, copy: CopyAddr) {
+    let flags = editor.flags(copy.id);
+    let loading = if flags.has(Flag::Take) { Loading::Take } else { Loading::Copy };
+    let storing = if flags.has(Flag::Init) { Storing::Init } else { Storing::Assign };
+    let mut cursor = editor.before(copy.id);
+    let value = load(&mut cursor, copy.source, loading);
+    store(&mut cursor, value, copy.destination, storing);
+    editor.erase(copy.id);
+}
+
+/// Whether the borrow `scope` is passed to a phi, which then has to end it.
+pub fn is_reborrowed(view: View<'_>, scope: ValueId) -> bool {
+    view.uses(scope).any(|operand| view.operand_ownership(operand) == OperandOwnership::Reborrow)
+}
