@@ -30,6 +30,9 @@ pub fn dependence(view: View<'_>, operand: OperandId) -> Option<Dependence> {
         return is_kept.then_some(Dependence::Within);
     }
     match (opcode, view.operand_ownership(operand)) {
+        (Opcode::ProjectBox, _) if view.ownership(value) == Ownership::Guaranteed => {
+            Some(Dependence::Within)
+        }
         (Opcode::ProjectBox | Opcode::ProjectExistentialBox, _) => Some(Dependence::InBox),
         (_, Borrow | InteriorPointer | AnyInteriorPointer | GuaranteedForwarding) => {
             Some(Dependence::Within)

@@ -330,6 +330,11 @@ impl Types<'_> {
                 || self.module.decls().has_library_evolution())
     }
 
+    /// Whether `ty` is certainly `~Escapable`.
+    pub fn is_nonescapable(self, ty: Type) -> bool {
+        self.lacks(self.unwrapped(ty), Name::ESCAPABLE, 0)
+    }
+
     /// Whether `ty` certainly lacks `Copyable` or `Escapable`, which types have by default.
     fn lacks(self, ty: Type, protocol: Name, depth: usize) -> bool {
         let inverse = self.cx().ty(TypeKind::Inverse(protocol));

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use ir_analysis::lifetime::{lifetime_ends, underlying_phi};
 use ir_core::inst::MarkDependence;
-use ir_core::{Findings, Flag, Release, ValueId, View};
+use ir_core::{Findings, Flag, ValueId, View};
 
 use super::flow::{LateUse, Lateness};
 use super::lifetimes::{Kind, Lifetime};
@@ -52,16 +52,15 @@ pub(super) fn report<'a>(tracer: &mut Tracer<'a>, findings: &mut Findings<'a>) -
     blamed
 }
 
-/// Whether `value` comes from a `mark_dependence` that Swift 6.1 and later does not enforce: one on
+/// Whether `value` comes from a `mark_dependence` that Swift does not enforce: one on
 /// a value that cannot escape, such as a span, whose base is often a copy that dies early.
 fn is_unchecked_dependent(view: View<'_>, value: ValueId) -> bool {
     const MAX_STEPS: usize = 32;
     let source = |&value: &ValueId| view.operand_values(view.def_inst(value)?).next();
-    view.module.dialect.release >= Release::Swift6_1
-        && std::iter::successors(Some(value), source).take(MAX_STEPS).any(|value| {
-            view.def_as::<MarkDependence>(value).is_some_and(|it| it.flags.has(Flag::NonEscaping))
-                && view.types().function(view.ty(value).ty()).is_none()
-        })
+    std::iter::successors(Some(value), source).take(MAX_STEPS).any(|value| {
+        view.def_as::<MarkDependence>(value).is_some_and(|it| it.flags.has(Flag::NonEscaping))
+            && view.types().is_nonescapable(view.ty(value).ty())
+    })
 }
 
 /// The words of one finding.
