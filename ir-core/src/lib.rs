@@ -3,6 +3,7 @@
 //!
 //! This crate knows no pass, verifier or reader, and depends on no other crate of the workspace.
 
+pub mod build;
 mod context;
 mod decl;
 mod diagnostic;

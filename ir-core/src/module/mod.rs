@@ -121,6 +121,17 @@ impl Module {
         self.items.push(item);
     }
 
+    /// Moves declarations and globals before the functions, since Swift reads a global only
+    /// where it has seen it already.
+    pub(crate) fn put_declarations_first(&mut self) {
+        self.items.sort_by_key(|item| match item {
+            Item::Stage => 0,
+            Item::Swift(_) => 1,
+            Item::Global(_) => 2,
+            _ => 3,
+        });
+    }
+
     /// The vtables.
     pub fn vtables(&self) -> impl Iterator<Item = &VTable> {
         self.items

@@ -1,0 +1,88 @@
+//! Writes the declared types as Swift, which is where SIL keeps layouts.
+
+use super::signature::formal_function;
+use super::{Dispatched, ModuleBuilder};
+use crate::types::{Convention, Parameter, TypeKind, Wrapper};
+use crate::{Case, DeclKind, Field, Type};
+
+impl ModuleBuilder {
+    pub(super) fn swift_text(&self) -> String {
+        let mut text = "import Builtin\nimport Swift".to_owned();
+        for &ty in &self.declared {
+            text += "\n\n";
+            text += &self.declaration(ty);
+        }
+        text
+    }
+
+    fn spell(&self, ty: Type) -> String {
+        self.module.types().display(ty)
+    }
+
+    fn declaration(&self, ty: Type) -> String {
+        let id = self.id_of(ty);
+        let decl = &self.module.decls()[id];
+        let keyword = match decl.kind {
+            DeclKind::Enum => "enum",
+            DeclKind::Class => "class",
+            DeclKind::Protocol => "protocol",
+            _ => "struct",
+        };
+        let inherits: Vec<_> = decl.inherits.iter().map(|parent| self.spell(parent.ty)).collect();
+        let colon = if inherits.is_empty() { "" } else { " : " };
+        let mut lines =
+            vec![format!("{keyword} {}{colon}{} {{", self.spell(ty), inherits.join(", "))];
+        lines.extend(decl.fields.iter().map(|field| self.field(field)));
+        lines.extend(decl.cases.iter().map(|case| self.case(case)));
+        lines.extend(self.dispatch[&id].methods.iter().map(|(method, _)| self.method(ty, method)));
+        lines.extend((decl.kind == DeclKind::Class).then(|| "deinit".to_owned()));
+        lines.join("\n  ") + "\n}"
+    }
+
+    fn field(&self, field: &Field) -> String {
+        let storage = match self.module.cx[field.ty] {
+            TypeKind::Wrapped(Wrapper::Weak, _) => "weak ",
+            TypeKind::Wrapped(Wrapper::Unowned, _) => "unowned ",
+            TypeKind::Wrapped(Wrapper::Unmanaged, _) => "unowned(unsafe) ",
+            _ => "",
+        };
+        let binding = if field.mutable { "var" } else { "let" };
+        let name = &self.module.cx[field.name];
+        format!("@_hasStorage {storage}{binding} {name}: {}", self.spell(field.ty))
+    }
+
+    fn case(&self, case: &Case) -> String {
+        let payload = match case.payload {
+            None => String::new(),
+            Some(ty) if matches!(self.module.cx[ty], TypeKind::Tuple(_)) => self.spell(ty),
+            Some(ty) => format!("({})", self.spell(ty)),
+        };
+        format!("case {}{payload}", &self.module.cx[case.name])
+    }
+
+    fn method(&self, owner: Type, method: &Dispatched) -> String {
+        let cx = &self.module.cx;
+        let function = formal_function(cx, &method.signature.to_function(cx));
+        let param = |param: &Parameter| match param.convention {
+            Convention::Inout => format!("_: inout {}", self.spell(param.ty)),
+            Convention::Owned => format!("_: __owned {}", self.spell(param.ty)),
+            _ => format!("_: {}", self.spell(param.ty)),
+        };
+        let params: Vec<_> = function.params.iter().map(param).collect();
+        let throws = function.error.map(|error| format!(" throws({})", self.spell(error.ty)));
+        let is_witness = method.owner != owner && self.is_protocol(method.owner);
+        let modifier = match self.module.decls()[self.id_of(owner)].kind {
+            // Only the witness table leads to a witness.
+            DeclKind::Class if is_witness => "final ",
+            DeclKind::Class if method.owner != owner => "override ",
+            _ => "",
+        };
+        format!(
+            "{modifier}func {}({}){} -> {}",
+            &cx[method.name],
+            params.join(", "),
+            throws.unwrap_or_default(),
+            self.spell(function.results[0].ty)
+        )
+    }
+}

@@ -1,0 +1,14 @@
+//! What must hold for every generated program. The tests of this crate check it on a few, and
+//! `cargo xtask fuzz` for as long as it is asked to.
+
+mod damage;
+mod judge;
+mod passes;
+mod plant;
+mod trial;
+
+pub use damage::damage;
+pub use judge::{Find, Judge, Property, Violation};
+pub use passes::{Census, Order};
+pub use plant::Plant;
+pub use trial::Trial;

@@ -1,0 +1,53 @@
+//! One generated program, as quickcheck draws and shrinks it.
+
+use fastrand::Rng;
+use generator::Options;
+use ir_core::{Module, Release};
+use quickcheck::{Arbitrary, Gen};
+
+/// What makes one program.
+#[derive(Clone, Copy, Debug)]
+pub struct Trial {
+    /// The seed of the generator.
+    pub seed: u64,
+    /// Its other inputs.
+    pub options: Options,
+}
+
+impl Trial {
+    /// The trial that `seed` alone stands for, with functions of at most `max_size` statements.
+    pub fn new(seed: u64, max_size: u32) -> Self {
+        let mut rng = Rng::with_seed(!seed);
+        let release = if rng.u8(..4) == 0 { Release::Swift6_1 } else { Release::Swift6_0 };
+        let size = rng.u32(max_size / 4..=max_size);
+        Self { seed, options: Options { size, traps: true, release } }
+    }
+
+    /// The program, as it was built.
+    pub fn module(&self) -> Module {
+        generator::program(self.seed, self.options)
+    }
+
+    /// The program, as SIL.
+    pub fn text(&self) -> String {
+        ir_text::to_string(&self.module())
+    }
+}
+
+impl Arbitrary for Trial {
+    fn arbitrary(source: &mut Gen) -> Self {
+        // `u64::arbitrary` favors a few special numbers, which would repeat programs.
+        let seed = u64::from_le_bytes(std::array::from_fn(|_| u8::arbitrary(source)));
+        Self::new(seed, source.size() as u32)
+    }
+
+    fn shrink(&self) -> Box<dyn Iterator<Item = Self>> {
+        let Self { seed, options } = *self;
+        Box::new(
+            options
+                .size
+                .shrink()
+                .map(move |size| Self { seed, options: Options { size, ..options } }),
+        )
+    }
+}
