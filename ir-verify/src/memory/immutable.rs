@@ -3,7 +3,7 @@
 use ir_core::types::Convention;
 use ir_core::{Check, Findings, Flag, MemoryUse, Opcode, OperandId, Tier, ValueId, View};
 
-use super::events::{argument_convention, indirect_yields};
+use super::{argument_convention, indirect_yields};
 
 /// Checks the uses of `@in_guaranteed` arguments and yields.
 pub const CHECK: Check = Check {

@@ -3,17 +3,19 @@
 //! This follows stack slots, indirect arguments and indirect yields, field by field, in functions
 //! with ownership. Memory whose address escapes is left alone.
 
-mod events;
+mod collect;
+mod event;
 mod immutable;
 mod places;
 mod read_effects;
 mod report;
 
 use ir_analysis::DeadEnds;
-use ir_core::{Check, Findings, Tier, View};
+use ir_core::types::Convention;
+use ir_core::{Check, Findings, InstId, OperandId, Tier, ValueId, View};
 
 use crate::flow::{Change, Conditions, Solution, Step};
-use events::{Action, Event};
+use event::{Action, Event};
 pub use immutable::CHECK as IMMUTABLE_CHECK;
 use places::Places;
 
@@ -35,7 +37,7 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     if !view.has_ownership() {
         return;
     }
-    let (mut places, events) = events::collect(view);
+    let (mut places, events) = collect::collect(view);
     let cell_count = places.assign_cells(view.types());
     if cell_count == 0 {
         return;
@@ -96,4 +98,16 @@ fn add_steps(places: &Places, event: &Event, steps: &mut Vec<Step<Event>>) {
     };
     add(owning, true);
     add(trivial, false);
+}
+
+/// The addresses that the coroutine call `begin` gives, with their conventions.
+fn indirect_yields(view: View<'_>, begin: InstId) -> impl Iterator<Item = (ValueId, Convention)> {
+    let yields = view.callee_type(begin).into_iter().flat_map(|callee| &callee.yields);
+    let conventions = view.results(begin).zip(yields.map(|yielded| yielded.convention));
+    conventions.filter(move |&(value, _)| view.ty(value).is_address())
+}
+
+/// The convention with which a call or `partial_apply` takes `operand`.
+fn argument_convention(view: View<'_>, operand: OperandId) -> Option<Convention> {
+    view.argument_convention(view.user(operand), view.operand_position(operand)?)
 }

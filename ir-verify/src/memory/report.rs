@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use ir_core::{Findings, Opcode, Site, View};
 
-use super::events::{Action, Event};
+use super::event::{Action, Event};
 use super::places::Places;
 use super::{FREED, OWNING};
 use crate::flow::{Solution, Violation, note_path};
