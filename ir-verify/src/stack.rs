@@ -4,9 +4,9 @@
 //! known from its top.
 
 use ir_analysis::DeadEnds;
-use ir_core::inst::BuiltinCall;
+
 use ir_core::{
-    BlockId, Builtin, Check, Def, EdgeId, Findings, Flag, IdMap, IdSet, InstId, Opcode, Tier,
+    BlockId, Builtin, Check, Def, EdgeId, Findings, Flag, IdMap, IdSet, Imm, InstId, Opcode, Tier,
     Traits, ValueId, View,
 };
 
@@ -60,7 +60,7 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
 }
 
 fn builtin(view: View<'_>, inst: InstId) -> Option<Builtin> {
-    view.get::<BuiltinCall>(inst)?.name.builtin
+    if let [Imm::Builtin(name), ..] = *view.imms(inst) { name.builtin } else { None }
 }
 
 #[inline]

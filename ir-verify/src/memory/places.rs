@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use ir_core::types::{Fact, TypeKind};
 use ir_core::{DeclKind, Type, Types, ValueId, View};
+use smallvec::{SmallVec, smallvec};
 
 use crate::flow::nested_runs;
 
@@ -181,15 +182,24 @@ fn parts_of(types: Types<'_>, ty: Type) -> [u32; 2] {
 
 /// Whether the trivial type `ty` may have no bits, and so needs no initializing.
 pub(super) fn is_empty(types: Types<'_>, ty: Type) -> bool {
-    let ty = types.unwrapped(ty);
-    match (types.kind(ty), types.decl(ty)) {
-        (TypeKind::Tuple(elements), _) => {
-            elements.iter().all(|element| is_empty(types, element.ty))
+    let mut parts: SmallVec<[Type; 8]> = smallvec![ty];
+    // Only what has several parts can be met so often that it needs remembering.
+    let mut seen = HashSet::new();
+    while let Some(ty) = parts.pop().map(|ty| types.unwrapped(ty)) {
+        let known = parts.len();
+        match (types.kind(ty), types.decl(ty)) {
+            (TypeKind::Tuple(elements), _) => parts.extend(elements.iter().map(|part| part.ty)),
+            (_, Some((_, decl))) if decl.kind == DeclKind::Struct => {
+                parts.extend(
+                    decl.fields.iter().filter_map(|field| types.field_type(ty, field.name)),
+                );
+            }
+            (_, Some((_, decl))) if decl.kind == DeclKind::Enum && decl.cases.is_empty() => {}
+            _ => return false,
         }
-        (_, Some((_, decl))) if decl.kind == DeclKind::Struct => decl.fields.iter().all(|field| {
-            types.field_type(ty, field.name).is_none_or(|field| is_empty(types, field))
-        }),
-        (_, Some((_, decl))) => decl.kind == DeclKind::Enum && decl.cases.is_empty(),
-        _ => false,
+        if parts.len() > known + 1 && !seen.insert(ty) {
+            parts.truncate(known);
+        }
     }
+    true
 }
