@@ -67,7 +67,7 @@ impl<'a, T> Solution<'a, T> {
         while let Some((sweep, rank)) = first_sweep
             .next()
             .map(|rank| (0, rank))
-            .or_else(|| Some(again.pop().map(|Reverse(x)| x)?))
+            .or_else(|| again.pop().map(|Reverse(next)| next))
         {
             queued[rank] = false;
             let mut next = self.starts[rank];

@@ -18,7 +18,7 @@ impl<'a> Checker<'a, '_> {
                 self.branch(inst)
             }
             O::Return | O::Throw | O::ThrowAddr | O::Unwind | O::Yield => {
-                view.own_signature().map_or(Ok(()), |own| self.to_caller(inst, own))
+                view.own_signature().map_or(Ok(()), |own| self.exit_or_yield(inst, own))
             }
             O::TryApply => self.try_apply(inst),
             O::SwitchEnum => self.switch_enum(inst),
@@ -103,7 +103,7 @@ impl<'a> Checker<'a, '_> {
         direct
     }
 
-    fn to_caller(&mut self, inst: InstId, own: &'a FunctionType) -> Checked {
+    fn exit_or_yield(&mut self, inst: InstId, own: &'a FunctionType) -> Checked {
         let (view, kind) = (self.view, "wrong-exit");
         let error_is_indirect = own.error.as_ref().map(|error| error.convention.is_indirect());
         let mut operands = view.operands(inst);
