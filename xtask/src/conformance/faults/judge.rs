@@ -131,7 +131,10 @@ fn blamed(stderr: &str) -> Rejections {
     let mut rejections = Rejections::new();
     for found in BLAME.captures_iter(stderr) {
         if let Ok(index) = found[1].parse() {
-            rejections.entry(index).or_insert_with(|| found[2].to_owned());
+            rejections.entry(index).or_insert_with(|| {
+                let is_backtrace = found[0].starts_with("verifying");
+                if is_backtrace { "sil-opt stops in it" } else { &found[2] }.to_owned()
+            });
         }
     }
     rejections
