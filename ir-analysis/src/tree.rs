@@ -99,8 +99,13 @@ impl Tree {
         Some(self.entries[self.rank(node)?].depth as usize)
     }
 
+    /// The ranks of `node` and its descendants.
+    pub fn subtree_ranks(&self, node: usize) -> Option<std::ops::Range<usize>> {
+        self.rank(node).map(|rank| rank..self.entries[rank].end as usize)
+    }
+
     fn subtree_entries(&self, node: usize) -> &[Entry] {
-        self.rank(node).map_or(&[], |rank| &self.entries[rank..self.entries[rank].end as usize])
+        &self.entries[self.subtree_ranks(node).unwrap_or_default()]
     }
 
     /// `node` and its descendants, in preorder.

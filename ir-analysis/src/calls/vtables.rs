@@ -1,5 +1,7 @@
 //! The implementations of class methods.
 
+use std::ops::Range;
+
 use hashbrown::HashMap;
 use ir_core::types::TypeKind;
 use ir_core::{
@@ -22,7 +24,9 @@ type Index<C> = HashMap<(Option<C>, Name, Option<Name>), Vec<Entry>>;
 pub(super) struct VTables {
     /// The class of each vtable, unless its bare name is undeclared or ambiguous.
     classes: Vec<Option<DeclId>>,
-    /// The entries by the class that introduces their slot, as the text spells it.
+    /// The place of each vtable's class in the preorder of `hierarchy`, if all its ancestors are known.
+    ranks: Vec<Option<usize>>,
+    /// The entries by the class that introduces their slot, as the text spells it, sorted by rank.
     by_slot: Index<Name>,
     /// The entries by the class whose table they are in.
     by_class: Index<DeclId>,
@@ -78,7 +82,12 @@ impl VTables {
                     .push((position, entry));
             }
         }
-        Self { classes, by_slot, by_class, superclasses, hierarchy, missing }
+        let rank = |class: DeclId| {
+            hierarchy.rank(class.index()).filter(|_| has_known_ancestry(module, &hierarchy, class))
+        };
+        let ranks: Vec<_> = classes.iter().map(|&class| rank(class?)).collect();
+        by_slot.values_mut().for_each(|entries| entries.sort_by_key(|entry| ranks[entry.0]));
+        Self { classes, ranks, by_slot, by_class, superclasses, hierarchy, missing }
     }
 
     /// `class` and the declared classes that it inherits from.
@@ -98,17 +107,8 @@ impl VTables {
         let owner = method.owner.and_then(|owner| find_decl(module, owner));
         let class =
             class.filter(|&class| owner.is_none_or(|owner| self.inherits(class, owner))).or(owner);
-        let is_elsewhere = |table: usize| match (self.classes[table], class) {
-            (Some(own), Some(class)) => {
-                !self.inherits(own, class) && self.has_known_ancestry(module, own)
-            }
-            _ => false,
-        };
-        let entries: Vec<_> = self
-            .implementations(module, method, owner)
-            .into_iter()
-            .filter(|entry| !is_elsewhere(entry.0))
-            .collect();
+        let ranks = class.and_then(|class| self.hierarchy.subtree_ranks(class.index()));
+        let entries = self.implementations(module, method, owner, ranks.unwrap_or(0..usize::MAX));
         let is_complete = !entries.is_empty()
             && entries.iter().all(|entry| entry.1.function.is_some())
             && class
@@ -122,8 +122,9 @@ impl VTables {
         let method = &module.cx[method];
         let owner = method.owner.and_then(|owner| find_decl(module, owner));
         let superclass = class.and_then(|class| self.superclasses[class]);
+        let rank = superclass.and_then(|class| self.hierarchy.rank(class.index())).unwrap_or(0);
         let functions: Vec<_> = self
-            .implementations(module, method, owner)
+            .implementations(module, method, owner, rank..rank + 1)
             .into_iter()
             .filter(|entry| superclass.is_some() && self.classes[entry.0] == superclass)
             .map(|entry| entry.1.function)
@@ -132,17 +133,22 @@ impl VTables {
         CalleeList::new(module, functions.into_iter().flatten(), is_complete)
     }
 
-    /// The entries, in all tables, of the slots that `method` may stand for.
+    /// The entries of the slots that `method` may stand for, in the tables that may have these `ranks`.
     fn implementations(
         &self,
         module: &Module,
         method: &MemberRef,
         owner: Option<DeclId>,
+        ranks: Range<usize>,
     ) -> Vec<Entry> {
         let cx = &module.cx;
         let in_slot = |slot: MemberRef| {
-            let entries =
-                self.by_slot.get(&(slot.owner, slot.name, slot.kind)).into_iter().flatten();
+            let all = self
+                .by_slot
+                .get(&(slot.owner, slot.name, slot.kind))
+                .map_or(&[][..], Vec::as_slice);
+            let from = |rank| all.partition_point(|entry| self.ranks[entry.0] < Some(rank));
+            let entries = all[..from(0)].iter().chain(&all[from(ranks.start)..from(ranks.end)]);
             entries
                 .copied()
                 .filter(move |(_, entry)| may_be_same_overload(&cx[entry.method], &slot))
@@ -164,21 +170,6 @@ impl VTables {
         slots.dedup();
         entries.extend(slots.into_iter().flat_map(|slot| in_slot(cx[slot])));
         entries
-    }
-
-    /// Whether `class` cannot inherit from a declared class by way of an undeclared one.
-    fn has_known_ancestry(&self, module: &Module, class: DeclId) -> bool {
-        let types = module.types();
-        let top = self.hierarchy.top_ancestor(class.index()).map(DeclId::new);
-        top.is_some_and(|top| {
-            module.whole_module
-                || types.inherited(own_type(module, top)).first().is_none_or(|&ty| {
-                    !matches!(
-                        types.kind(ty),
-                        TypeKind::Named { .. } | TypeKind::Member { .. } | TypeKind::Unknown
-                    )
-                })
-        })
     }
 
     /// Whether every override of `method` below `class` is in a vtable here.
@@ -207,6 +198,21 @@ impl VTables {
                     && !is_extensible(below)
             })
     }
+}
+
+/// Whether `class` cannot inherit from a declared class by way of an undeclared one.
+fn has_known_ancestry(module: &Module, hierarchy: &Tree, class: DeclId) -> bool {
+    let types = module.types();
+    let top = hierarchy.top_ancestor(class.index()).map(DeclId::new);
+    top.is_some_and(|top| {
+        module.whole_module
+            || types.inherited(own_type(module, top)).first().is_none_or(|&ty| {
+                !matches!(
+                    types.kind(ty),
+                    TypeKind::Named { .. } | TypeKind::Member { .. } | TypeKind::Unknown
+                )
+            })
+    })
 }
 
 /// Whether two references to one name may mean one overload. Old text leaves signatures out.
