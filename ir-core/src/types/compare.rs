@@ -122,6 +122,8 @@ impl Types<'_> {
             }
             (r, s) => r == s,
         };
+        // The declaration of a C function or a block does not say how it passes references.
+        let is_foreign = matches!(f.repr, Representation::C | Representation::Block);
         same_repr
             && shape(f) == shape(g)
             && f.parts().zip(g.parts()).all(|(x, y)| {
@@ -129,7 +131,7 @@ impl Types<'_> {
                 let marked_alike = x.convention == y.convention
                     || (!x.convention.is_indirect()
                         && !y.convention.is_indirect()
-                        && own.properties(x.ty).trivial != super::Fact::No);
+                        && (is_foreign || own.properties(x.ty).trivial != super::Fact::No));
                 marked_alike && own.may_equal(x.ty, y.ty)
             })
     }

@@ -83,7 +83,7 @@ pub(super) struct Evaluator<'a> {
     pub layout_only: bool,
     /// The type parameters being reduced, in all their spellings. They stand for themselves meanwhile.
     pub reducing: Vec<Path>,
-    /// The signature of the context that declared the type being lowered.
+    /// The signature of the context that declared the type being lowered, if it is another.
     pub declared_under: Option<GenericsId>,
     depth: usize,
     steps: usize,
@@ -94,7 +94,7 @@ impl<'a> Evaluator<'a> {
         Self {
             types,
             layout_only: false,
-            declared_under: types.env.generics,
+            declared_under: None,
             reducing: Vec::new(),
             depth: 0,
             steps: 0,
@@ -135,7 +135,7 @@ impl<'a> Evaluator<'a> {
         let outer = self.types;
         let declared_under = self.declared_under;
         self.types = outer.under(generics);
-        self.declared_under = generics.or(declared_under);
+        self.declared_under = declared_under.filter(|_| generics.is_none());
         let result = walk(self);
         (self.types, self.declared_under) = (outer, declared_under);
         result

@@ -248,7 +248,10 @@ impl Evaluator<'_> {
     fn hole(&mut self, declared: Type, scope: &Scope<'_>, holes: &mut Holes) -> Type {
         let argument = self.formal(declared, scope);
         let subject = holes.add(argument, self.types.cx());
-        let declaring = self.types.under(self.declared_under);
+        let (declaring, declared) = match self.declared_under {
+            Some(generics) => (self.types.under(Some(generics)), declared),
+            None => (self.types, argument),
+        };
         let properties = declaring.properties(declared);
         if declaring.is_type_parameter(declared)
             && (properties.loadable, properties.trivial) == (Fact::Yes, Fact::No)

@@ -27,7 +27,7 @@ const TRAITS: [(DeclTraits, &str); 7] = [
 /// # Errors
 ///
 /// If an interface cannot be read.
-pub fn derive_library_table(interfaces: &[(&str, &str)]) -> Result<String, Diagnostic> {
+pub fn derive_library_table(interfaces: &[(&str, &str)]) -> Result<String, Box<Diagnostic>> {
     let module = Module::default();
     let mut writer =
         Writer { module: &module, modules: HashSet::new(), inner_names: HashSet::new() };

@@ -16,9 +16,9 @@ pub(crate) fn read_interfaces(
     cx: &Context,
     imports: &[Name],
     search_paths: &[PathBuf],
-) -> Result<Vec<(Name, Declarations)>, Diagnostic> {
+) -> Result<Vec<(Name, Declarations)>, Box<Diagnostic>> {
     if let Some(missing) = search_paths.iter().find(|directory| !directory.is_dir()) {
-        return Err(unreadable(missing, "it is not a directory"));
+        return Err(unreadable(missing, "it is not a directory").into());
     }
     let mut interfaces = Vec::new();
     let mut seen = hashbrown::HashSet::new();
@@ -65,7 +65,7 @@ pub(super) fn parse_interface(
     cx: &Context,
     name: &str,
     text: String,
-) -> Result<Declarations, Diagnostic> {
+) -> Result<Declarations, Box<Diagnostic>> {
     let source = Arc::new(Source::new(name, text));
     let text = source.text();
     let mut s = Scanner::new(text, 0, text.len());

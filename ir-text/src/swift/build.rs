@@ -21,7 +21,7 @@ pub(crate) fn build_decls(
     own: Vec<Declarations>,
     witnesses: &[(Type, Name, Type)],
     search_paths: &[PathBuf],
-) -> Result<Decls, Diagnostic> {
+) -> Result<Decls, Box<Diagnostic>> {
     let mut builder =
         Builder { cx, decls: Decls::default(), imports: Vec::new(), extensions: Vec::new() };
     let is_printed = own.iter().any(|declarations| declarations.is_printed);

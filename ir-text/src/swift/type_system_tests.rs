@@ -203,6 +203,17 @@ fn an_indirect_payload_is_a_box() {
 }
 
 #[test]
+fn a_boxed_closure_knows_the_bounds_of_its_enum() {
+    let boxed = "<τ_0_0 where τ_0_0 : AnyObject> { var @callee_guaranteed \
+        @substituted <τ_0_0 where τ_0_0 : AnyObject> (@guaranteed τ_0_0) -> () for <τ_0_0> } <C>";
+    assert_stored(
+        "class C {}\nindirect enum E<T : AnyObject> { case f((T) -> ()) }",
+        "E<C>",
+        &[("f", boxed)],
+    );
+}
+
+#[test]
 fn classes_of_types() {
     use TypeClass::*;
     let declarations = "class C {}\nprotocol P {}\nprotocol Q : AnyObject {}

@@ -48,7 +48,10 @@ pub(super) fn first_write(
     let mut first = None;
     pending.push(root);
     while let Some(address) = pending.pop() {
-        for operand in view.uses(address) {
+        // An operand without a position only depends on the type that `address` opens.
+        for operand in
+            view.uses(address).filter(|&operand| view.operand_position(operand).is_some())
+        {
             let user = view.user(operand);
             let writes = match (view.opcode(user), view.memory_use(operand)) {
                 (Opcode::InitEnumDataAddr | Opcode::InitExistentialAddr, _) => true,
