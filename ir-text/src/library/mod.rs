@@ -6,7 +6,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use ir_core::{DeclKind, DeclTraits, Origin};
+use ir_core::{DeclKind, DeclTraits, Decls, Name, Origin};
 
 use crate::swift::Declarations;
 pub use derive::derive_library_table;
@@ -26,4 +26,12 @@ fn mark_as_library(declarations: &mut Declarations, origin: Origin, may_evolve: 
             };
         }
     });
+}
+
+/// Whether the module declares `Optional`, and so is a standard library whose types replace those
+/// of Swift's. In any other, a type of the same name is another type, and both are needed.
+pub(crate) fn is_standard_library(decls: &Decls) -> bool {
+    decls
+        .find(None, Name::OPTIONAL)
+        .is_some_and(|optional| decls[optional].origin == Origin::Module)
 }

@@ -46,9 +46,7 @@ pub(crate) fn built_in(cx: &Context, imports: &[Name], declared: &Decls) -> Decl
     let is_imported = |module: &str| {
         IMPLICIT_IMPORTS.contains(&module) || imports.iter().any(|&import| cx[import] == *module)
     };
-    // A module that declares `Optional` is a standard library, whose types replace the table's.
-    // In any other, a type of the same name is another type, and the library still needs its own.
-    let replaces_table = declared.find(None, Name::OPTIONAL).is_some();
+    let replaces_table = super::is_standard_library(declared);
     let is_needed = |entry: &Entry, name: Name| {
         let hidden = declared
             .find(None, name)

@@ -76,6 +76,10 @@ fn interfaces_are_found_through_imports() {
         .map(|name| find(&cx, &decls, name).unwrap().traits.contains(DeclTraits::RESILIENT));
     assert_eq!(resilient, [true, false]);
     assert_eq!(find(&cx, &decls, "Mine").unwrap().origin, Origin::Module);
+    let library = build("import A\nenum Optional {}\nclass Mine {}").unwrap();
+    let has_twin =
+        [&decls, &library].map(|decls| decls.find_in_libraries(cx.name("Mine")).is_some());
+    assert_eq!(has_twin, [true, false]);
     let error = build("import Broken").err().unwrap();
     assert_eq!(
         (&*error.message, error.line_and_column()),

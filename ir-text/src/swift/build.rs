@@ -30,8 +30,12 @@ pub(crate) fn build_decls(
         builder.add(declarations);
     }
     let mut unseen = builder.imports.clone();
-    for (module, interface) in library::read_interfaces(cx, &builder.imports, search_paths)? {
+    let is_standard_library = library::is_standard_library(&builder.decls);
+    for (module, mut interface) in library::read_interfaces(cx, &builder.imports, search_paths)? {
         unseen.retain(|&import| import != module);
+        if is_standard_library {
+            interface.types.retain(|ty| builder.decls.find(None, ty.decl.name).is_none());
+        }
         builder.add(interface);
     }
     if !unseen.iter().all(|&import| library::is_built_in(&cx[import])) {
