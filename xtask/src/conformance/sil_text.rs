@@ -100,7 +100,7 @@ pub fn is_label(line: &str) -> bool {
 pub fn split_results(line: &str) -> (&str, &str) {
     match line.trim_start() {
         label if is_label(label) => (label, ""),
-        text if text.starts_with(['%', '(']) => text.split_once(" = ").unwrap_or(("", text)),
+        text if text.starts_with(['%', '(', '*']) => text.split_once(" = ").unwrap_or(("", text)),
         text => ("", text),
     }
 }

@@ -85,6 +85,7 @@ mod tests {
     fn a_subject_is_the_marked_result_the_first_result_or_the_id() {
         assert_eq!(subject("(%18, **%19**) = destructure_tuple %17 // user: %20"), Some(19));
         assert_eq!(subject("  (%18, %19) = destructure_tuple %17"), Some(18));
+        assert_eq!(subject("**%5** = destructure_struct %3"), Some(5));
         assert_eq!(subject("%0 = argument of bb0 : $Int // user: %1"), Some(0));
         assert_eq!(subject("  store %1 to %2 : $*Int // id: %3"), Some(3));
         assert_eq!(subject("  // function_ref f()"), None);
