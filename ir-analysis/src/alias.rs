@@ -109,12 +109,9 @@ impl Aliasing {
         if overlap != Overlap::Unknown || one.storage == other.storage {
             return overlap;
         }
+        let types = one.typed_as.zip(other.typed_as);
         let are_apart = !self.may_share_storage(view, first, second)
-            || one.is_typed
-                && other.is_typed
-                && view.ty(first).is_address()
-                && view.ty(second).is_address()
-                && !types_may_overlap(view.types(), view.ty(first).ty(), view.ty(second).ty());
+            || types.is_some_and(|(one, other)| !types_may_overlap(view.types(), one, other));
         if are_apart { Overlap::Disjoint } else { Overlap::Unknown }
     }
 
@@ -124,7 +121,9 @@ impl Aliasing {
     }
 
     fn may_share_storage(&self, view: View<'_>, first: ValueId, second: ValueId) -> bool {
-        let (one, other) = (self.accesses().storage(first), self.accesses().storage(second));
+        let storage = |address| Some(self.accesses().known(address)?.storage);
+        // An address that an edit has added may be derived from anything.
+        let Some((one, other)) = storage(first).zip(storage(second)) else { return true };
         if one == other || one.is_distinct_from(view, other) {
             return one == other;
         }

@@ -2,7 +2,7 @@
 
 use ir_core::types::{Fact, TypeKind};
 use ir_core::{
-    Analysis, Changes, DeclKind, DeclTraits, Def, InstId, Opcode, Type, ValueId, View, inst,
+    Analysis, Changes, DeclKind, DeclTraits, Def, InstId, Name, Opcode, Type, ValueId, View, inst,
 };
 
 use crate::{Origins, Through};
@@ -51,7 +51,10 @@ fn step(view: View<'_>, value: ValueId) -> Option<ValueId> {
             source().filter(|&whole| without_deinit(whole))
         }
         Opcode::UnconditionalCheckedCast | Opcode::CheckedCastBr => {
-            source().filter(|&source| is_native(view, ty(source)) && is_native(view, ty(value)))
+            let is_failure = |source| ty(source) == ty(value) && is_counted(view, ty(value));
+            source().filter(|&source| {
+                is_failure(source) || is_native(view, ty(source)) && is_native(view, ty(value))
+            })
         }
         Opcode::ConvertFunction => source(),
         _ => Through::CASTS.step(&view, value).filter(|&source| is_counted(view, ty(source))),
@@ -60,8 +63,23 @@ fn step(view: View<'_>, value: ValueId) -> Option<ValueId> {
 
 /// Whether `ty` is a reference that a checked cast neither wraps nor unwraps.
 fn is_native(view: View<'_>, ty: Type) -> bool {
-    ty == Type::NATIVE_OBJECT
-        || view.types().decl(ty).is_some_and(|(_, decl)| decl.kind == DeclKind::Class)
+    let types = view.types();
+    // `AnyObject` may hold a wrapped value, and an error a bridged one.
+    let excludes_wrappers = |&constraint: &Type| {
+        types.decl(constraint).is_some_and(|(_, decl)| {
+            decl.name != Name::ERROR
+                && !decl.traits.intersects(DeclTraits::OBJC | DeclTraits::MARKER)
+        })
+    };
+    match types.kind(ty) {
+        TypeKind::Existential(constraints) => {
+            types.properties(ty).loadable == Fact::Yes && constraints.iter().any(excludes_wrappers)
+        }
+        _ => {
+            ty == Type::NATIVE_OBJECT
+                || types.decl(ty).is_some_and(|(_, decl)| decl.kind == DeclKind::Class)
+        }
+    }
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

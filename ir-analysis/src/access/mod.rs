@@ -26,8 +26,9 @@ pub struct Access {
     pub path: AccessPath,
     /// The innermost `begin_access` that it is derived from, or defined by.
     pub scope: Option<InstId>,
-    /// Whether the memory must really hold its type, so that aliasing may go by types.
-    pub is_typed: bool,
+    /// A type that the memory must really hold, so that aliasing may go by it. For a payload or
+    /// the contents of an existential, which other types take turns in, it is that of the whole.
+    pub typed_as: Option<Type>,
 }
 
 impl Access {
@@ -45,7 +46,14 @@ impl Access {
             Storage::Argument(_) => view.ty(base).is_address(),
             _ => false,
         };
-        Self { storage, base, path: AccessPath::whole(pointee(view, base)), scope: None, is_typed }
+        let ty = pointee(view, base);
+        Self {
+            storage,
+            base,
+            path: AccessPath::whole(ty),
+            scope: None,
+            typed_as: is_typed.then_some(ty),
+        }
     }
 }
 
@@ -67,7 +75,7 @@ impl Accesses {
             base: address,
             path: AccessPath::whole(Type::UNKNOWN),
             scope: None,
-            is_typed: false,
+            typed_as: None,
         })
     }
 
@@ -107,7 +115,8 @@ impl Accesses {
         self.objects.root(reference)
     }
 
-    fn known(&self, address: ValueId) -> Option<Access> {
+    /// The access of `address`, unless that is `undef` or newer than this analysis.
+    pub(crate) fn known(&self, address: ValueId) -> Option<Access> {
         Some(self.accesses[self.positions[address]? as usize])
     }
 
@@ -125,13 +134,18 @@ impl Accesses {
                     _ => None,
                 });
             }
-            Opcode::TailAddr => access.path = AccessPath::anywhere(to),
+            Opcode::TailAddr => (access.path, access.typed_as) = (AccessPath::anywhere(to), None),
             Opcode::UncheckedAddrCast | Opcode::PointerToAddress => {
                 access.path = source.path.cast(to);
-                access.is_typed = view.flags(inst).has(Flag::Strict);
+                access.typed_as = view.flags(inst).has(Flag::Strict).then_some(to);
             }
             _ if Through::classify(opcode).0 == Through::ADDRESS_PROJECTIONS => {
-                access.path = self.paths.project(source.path, Projection::of(view, inst), to);
+                let projection = Projection::of(view, inst);
+                access.path = self.paths.project(source.path, projection, to);
+                let is_fixed = matches!(projection, Projection::Field(_) | Projection::Element(_));
+                if is_fixed && source.typed_as == Some(pointee(view, view.operand(inst, 0))) {
+                    access.typed_as = Some(to);
+                }
             }
             _ => {}
         }
@@ -146,7 +160,7 @@ impl Accesses {
             inputs.all(|input| input.is_some_and(|input| input.path == first.path))
         });
         let path = agreed.map_or(AccessPath::anywhere(pointee(view, phi)), |agreed| agreed.path);
-        Access { path, scope: None, is_typed: false, ..base }
+        Access { path, scope: None, typed_as: None, ..base }
     }
 }
 
