@@ -2,16 +2,20 @@
 //!
 //! Each pass keeps a valid function valid, and changes nothing that a program can observe.
 
+mod box_to_stack;
 mod combine;
 mod cse;
 mod dce;
 mod dead_copies;
+mod dead_stores;
 mod globals;
 mod licm;
 mod mem2reg;
 mod pipeline;
+mod redundant_loads;
 mod simplify_cfg;
 mod sroa;
+mod temp_rvalue;
 pub mod tools;
 
 /// Registers every pass, and the pipeline `O`.
@@ -25,6 +29,10 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(dce::PASS);
     registry.add_pass(sroa::PASS);
     registry.add_pass(mem2reg::PASS);
+    registry.add_pass(box_to_stack::PASS);
+    registry.add_pass(temp_rvalue::PASS);
+    registry.add_pass(redundant_loads::PASS);
+    registry.add_pass(dead_stores::PASS);
     registry.add_pass(dead_copies::PASS);
     registry.add_pipeline(pipeline::OPTIMIZE);
 }

@@ -11,28 +11,26 @@ use ir_core::{
 use super::accesses::{Access, Action, Slot};
 use crate::tools::memory::{copy, destroy};
 use crate::tools::parts::{empty_value, extract_path, with_part};
+use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{Joins, SsaUpdater, Variable, update_borrowed_from};
 use crate::tools::variables::{for_value, variable_of};
 
 pub(super) struct Rewriter {
     ssa: SsaUpdater,
-    /// What each load is to be replaced by, which may be another load.
-    replacements: HashMap<ValueId, ValueId>,
+    replacements: Replacements,
     /// The value that each store or `store_borrow` puts into its slot.
     stored: HashMap<InstId, ValueId>,
     /// The phis that carry on a borrow that was of memory.
     reborrows: Vec<ValueId>,
-    doomed: Vec<InstId>,
 }
 
 impl Rewriter {
     pub fn new(view: View<'_>) -> Self {
         Self {
             ssa: SsaUpdater::new(view),
-            replacements: HashMap::new(),
+            replacements: Replacements::default(),
             stored: HashMap::new(),
             reborrows: Vec::new(),
-            doomed: Vec::new(),
         }
     }
 
@@ -86,20 +84,14 @@ impl Rewriter {
                 }
             }
         }
-        self.doomed.extend(&slot.scaffolding);
+        slot.scaffolding.iter().for_each(|&inst| self.replacements.erase(inst));
     }
 
     pub fn finish(mut self, editor: &mut Editor<'_>) {
-        let mut phis = self.ssa.finish(editor);
-        for &inst in &self.doomed {
-            for old in editor.results(inst) {
-                let new = resolve(&mut self.replacements, old);
-                editor.replace_uses(old, new);
-            }
-        }
-        editor.erase_all(self.doomed);
+        self.ssa.finish(editor);
+        self.replacements.apply(editor);
         if editor.module().dialect.has(Opcode::BorrowedFrom) {
-            phis.clear();
+            let mut phis = Vec::new();
             let mut seen = ir_core::IdSet::default();
             while let Some(phi) = self.reborrows.pop() {
                 if seen.insert(phi) {
@@ -125,7 +117,7 @@ impl Rewriter {
                 let ty = editor.ty(inject.address).to_object();
                 editor.before(inst).r#enum(None, ty, inject.case)
             }
-            None => resolve(&mut self.replacements, editor.operand(inst, 0)),
+            None => self.replacements.resolve(editor.operand(inst, 0)),
         };
         if !self.joins().dominators().is_reachable(editor.block_of(inst)) {
             if slot.owns {
@@ -201,13 +193,10 @@ impl Rewriter {
             }
             _ => None,
         };
-        if let Some(loaded) = loaded {
-            let (old, new) = (editor.result(inst), resolve(&mut self.replacements, loaded));
-            // In unreachable code a load may be what it loads.
-            self.replacements
-                .insert(old, if new == old { editor.undef(editor.ty(old)) } else { new });
+        match loaded {
+            Some(loaded) => self.replacements.replace(editor, inst, loaded),
+            None => self.replacements.erase(inst),
         }
-        self.doomed.push(inst);
     }
 
     /// What stands for a `load_borrow`, whose ends now end a borrow of `value`.
@@ -234,19 +223,6 @@ fn needs_value(access: &Access) -> bool {
 
 fn changes_value(access: &Access) -> bool {
     matches!(access.action, Action::Allocate | Action::Init | Action::Assign | Action::Take)
-}
-
-/// The end of the chain of replacements from `value`, which is shortened on the way.
-fn resolve(replacements: &mut HashMap<ValueId, ValueId>, value: ValueId) -> ValueId {
-    let mut last = value;
-    while let Some(&next) = replacements.get(&last) {
-        last = next;
-    }
-    let mut link = value;
-    while let Some(next) = replacements.get_mut(&link) {
-        link = std::mem::replace(next, last);
-    }
-    last
 }
 
 /// The instruction that names the variable whose every value the slot holds.

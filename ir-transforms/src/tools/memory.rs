@@ -1,10 +1,12 @@
 //! Loads, stores, copies and destroys, spelled as the function's ownership and the type demand.
 
+use ir_analysis::{Aliasing, accessed_addresses};
 use ir_core::inst::CopyAddr;
 use ir_core::types::Fact;
 use ir_core::{
     Cursor, Editor, Flag, Flags, OperandOwnership, Ownership, Type, Types, ValueId, View,
 };
+use ir_core::{InstId, MemoryUse};
 
 /// What a load leaves in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,4 +103,14 @@ pub fn lower_copy_addr(editor: &mut Editor<'_>, copy: CopyAddr) {
 /// Whether the borrow `scope` is passed to a phi, which then has to end it.
 pub fn is_reborrowed(view: View<'_>, scope: ValueId) -> bool {
     view.uses(scope).any(|operand| view.operand_ownership(operand) == OperandOwnership::Reborrow)
+}
+
+/// Whether `inst` may read the memory at `address`, or is only valid if that holds a value, as a
+/// call is that never looks at its argument.
+pub fn may_need_value(view: View<'_>, aliasing: &Aliasing, inst: InstId, address: ValueId) -> bool {
+    let expects_value = |(operand, usage)| {
+        !matches!(usage, MemoryUse::Init | MemoryUse::InitOnSuccess | MemoryUse::InitOnError)
+            && aliasing.may_alias(view, view.value(operand), address)
+    };
+    aliasing.may_read(view, inst, address) || accessed_addresses(view, inst).any(expects_value)
 }

@@ -3,9 +3,12 @@
 pub mod blocks;
 pub mod complete;
 pub mod dead;
+pub mod fuel;
 pub mod integer;
 pub mod known;
+pub mod location;
 pub mod memory;
 pub mod parts;
+pub mod replacements;
 pub mod ssa;
 pub mod variables;

@@ -190,3 +190,14 @@ pub fn empty_value(cursor: &mut Cursor<'_, '_>, ty: Type) -> Option<ValueId> {
     }
     values[0]
 }
+
+/// The steps to each element of the memory at `address`, given one of them, if there are few
+/// enough that a load or store of the whole is worth taking apart.
+pub fn few_siblings(view: View<'_>, address: ValueId, sample: Part) -> Option<Vec<Part>> {
+    const MOST: usize = 8;
+    let (types, whole) = (view.types(), view.ty(address).ty());
+    let elements = elements(types, whole)?;
+    let is_known = |&element: &Type| super::memory::is_loadable(types, element);
+    siblings(types, whole, sample)
+        .filter(|_| elements.len() <= MOST && elements.iter().all(is_known))
+}

@@ -42,3 +42,10 @@ pub fn for_part(cx: &Context, variable: VariableId, whole: Written, part: Part) 
     }
     cx.variable(variable)
 }
+
+/// The `variable` of an allocation, as it describes an address in a `debug_value`.
+pub fn for_address(cx: &Context, variable: VariableId) -> VariableId {
+    let mut variable = cx[variable].clone();
+    variable.expression.insert(0, DebugOperand::Operator(cx.name("op_deref")));
+    cx.variable(variable)
+}

@@ -1,0 +1,50 @@
+//! Values that are to be replaced later, by values that may be replaced in turn.
+
+use hashbrown::HashMap;
+use ir_core::{Editor, InstId, ValueId};
+
+/// Instructions to erase, and what stands for their results. They wait because an
+/// [`SsaUpdater`](super::ssa::SsaUpdater) may hold those results until it has finished.
+#[derive(Default)]
+pub struct Replacements {
+    values: HashMap<ValueId, ValueId>,
+    doomed: Vec<InstId>,
+}
+
+impl Replacements {
+    /// Notes that `inst` is to go. Its results must by then be unused or have a replacement.
+    pub fn erase(&mut self, inst: InstId) {
+        self.doomed.push(inst);
+    }
+
+    /// Notes that `inst` is to go, and `value` to stand for its result.
+    pub fn replace(&mut self, editor: &mut Editor<'_>, inst: InstId, value: ValueId) {
+        let (old, new) = (editor.result(inst), self.resolve(value));
+        // In unreachable code a load may be what it loads.
+        self.values.insert(old, if new == old { editor.undef(editor.ty(old)) } else { new });
+        self.erase(inst);
+    }
+
+    /// What stands for `value` so far. The chain that leads there is shortened on the way.
+    pub fn resolve(&mut self, value: ValueId) -> ValueId {
+        let mut last = value;
+        while let Some(&next) = self.values.get(&last) {
+            last = next;
+        }
+        let mut link = value;
+        while let Some(next) = self.values.get_mut(&link) {
+            link = std::mem::replace(next, last);
+        }
+        last
+    }
+
+    /// Makes all the changes.
+    pub fn apply(mut self, editor: &mut Editor<'_>) {
+        let doomed = std::mem::take(&mut self.doomed);
+        for old in doomed.iter().flat_map(|&inst| editor.results(inst)).collect::<Vec<_>>() {
+            let new = self.resolve(old);
+            editor.replace_uses(old, new);
+        }
+        editor.erase_all(doomed);
+    }
+}
