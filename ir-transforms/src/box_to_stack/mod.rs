@@ -11,14 +11,18 @@
 //! contents are destroyed there. The slot is allocated around the one block that uses it, or else
 //! around the function, which keeps the stack in order.
 
+mod contents;
 mod uses;
 
 use hashbrown::HashMap;
 use ir_analysis::{DeadEnds, Dominators};
 use ir_core::inst::AllocBox;
-use ir_core::{BlockId, Editor, Flag, FunctionPass, InstId, Opcode, Ownership, SilType, Traits, View};
+use ir_core::{
+    BlockId, Editor, Flag, FunctionPass, InstId, Opcode, Ownership, SilType, Traits, View,
+};
 use uses::LocalBox;
 
+use crate::tools::ssa::Joins;
 use crate::tools::variables::{for_address, variable_of};
 
 pub(crate) const PASS: FunctionPass =
@@ -46,11 +50,21 @@ fn run(editor: &mut Editor<'_>) {
     }
     // Each new slot encloses those made before it, so the function's come last.
     promoted.reverse();
+    let joins = (view.has_ownership() && !promoted.is_empty()).then(|| Joins::new(view));
     promoted.sort_by_key(|(_, block)| block.is_none());
     for (local, block) in promoted {
         let own_end = block.and_then(|block| editor.terminator(block));
         let ends = if own_end.is_some() { own_end.as_slice() } else { &exits };
-        promote(editor, &local, block.unwrap_or(editor.entry()), ends);
+        let alloc = promote(editor, &local, block.unwrap_or(editor.entry()), ends);
+        if joins
+            .as_ref()
+            .is_some_and(|joins| !contents::has_static_lifetime(editor.view(), joins, alloc))
+        {
+            editor.set_flags(
+                alloc,
+                [Flag::DynamicLifetime].into_iter().chain(local.flags.iter()).collect(),
+            );
+        }
         editor.count("boxes");
     }
 }
@@ -66,7 +80,9 @@ fn leaves_stack_as_found(view: View<'_>, block: BlockId) -> bool {
             | Opcode::AllocPack
             | Opcode::AllocPackMetadata => true,
             Opcode::AllocRef | Opcode::AllocRefDynamic => flags.has(Flag::Stack),
-            Opcode::PartialApply => flags.has(Flag::OnStack) && view.ownership(view.result(inst)) == Ownership::None,
+            Opcode::PartialApply => {
+                flags.has(Flag::OnStack) && view.ownership(view.result(inst)) == Ownership::None
+            }
             // These may allocate or free in ways that are not worth following.
             Opcode::BeginApply | Opcode::BuiltinCall if is_opaque_to_stack(view, inst) => {
                 return false;
@@ -85,7 +101,7 @@ fn is_opaque_to_stack(view: View<'_>, inst: InstId) -> bool {
     view.opcode(inst) == Opcode::BeginApply || view.effects(inst).contains(ir_core::Effects::WRITE)
 }
 
-fn promote(editor: &mut Editor<'_>, local: &LocalBox, start: BlockId, ends: &[InstId]) {
+fn promote(editor: &mut Editor<'_>, local: &LocalBox, start: BlockId, ends: &[InstId]) -> InstId {
     let (debug, variable) =
         (editor.debug_info(local.alloc), variable_of(editor.view(), local.alloc));
     let slot = (editor.at_start(start).located(debug).flags(local.flags))
@@ -105,4 +121,5 @@ fn promote(editor: &mut Editor<'_>, local: &LocalBox, start: BlockId, ends: &[In
         }
     }
     editor.erase_all(local.users.iter().copied().chain([local.alloc]));
+    editor.def_inst(slot).unwrap_or(local.alloc)
 }

@@ -72,8 +72,8 @@ impl LocalBox {
             }
         }
         let home = view.block_of(alloc.id);
-        let is_within_block =
-            !(ends.is_empty() || is_shared && dead_ends.contains(home)) && users.iter().all(|&user| view.block_of(user) == home);
+        let is_within_block = !(ends.is_empty() || is_shared && dead_ends.contains(home))
+            && users.iter().all(|&user| view.block_of(user) == home);
         ends.retain(|&end| is_release(view.opcode(end)));
         Some(Self { alloc: alloc.id, contents, flags, users, last_releases: ends, is_within_block })
     }

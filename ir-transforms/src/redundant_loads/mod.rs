@@ -99,11 +99,11 @@ fn rewrite(editor: &mut Editor<'_>, findings: Vec<(Load, Finding)>) {
                 variable.define(editor.block_of(supplier.inst), replacements.resolve(value));
             }
             value = ssa.values_at_start(editor, &variable, &[block])[0];
-            if editor.flags(load.id).has(Flag::Copy) {
+            if editor.ownership(editor.result(load.id)) == Ownership::Owned {
                 // The move ends the new lifetimes here, whatever becomes of the loaded value.
                 value = editor.before(load.id).move_value(value);
                 handovers.extend(editor.def_inst(value));
-                incomplete.extend(values);
+                incomplete.extend(values.iter().filter(|_| matches!(finding, Finding::Known(_))));
             }
         }
         replacements.replace(editor, load.id, value);

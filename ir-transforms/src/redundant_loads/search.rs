@@ -35,7 +35,8 @@ enum Step {
 struct Search<'a> {
     view: View<'a>,
     aliasing: &'a Aliasing,
-    load: &'a Load, location: Location,
+    load: &'a Load,
+    location: Location,
     anchors: Anchors,
     takes: bool,
 }
@@ -43,7 +44,8 @@ struct Search<'a> {
 pub(super) fn search(
     view: View<'_>,
     aliasing: &Aliasing,
-    load: &Load, fuel: &mut Fuel,
+    load: &Load,
+    fuel: &mut Fuel,
 ) -> Option<Finding> {
     let location = Location::of(view, load.address);
     let (anchors, takes) = (location.anchors(aliasing), view.flags(load.id).has(Flag::Take));

@@ -21,9 +21,9 @@ use ir_core::inst::AllocStack;
 use ir_core::{Editor, Flag, FunctionPass, Opcode, ValueId, View};
 use uses::Temporary;
 
+use crate::tools::dead::erase_if_dead;
 use crate::tools::fuel::Fuel;
 use crate::tools::variables::{for_address, variable_of};
-use crate::tools::dead::erase_if_dead;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("temp-rvalue-opt", "Uses the source of a temporary copy in its place", run)
@@ -97,7 +97,9 @@ fn forward(editor: &mut Editor<'_>, temporary: &Temporary, source: ValueId) {
         }
     }
     // One that only a destroy used may lie outside the scope of the source.
-for &projection in temporary.projections.iter().rev() { erase_if_dead(editor, projection); }
-editor.erase(temporary.copy.id);
+    for &projection in temporary.projections.iter().rev() {
+        erase_if_dead(editor, projection);
+    }
+    editor.erase(temporary.copy.id);
     editor.replace_inst(temporary.alloc, source);
 }

@@ -31,7 +31,9 @@ impl Temporary {
         }
         let is_move = view.flags(copy.id).has(Flag::Take);
         let mut temporary = Self {
-            alloc, copy: copy.clone(), is_move,
+            alloc,
+            copy: copy.clone(),
+            is_move,
             users: Vec::new(),
             projections: Vec::new(),
             ends: Vec::new(),

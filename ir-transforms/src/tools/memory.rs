@@ -4,9 +4,9 @@ use ir_analysis::{Aliasing, accessed_addresses};
 use ir_core::inst::CopyAddr;
 use ir_core::types::Fact;
 use ir_core::{
-    Cursor, Editor, Flag, Flags, OperandOwnership, Ownership, Type, Types, ValueId, View,
+    Cursor, Editor, Flag, Flags, InstId, MemoryUse, Opcode, OperandOwnership, Ownership, Type,
+    Types, ValueId, View,
 };
-use ir_core::{InstId, MemoryUse};
 
 /// What a load leaves in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,5 +112,14 @@ pub fn may_need_value(view: View<'_>, aliasing: &Aliasing, inst: InstId, address
         !matches!(usage, MemoryUse::Init | MemoryUse::InitOnSuccess | MemoryUse::InitOnError)
             && aliasing.may_alias(view, view.value(operand), address)
     };
-    aliasing.may_read(view, inst, address) || accessed_addresses(view, inst).any(expects_value)
+    // An injection finds its payload in place, and a described variable must have a value.
+    let implies_value = view.opcode(inst) == Opcode::InjectEnumAddr
+        || view.opcode(inst) == Opcode::DebugValue && view.has_ownership();
+    let is_implied = || {
+        let other = view.operand(inst, 0);
+        view.ty(other).is_address() && aliasing.may_alias(view, other, address)
+    };
+    implies_value && is_implied()
+        || aliasing.may_read(view, inst, address)
+        || accessed_addresses(view, inst).any(expects_value)
 }
