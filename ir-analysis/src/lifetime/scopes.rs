@@ -20,7 +20,7 @@ pub fn underlying_phi(view: View<'_>, value: ValueId) -> ValueId {
 pub fn opens_scope(view: View<'_>, value: ValueId) -> bool {
     let is_guaranteed = view.ownership(value) == Ownership::Guaranteed;
     match view.def_inst(value).map(|def| view.opcode(def)) {
-        None => view.is_reborrow(value),
+        None => is_guaranteed && view.is_reborrow(value),
         Some(Opcode::BeginBorrow | Opcode::LoadBorrow | Opcode::UncheckedOwnershipConversion) => {
             is_guaranteed
         }

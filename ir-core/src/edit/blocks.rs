@@ -58,7 +58,7 @@ impl Editor<'_> {
             flags.ownership.filter(|&kind| kind != crate::Ownership::None && self.has_ownership());
         let data = &mut self.function.values[arg];
         (data.flags, data.reborrow) = (flags, flags.has(Flag::Reborrow));
-        self.function.update_argument_ownership(arg);
+        self.function.update_argument_ownership(self.module, arg);
         self.record(Changes::INSTRUCTIONS);
         for user in self.users(arg).collect::<Vec<_>>() {
             self.propagate_ownership(user);

@@ -38,7 +38,7 @@ impl Function {
             }
         }
         for block in self.definition_order() {
-            self.update_arguments(block);
+            self.update_arguments(module, block);
             let mut next = self.first_inst(block);
             while let Some(inst) = next {
                 has_archetypes |= self.register_archetype(module, inst);
@@ -58,7 +58,7 @@ impl Function {
     /// Works out the ownership of every value again, after the module has learned more of its types.
     pub fn refresh_ownership(&mut self, module: &Module) {
         for block in self.definition_order() {
-            self.update_arguments(block);
+            self.update_arguments(module, block);
             for inst in self.insts(block).collect::<Vec<_>>() {
                 self.update_ownership(module, inst);
             }
@@ -143,17 +143,18 @@ impl Function {
         }
     }
 
-    fn update_arguments(&mut self, block: BlockId) {
+    fn update_arguments(&mut self, module: &Module, block: BlockId) {
         for position in 0..self.args(block).len() {
-            self.update_argument_ownership(self.args(block)[position]);
+            self.update_argument_ownership(module, self.args(block)[position]);
         }
     }
 
-    pub(crate) fn update_argument_ownership(&mut self, arg: ValueId) {
+    pub(crate) fn update_argument_ownership(&mut self, module: &Module, arg: ValueId) {
         let data = &mut self.values[arg];
         data.reborrow = self.has_ownership && (data.reborrow || data.flags.has(Flag::Reborrow));
         data.ownership = match data.flags.ownership {
             _ if !self.has_ownership || data.ty.ty.is_address() => Ownership::None,
+            Some(_) if Types::new(module, self.env).is_trivial(data.ty.ty.ty()) => Ownership::None,
             None if data.reborrow => Ownership::Guaranteed,
             written => written.unwrap_or(Ownership::None),
         };

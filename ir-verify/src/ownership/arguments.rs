@@ -31,7 +31,7 @@ fn produced(view: View<'_>, edge: EdgeId) -> Option<Ownership> {
     let terminator = view.edge_terminator(edge);
     match view.opcode(terminator) {
         Opcode::SwitchEnum | Opcode::CheckedCastBr => Some(view.forwarded_ownership(terminator))
-            .filter(|ownership| !matches!(ownership, Ownership::None | Ownership::Unknown)),
+            .filter(|ownership| *ownership != Ownership::Unknown),
         Opcode::TryApply => {
             let callee = view.callee_type(terminator)?;
             match view.edges(terminator).position_of(edge) {
@@ -71,13 +71,20 @@ fn report<'a>(
         Site::Inst(terminator) => format!("`{}`", view.opcode(terminator)),
         _ => "the function's type".to_owned(),
     };
-    let message = format!("{name} is declared {found}, but {giver} makes it {expected}");
+    let (given, help) = match expected {
+        Ownership::None => (
+            "without ownership".to_owned(),
+            format!("add `forwarding: @{}` to the {giver}", view.ownership(arg)),
+        ),
+        _ => (format!("as {expected}"), format!("declare {name} as `@{expected}`")),
+    };
+    let message = format!("{name} is declared {found}, but {giver} passes it {given}");
     // Swift lets the result of a call go unmarked, though nothing then releases it.
     let is_tolerated = view.ownership(arg) == Ownership::None
         && matches!(origin, Site::Inst(call) if view.opcode(call) == Opcode::TryApply);
     let add = if is_tolerated { Findings::warning } else { Findings::error };
     add(findings, "argument-ownership", arg, message)
         .here(format!("declared {found}"))
-        .label(origin, format!("this passes it as {expected}"))
-        .help(format!("declare {name} as `@{expected}`"));
+        .label(origin, format!("this passes it {given}"))
+        .help(help);
 }

@@ -1,6 +1,6 @@
 //! Numbers the lifetimes of a function, so that sets of them can be kept.
 
-use ir_analysis::lifetime::{lifetime_ends, opens_scope, underlying_phi};
+use ir_analysis::lifetime::{opens_scope, underlying_phi};
 use ir_core::{BlockId, IdMap, Opcode, OperandId, Ownership, ValueId, View};
 
 use super::places::Places;
@@ -109,9 +109,6 @@ impl Lifetime {
         match (self.kind, view.def_inst(value).map(|def| view.opcode(def))) {
             // The check of scopes sees to it that coroutines end.
             (Kind::Contents, _) | (Kind::Scope, Some(Opcode::BeginApply)) => false,
-            (Kind::Scope, Some(Opcode::UncheckedOwnershipConversion)) => {
-                lifetime_ends(view, value).next().is_some()
-            }
             _ => !view.uses(value).any(|operand| super::operands::may_hide_end(view, operand)),
         }
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use ir_analysis::lifetime::lifetime_ends;
 use ir_analysis::{Accesses, Offset, Projection, Storage};
+use ir_core::types::Convention;
 use ir_core::{Flag, MemoryUse, Opcode, OperandId, ValueId, View};
 use smallvec::SmallVec;
 
@@ -24,6 +25,8 @@ enum Step {
     Element(Storage, i64),
     /// To where this address points, which is at an unknown offset in its storage.
     Address(ValueId),
+    /// To all that the box with this reference root holds.
+    Box(ValueId),
     /// From the place of this number to a part of it.
     Part(usize, Projection),
 }
@@ -92,28 +95,39 @@ impl Places {
     pub fn watch(&mut self, lifetimes: &Lifetimes, sets: &mut Sets) {
         for (number, scope) in lifetimes.all.iter().enumerate() {
             let Some(contents) = lifetimes.contents_of(number) else { continue };
-            for &address in &self.addresses[&scope.value] {
-                let (mut step, mut parts) = self.route(address);
-                loop {
-                    let position = *self.by_step.entry(step).or_insert_with(|| {
-                        self.places.push(Place::default());
-                        self.places.len() - 1
-                    });
-                    let place = &mut self.places[position];
-                    place.whole_or_in_part = sets.with(place.whole_or_in_part, contents);
-                    let Some(part) = parts.next() else {
-                        place.whole = sets.with(place.whole, contents);
-                        break;
-                    };
-                    step = Step::Part(position, part);
+            for address in self.addresses[&scope.value].clone() {
+                if let Storage::Box { object, .. } = self.accesses.storage(address) {
+                    self.enter(Step::Box(object), contents, sets);
                 }
+                let (first, parts) = self.route(address);
+                let mut position = self.enter(first, contents, sets);
+                for part in parts {
+                    position = self.enter(Step::Part(position, part), contents, sets);
+                }
+                self.places[position].whole = sets.with(self.places[position].whole, contents);
             }
         }
+    }
+
+    /// Notes that `contents` lie in the place that `step` leads to, and gives its number.
+    fn enter(&mut self, step: Step, contents: usize, sets: &mut Sets) -> usize {
+        let position = *self.by_step.entry(step).or_insert_with(|| {
+            self.places.push(Place::default());
+            self.places.len() - 1
+        });
+        let inside = &mut self.places[position].whole_or_in_part;
+        *inside = sets.with(*inside, contents);
+        position
     }
 
     /// The borrowed contents that `operand` overwrites, destroys or frees.
     pub fn changed_by(&self, view: View<'_>, operand: OperandId, sets: &mut Sets) -> Set {
         let mut changed = Set::EMPTY;
+        // Any reference to a box may be the last, whose end destroys what it holds.
+        if matches!(view.opcode(view.user(operand)), Opcode::DestroyValue | Opcode::DeallocBox) {
+            let cell = Step::Box(self.accesses.reference_root(view.value(operand)));
+            return self.by_step.get(&cell).map_or(changed, |&it| self.places[it].whole_or_in_part);
+        }
         if !changes(view, operand) {
             return changed;
         }
@@ -132,13 +146,20 @@ impl Places {
 
 fn changes(view: View<'_>, operand: OperandId) -> bool {
     use MemoryUse::*;
+    let user = view.user(operand);
     match view.memory_use(operand) {
-        Project => {
-            let user = view.opcode(view.user(operand));
-            matches!(user, Opcode::InitEnumDataAddr | Opcode::InitExistentialAddr)
+        None | Read => false,
+        Project => match view.opcode(user) {
+            Opcode::BeginAccess => !view.flags(user).has(Flag::Read),
+            opcode => matches!(opcode, Opcode::InitEnumDataAddr | Opcode::InitExistentialAddr),
+        },
+        Escape => {
+            let captured = view
+                .operand_position(operand)
+                .filter(|_| view.opcode(user) == Opcode::PartialApply);
+            captured.and_then(|at| view.argument_convention(user, at)) == Some(Convention::Inout)
         }
-        None | Read | Escape => false,
-        Modify => view.opcode(view.user(operand)) != Opcode::MarkDependenceAddr,
+        Modify => view.opcode(user) != Opcode::MarkDependenceAddr,
         Take | Init | Assign | TakeOnSuccess | InitOnSuccess | InitOnError | Dealloc => true,
     }
 }
