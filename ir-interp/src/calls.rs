@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use ir_core::{FunctionId, Type};
+use ir_core::{FunctionId, Type, View};
 
 use crate::FaultKind;
 use crate::external::External;
@@ -12,7 +12,8 @@ use crate::word::Word;
 
 /// A function, and the first of its generic arguments. A call supplies the others.
 struct Callable {
-    function: FunctionId,
+    /// A built-in witness has none.
+    function: Option<FunctionId>,
     bound: Box<[Type]>,
     target: Option<Target>,
 }
@@ -86,9 +87,16 @@ impl Machine<'_> {
     pub(crate) fn callable(&mut self, function: FunctionId, bound: &[Type]) -> Word {
         let Callables { all, words } = &mut self.callables;
         *words.entry((function, bound.into())).or_insert_with(|| {
-            all.push(Callable { function, bound: bound.into(), target: None });
+            all.push(Callable { function: Some(function), bound: bound.into(), target: None });
             Word::handle(all.len() - 1)
         })
+    }
+
+    /// The word that stands for a built-in function that the module does not declare.
+    pub(crate) fn native_callable(&mut self, external: External) -> Word {
+        let target = Some(Target::External(Rc::new(external)));
+        self.callables.all.push(Callable { function: None, bound: Box::default(), target });
+        Word::handle(self.callables.all.len() - 1)
     }
 
     pub(crate) fn generic_parameter_count(&self, function: FunctionId) -> usize {
@@ -99,7 +107,7 @@ impl Machine<'_> {
     /// `code` with the generic arguments that it still lacks: the last ones of a call's.
     pub(crate) fn specialize(&mut self, code: Word, args: &[Type]) -> Word {
         let Some(callable) = self.callables.all.get(code.handle_index()) else { return code };
-        let function = callable.function;
+        let Some(function) = callable.function else { return code };
         let missing = self.generic_parameter_count(function).saturating_sub(callable.bound.len());
         let all = [&callable.bound, &args[args.len().saturating_sub(missing)..]].concat();
         self.callable(function, &all)
@@ -109,20 +117,25 @@ impl Machine<'_> {
     fn target(&mut self, code: Word) -> Step<Target> {
         match self.callables.all.get(code.handle_index()) {
             Some(Callable { target: Some(target), .. }) => Ok(target.clone()),
-            Some(_) => self.prepare(code.handle_index()),
-            None => undefined("what is called is no function"),
+            Some(&Callable { function: Some(function), .. }) => {
+                self.prepare(code.handle_index(), function)
+            }
+            _ => undefined("what is called is no function"),
         }
     }
 
     #[cold]
-    fn prepare(&mut self, index: usize) -> Step<Target> {
-        let Callable { function, ref bound, .. } = self.callables.all[index];
-        let args = bound.clone();
+    fn prepare(&mut self, index: usize, function: FunctionId) -> Step<Target> {
+        let args = self.callables.all[index].bound.clone();
         if args.len() < self.generic_parameter_count(function) {
             let name = &self.module.cx[self.module.header(function).name];
             return unsupported(format!("the generic arguments of @{name} are not known"));
         }
-        let target = match self.module.body(function) {
+        let earlier = self
+            .earlier_bodies
+            .get(&function)
+            .map(|&function| View { module: self.module, function });
+        let target = match earlier.or(self.module.body(function)) {
             Some(view) => Target::Body(self.translate(view, &args)?),
             None => Target::External(Rc::new(self.external(function, &args)?)),
         };

@@ -136,7 +136,7 @@ impl Machine<'_> {
         Ok(Some(result))
     }
 
-    fn optional(&mut self, ty: Type, payload: Option<&[Word]>) -> Step<Words> {
+    pub(crate) fn optional(&mut self, ty: Type, payload: Option<&[Word]>) -> Step<Words> {
         let layout = self.layout(ty)?;
         let mut words = word::zeros(layout.size);
         words.iter_mut().zip(payload.unwrap_or_default()).for_each(|(to, from)| *to = *from);

@@ -157,9 +157,6 @@ impl<'m> Machine<'m> {
             }
             return Ok(self.callable(function, &bound));
         }
-        if let Some(witness) = self.library_witness(ty, method) {
-            return Ok(witness);
-        }
         let default = self.module.cx[method].owner.and_then(|name| self.tables.defaults.get(&name));
         match self.pick(method, default.iter().flat_map(|table| table.methods()))? {
             Some(function) => Ok(self.callable(function, &[ty])),

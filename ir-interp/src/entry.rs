@@ -4,9 +4,12 @@ use ir_core::nearest_name;
 
 use crate::calls::Results;
 use crate::heap::Storage;
-use crate::machine::{Machine, Reg, Step, fault, unsupported};
+use crate::machine::{Machine, RETURN_TO_HOST, Reg, Step, fault, unsupported};
 use crate::word::{self, Words};
 use crate::{Execution, FaultKind, Value};
+
+/// Each call from the host takes some of its stack.
+const MAX_HOST_CALLS: usize = 200;
 
 impl Machine<'_> {
     pub(crate) fn execute(mut self) -> Execution {
@@ -27,7 +30,7 @@ impl Machine<'_> {
         if self.generic_parameter_count(function) > 0 {
             return unsupported(format!("@{name} is generic, and so cannot be the entry"));
         }
-        let signature = self.signature(function, &[])?;
+        let signature = self.signature(module.header(function).ty.ty.ty(), &[])?;
         let is_main = name == "main" && options.arguments.is_empty();
         let (wanted, given) = (signature.params.len(), options.arguments.len());
         if wanted != given && !is_main {
@@ -63,7 +66,7 @@ impl Machine<'_> {
         }
         let mut values: Vec<Value> = Vec::new();
         for (words, layout) in results {
-            self.check_alive(&words, FaultKind::UseAfterFree, "returned")?;
+            self.heap.check_alive(&words, FaultKind::UseAfterFree, "returned")?;
             values.push(self.decode(&words, layout));
             self.call_from_host(0, |m, _| {
                 m.schedule_destroy(&words, layout)?;
@@ -73,14 +76,26 @@ impl Machine<'_> {
         Ok(if values.len() == 1 { values.remove(0) } else { Value::Aggregate(values) })
     }
 
-    /// Checks that nothing that `words` refer to has been freed.
-    pub(crate) fn check_alive(
+    /// Runs the call that `start` begins to its end, and gives the `words` of its result.
+    pub(crate) fn call_from_host(
         &mut self,
-        words: &[word::Word],
-        kind: FaultKind,
-        deed: &str,
-    ) -> Step {
-        let mut references = words.iter().filter(|word| word.is_strong());
-        references.try_for_each(|&word| self.heap.live_or(word, kind, deed).map(drop))
+        words: usize,
+        start: impl FnOnce(&mut Self, Results) -> Step,
+    ) -> Step<Words> {
+        if self.host_calls == MAX_HOST_CALLS {
+            let message = "static initializers or built-in functions are nested too deeply";
+            return fault(FaultKind::TooDeep, message);
+        }
+        self.host_calls += 1;
+        let outer = (self.pc, self.base, self.top);
+        self.make_room(words)?;
+        (self.pc, self.base, self.top) = (RETURN_TO_HOST, self.top, self.top + words);
+        let result = Reg { at: 0, len: words as u32 };
+        start(self, Results::to(result))?;
+        self.run_until_return()?;
+        let value = self.words(result).into();
+        (self.pc, self.base, self.top) = outer;
+        self.host_calls -= 1;
+        Ok(value)
     }
 }

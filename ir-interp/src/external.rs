@@ -3,13 +3,12 @@
 use std::rc::Rc;
 
 use ir_core::types::Convention;
-use ir_core::{FunctionId, Implementation, Member, Type};
+use ir_core::{FunctionId, Implementation, Type};
 
 use crate::calls::Results;
-use crate::heap::Storage;
 use crate::layout::Layout;
+use crate::library;
 use crate::machine::{Machine, Step, Stop, fault, trap, undefined, unsupported};
-use crate::release::Task;
 use crate::word::{Word, Words};
 use crate::{FaultKind, HostCall, HostFunction, Value};
 
@@ -28,8 +27,17 @@ pub struct External {
     pub action: Action,
 }
 
-/// Takes the value of each argument, and gives the result.
-pub type Native = Rc<dyn Fn(&mut Machine<'_>, &Signature, &[Words]) -> Step<Words>>;
+/// One call of a built-in function.
+pub struct NativeCall<'a> {
+    pub signature: &'a Signature,
+    /// The value of each argument. Those that are consumed are destroyed after the call.
+    pub values: &'a [Words],
+    /// The address of each argument that is passed by one.
+    pub addresses: &'a [Option<Word>],
+}
+
+/// A built-in function, which gives an owned result.
+pub type Native = Rc<dyn Fn(&mut Machine<'_>, &NativeCall<'_>) -> Step<Words>>;
 
 pub enum Action {
     Host(HostFunction),
@@ -44,11 +52,15 @@ impl Signature {
 }
 
 impl Machine<'_> {
-    pub(crate) fn signature(&mut self, function: FunctionId, args: &[Type]) -> Step<Signature> {
-        let (types, header) = (self.types, self.module.header(function));
+    /// The layouts of the function type `ty` with the generic arguments `args`.
+    pub(crate) fn signature(&mut self, ty: Type, args: &[Type]) -> Step<Signature> {
+        let types = self.types;
         let args: Vec<_> = args.iter().map(|&arg| arg.into()).collect();
-        let Some(ty) = types.call_signature(header.ty.ty.ty(), types.cx().type_list(&args)) else {
-            return unsupported(format!("the type of @{} is not known", &types.cx()[header.name]));
+        let Some(ty) = types.call_signature(ty, types.cx().type_list(&args)) else {
+            return unsupported(format!(
+                "a function of the type {} cannot be called",
+                types.display(ty)
+            ));
         };
         let mut layout = |ty: Type| {
             let ty = self.resolve(ty, &[]);
@@ -77,51 +89,26 @@ impl Machine<'_> {
         if matches!(header.implementation, Implementation::Unread(_)) {
             return unsupported(format!("@{name} holds an unknown instruction"));
         }
-        let results = self.types.function(header.ty.ty.ty()).map_or(&[][..], |ty| &ty.results);
+        let ty = header.ty.ty.ty();
+        let results = self.types.function(ty).map_or(&[][..], |ty| &ty.results);
         let never_returns = results.iter().any(|result| self.types.is_uninhabited(result.ty));
-        let action = match (self.options.hosts.get(name), runtime_function(name)) {
-            (Some(host), _) => Action::Host(host.clone()),
-            (_, Some(native)) => Action::Native(Rc::new(native)),
-            _ if never_returns || name.starts_with("_swift_stdlib_report") => {
-                let message = format!("@{name} stops the program");
-                if self.signature(function, args).is_err() {
-                    return trap(message);
-                }
-                Action::Native(Rc::new(move |m, signature, args| {
-                    m.fatal_error(&message, signature, args)
-                }))
+        let action = if let Some(host) = self.options.hosts.get(name) {
+            Action::Host(host.clone())
+        } else if let Some(native) = library::function(name) {
+            Action::Native(native)
+        } else if never_returns || name.starts_with("_swift_stdlib_report") {
+            let message = format!("@{name} stops the program");
+            if self.signature(ty, args).is_err() {
+                return trap(message);
             }
-            _ => {
-                return fault(
-                    FaultKind::MissingFunction,
-                    format!("@{name} is called, and has no body"),
-                );
-            }
+            Action::Native(library::fatal_error(message))
+        } else {
+            return fault(
+                FaultKind::MissingFunction,
+                format!("@{name} is called, and has no body"),
+            );
         };
-        Ok(External { signature: self.signature(function, args)?, action })
-    }
-
-    pub(crate) fn library_witness(&mut self, _ty: Type, _method: Member) -> Option<Word> {
-        None
-    }
-
-    /// Traps with the first two texts among the arguments: what has failed, and why.
-    fn fatal_error(
-        &mut self,
-        otherwise: &str,
-        signature: &Signature,
-        args: &[Words],
-    ) -> Step<Words> {
-        let mut texts = Vec::new();
-        for ((_, layout), value) in signature.params.iter().zip(args).take(2) {
-            if let (Some("StaticString"), [start, count, _]) =
-                (self.library_name(layout.ty), &value[..])
-            {
-                texts.push(self.read_text(*start, count.bits));
-            }
-        }
-        texts.retain(|text| !text.is_empty());
-        trap(if texts.is_empty() { otherwise.to_owned() } else { texts.join(": ") })
+        Ok(External { signature: self.signature(ty, args)?, action })
     }
 
     /// Calls `external` with the `count` words after the registers of the running function.
@@ -141,20 +128,24 @@ impl Machine<'_> {
         };
         let addresses =
             next(signature.indirect_results.len() + signature.indirect_error.iter().len())?;
-        let (mut args, mut consumed) = (Vec::new(), Vec::new());
+        let (mut args, mut places, mut consumed) = (Vec::new(), Vec::new(), Vec::new());
         for (convention, layout) in &signature.params {
-            let value = match convention.is_indirect() {
-                true if convention.is_consumed() => self.take(next(1)?[0], layout)?,
-                true => self.read(next(1)?[0], layout)?,
-                false => next(layout.words())?.into(),
+            let place = if convention.is_indirect() { Some(next(1)?[0]) } else { None };
+            let value = match place {
+                Some(place) if convention.is_consumed() => self.take(place, layout)?,
+                Some(place) => self.read(place, layout)?,
+                None => next(layout.words())?.into(),
             };
-            self.check_alive(&value, FaultKind::UseAfterFree, "passed")?;
+            places.push(place);
+            self.heap.check_alive(&value, FaultKind::UseAfterFree, "passed")?;
             consumed.extend(convention.is_consumed().then_some((args.len(), layout)));
             args.push(value);
         }
         let returned = signature.returned();
         let value = match &external.action {
-            Action::Native(native) => native(self, signature, &args)?,
+            Action::Native(native) => {
+                native(self, &NativeCall { signature, values: &args, addresses: &places })?
+            }
             Action::Host(host) => {
                 let typed = args.iter().zip(&signature.params);
                 let arguments: Vec<Value> =
@@ -179,48 +170,4 @@ impl Machine<'_> {
         }
         self.run_tasks()
     }
-}
-
-type RuntimeFunction = fn(&mut Machine<'_>, &Signature, &[Words]) -> Step<Words>;
-
-/// The first word of the argument at `position`.
-fn argument(args: &[Words], position: usize) -> Step<Word> {
-    match args.get(position).and_then(|arg| arg.first()) {
-        Some(&word) => Ok(word),
-        None => undefined("the function has another type"),
-    }
-}
-
-/// `word` as the result, unless the function is declared to have none.
-fn result(signature: &Signature, word: Word) -> Step<Words> {
-    Ok(Words::from_elem(word, signature.returned().words().min(1)))
-}
-
-/// The functions of C and of Swift's runtime that are built in.
-fn runtime_function(name: &str) -> Option<RuntimeFunction> {
-    Some(match name {
-        "putchar" => |m, signature, args| {
-            let byte = argument(args, 0)?.bits as u8;
-            let failed =
-                |error| fault(FaultKind::Output, format!("cannot write the output: {error}"));
-            m.output.write_all(&[byte]).or_else(failed)?;
-            result(signature, Word::plain(byte.into()))
-        },
-        "malloc" | "swift_slowAlloc" => |m, signature, args| {
-            result(signature, m.allocate(argument(args, 0)?.bits, Storage::Heap)?)
-        },
-        "free" | "swift_slowDealloc" => |m, signature, args| {
-            let pointer = argument(args, 0)?;
-            m.tasks.extend((pointer.bits != 0).then_some(Task::Free(pointer)));
-            result(signature, Word::ZERO)
-        },
-        "_swift_stdlib_has_malloc_size" => |_, signature, _| result(signature, Word::plain(1)),
-        "_swift_stdlib_malloc_size" => |m, signature, args| {
-            result(signature, Word::plain(m.heap.live(argument(args, 0)?)?.size.into()))
-        },
-        "swift_willThrowTypedImpl" | "swift_willThrow" => {
-            |_, signature, _| result(signature, Word::ZERO)
-        }
-        _ => return None,
-    })
 }

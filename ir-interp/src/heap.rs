@@ -112,7 +112,10 @@ impl Heap {
         match self.room.checked_sub(bytes) {
             Some(room) => self.room = room,
             None => {
-                return fault(FaultKind::OutOfMemory, "the program has reached its limit of memory");
+                return fault(
+                    FaultKind::OutOfMemory,
+                    "the program has reached its limit of memory",
+                );
             }
         }
         Ok(())
@@ -190,6 +193,15 @@ impl Heap {
             Ok(&mut self.slots[slot_of(pointer)])
         } else {
             Err(self.dangling(pointer, kind, deed))
+        }
+    }
+
+    /// Checks that nothing that `words` refer to has been freed.
+    #[inline]
+    pub fn check_alive(&self, words: &[Word], kind: FaultKind, deed: &str) -> Step {
+        match words.iter().find(|&&word| word.is_strong() && !self.is_allocated(word)) {
+            Some(&freed) => Err(self.dangling(freed, kind, deed)),
+            None => Ok(()),
         }
     }
 

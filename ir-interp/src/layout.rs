@@ -250,9 +250,10 @@ impl Machine<'_> {
             _ if types.optional_payload(ty).is_some() && types.decl(ty).is_none() => {
                 self.enum_layout(ty, &[Name::NONE, Name::SOME], depth)?
             }
-            _ => match (types.visible_layout(ty), types.element_types(ty)) {
+            _ => match (types.decl(ty), types.element_types(ty)) {
                 (_, Some(elements)) => self.aggregate_layout(ty, &elements, depth)?,
-                (Some(decl), _) if decl.kind == DeclKind::Enum => {
+                // A resilient enum never meets the code that could know more cases.
+                (Some((_, decl)), _) if decl.kind == DeclKind::Enum => {
                     let names: Vec<Name> = decl.cases.iter().map(|case| case.name).collect();
                     self.enum_layout(ty, &names, depth)?
                 }

@@ -36,6 +36,7 @@ mod globals;
 mod heap;
 mod layout;
 mod leaks;
+mod library;
 mod machine;
 mod memory;
 mod options;
@@ -43,6 +44,7 @@ mod release;
 mod report;
 mod translate;
 mod value;
+mod watch;
 mod word;
 
 use std::io::Write;
@@ -51,6 +53,7 @@ pub use execution::{Execution, Fault, FaultKind, Stats};
 use ir_core::Module;
 pub use options::{HostCall, HostFunction, Limits, RunOptions};
 pub use value::Value;
+pub use watch::{Divergence, Watch};
 
 /// Runs `module`, and gathers what it prints in [`Execution::output`].
 pub fn run(module: &Module, options: &RunOptions) -> Execution {

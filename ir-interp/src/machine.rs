@@ -4,7 +4,7 @@ use std::io::Write;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use ir_core::{GlobalId, InstId, Module, Type, Types, View};
+use ir_core::{Function, FunctionId, GlobalId, InstId, Module, Type, Types, View};
 
 use crate::calls::{Callables, Coroutines, Frame};
 use crate::dispatch::Tables;
@@ -87,6 +87,8 @@ pub struct Machine<'m> {
     pub options: &'m RunOptions,
     pub output: &'m mut dyn Write,
     pub stats: Stats,
+    /// Bodies that run in place of those in the module.
+    pub earlier_bodies: HashMap<FunctionId, &'m Function>,
 
     pub code: Vec<Op<'m>>,
     /// The instruction that each operation comes from.
@@ -107,6 +109,8 @@ pub struct Machine<'m> {
     pub top: usize,
     pub registers: Vec<Word>,
     pub frames: Vec<Frame>,
+    /// How many calls from the host are under way. Only these take its stack.
+    pub host_calls: usize,
     pub coroutines: Coroutines,
     /// What is still to be destroyed, last first.
     pub tasks: Vec<Task>,
@@ -126,6 +130,7 @@ impl<'m> Machine<'m> {
             options,
             output,
             stats: Stats::default(),
+            earlier_bodies: HashMap::new(),
             code: vec![returned.clone(), returned, threw],
             sites: vec![None; 3],
             labels: Vec::new(),
@@ -141,6 +146,7 @@ impl<'m> Machine<'m> {
             top: 0,
             registers: Vec::new(),
             frames: Vec::new(),
+            host_calls: 0,
             coroutines: Coroutines::default(),
             tasks: Vec::new(),
             scoped: Vec::new(),

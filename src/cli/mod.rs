@@ -1,6 +1,7 @@
 //! Parses the arguments, runs a command, and turns its outcome into an exit status.
 
 mod analyze;
+mod check_each;
 mod input;
 mod opt;
 mod output;

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use ossa::ir::display::{self, OperandTypes};
-use ossa::ir::{Diagnostic, Module, PassManager, PassStats, Registry, Stage};
+use ossa::ir::{Diagnostic, Module, PassError, PassManager, PassStats, Registry, Stage};
 
+use super::check_each;
 use super::input::{Common, canonical_sil_command, select_functions};
 use super::output::{remark, report, write_to};
 use super::status::{Failure, Outcome, Status};
@@ -28,6 +29,12 @@ pub struct Opt {
     /// Verifies after every pass, to name the one that breaks a function
     #[arg(long)]
     verify_each: bool,
+    /// Runs the program after every pass, to name the pass and function that change its behavior
+    #[arg(long)]
+    check_each: bool,
+    /// The function that --check-each calls [default: main]
+    #[arg(long, value_name = "NAME", requires = "check_each")]
+    entry: Option<String>,
     /// Prints the functions to standard error after each run of these passes
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     print_after: Vec<String>,
@@ -77,7 +84,10 @@ impl Opt {
             }
         }
         let only = (!self.functions.is_empty()).then_some(&only[..]);
-        let mut print_after = |module: &Module, pass: &PassStats| {
+        let start_watch = || check_each::start(&module, self.entry.as_deref());
+        let mut watch = self.check_each.then(start_watch).transpose()?;
+        let mut divergence = None;
+        let mut after_pass = |module: &Module, pass: &PassStats| {
             if self.print_after.iter().any(|name| name == pass.name) {
                 remark(format_args!("// after {}", pass.name));
                 for (id, view) in
@@ -88,15 +98,20 @@ impl Opt {
                     }));
                 }
             }
-            Ok(())
+            divergence = watch.as_mut().and_then(|watch| watch.after_pass(module, pass).err());
+            // The error only stops the manager; `divergence` is what is reported.
+            if divergence.is_some() { Err(PassError::Input(Vec::new())) } else { Ok(()) }
         };
+        let is_watched = self.check_each || !self.print_after.is_empty();
         let mut manager = PassManager {
             checks: if self.no_verify { &[] } else { registry.checks() },
             verify_each: self.verify_each,
             only,
-            after_pass: if self.print_after.is_empty() { None } else { Some(&mut print_after) },
+            after_pass: if is_watched { Some(&mut after_pass) } else { None },
         };
-        let stats = manager.run(&mut module, &passes)?;
+        let stats = manager.run(&mut module, &passes);
+        let stats =
+            stats.map_err(|error| divergence.map_or_else(|| error.into(), Failure::from))?;
         if self.stats {
             print_stats(&stats);
         }

@@ -88,7 +88,11 @@ fn judge(execution: &Execution) -> Status {
         Ok(_) => Status::Done,
         Err(fault) => {
             report(std::slice::from_ref(&fault.diagnostic));
-            if FaultKind::is_inability(fault.kind) { Status::Unusable } else { Status::Faulty }
+            status_of(fault.kind)
         }
     }
+}
+
+pub fn status_of(fault: FaultKind) -> Status {
+    if fault.is_inability() { Status::Unusable } else { Status::Faulty }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ir_core::inst::decode_string;
 use ir_core::{Flag, Inst, Integer, Member, Name, ValueId};
 
-use super::{I, Translated, Translator};
+use super::{Translated, Translator};
 use crate::heap::Storage;
 use crate::layout::{Layout, Shape};
 use crate::machine::{Machine, Reg, Step, unsupported};
@@ -14,32 +14,34 @@ use crate::word::{self, Word};
 impl<'m> Translator<'_, 'm> {
     pub(super) fn aggregate(&mut self, inst: &Inst) -> Translated {
         match inst {
-            I::IntegerLiteral(literal) => self.integer_literal(literal.value),
-            I::FloatLiteral(literal) => {
+            Inst::IntegerLiteral(literal) => self.integer_literal(literal.value),
+            Inst::FloatLiteral(literal) => {
                 let digits = self.view.cx()[literal.bits].trim_start_matches("0x");
                 let bits = u128::from_str_radix(digits, 16).or_else(|_| self.malformed())?;
                 self.number(bits)
             }
-            I::StringLiteral(literal) => self.string_literal(literal.text),
-            I::Struct(value) if value.fields.len() == 1 => Ok(()),
-            I::Struct(value) => self.compose(&value.fields),
-            I::Tuple(value) => self.compose(&value.elements),
-            I::StructElementAddr(field) => {
+            Inst::StringLiteral(literal) => self.string_literal(literal.text),
+            Inst::Struct(value) if value.fields.len() == 1 => Ok(()),
+            Inst::Struct(value) => self.compose(&value.fields),
+            Inst::Tuple(value) => self.compose(&value.elements),
+            Inst::StructElementAddr(field) => {
                 let index = self.plan.field_index(self.m, field.address, field.field);
                 self.element_address(field.address, index)
             }
-            I::TupleElementAddr(element) => {
+            Inst::TupleElementAddr(element) => {
                 self.element_address(element.tuple, Some(element.index as usize))
             }
-            I::Enum(value) => self.make_enum(value.case, value.payload),
-            I::InjectEnumAddr(inject) => {
+            Inst::Enum(value) => self.make_enum(value.case, value.payload),
+            Inst::InjectEnumAddr(inject) => {
                 let (address, layout) =
                     (self.slot(inject.address)?, self.layout_of(inject.address)?);
                 let case = self.case(&layout, inject.case)?;
                 self.emit(move |m| m.inject(m.get(address), &layout, case))
             }
-            I::SelectEnum(select) => self.select(select.value, select.cases, &select.results),
-            I::SelectEnumAddr(select) => self.select(select.address, select.cases, &select.results),
+            Inst::SelectEnum(select) => self.select(select.value, select.cases, &select.results),
+            Inst::SelectEnumAddr(select) => {
+                self.select(select.address, select.cases, &select.results)
+            }
             _ => return Ok(None),
         }
         .map(Some)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ir_core::inst::BuiltinCall;
 use ir_core::{Builtin, Inst};
 
-use super::{I, Translated, Translator};
+use super::{Translated, Translator};
 use crate::calls::Results;
 use crate::heap::Storage;
 use crate::layout::Layout;
@@ -19,7 +19,7 @@ const DONE: u64 = u64::MAX;
 
 impl Translator<'_, '_> {
     pub(super) fn builtin(&mut self, inst: &Inst) -> Translated {
-        let I::BuiltinCall(call) = inst else { return Ok(None) };
+        let Inst::BuiltinCall(call) = inst else { return Ok(None) };
         if let Some(builtin) = call.name.builtin
             && (self.integer_builtin(builtin)?.is_some()
                 || self.float_builtin(builtin)?.is_some()

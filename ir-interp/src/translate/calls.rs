@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ir_core::types::{Convention, Representation, TypeKind};
 use ir_core::{BlockId, Flag, Inst, Member, Name, Type, ValueId};
 
-use super::{I, Memo, Translated, Translator};
+use super::{Memo, Translated, Translator};
 use crate::FaultKind;
 use crate::calls::Results;
 use crate::closures::{CALLEE_WORDS, Capture, Captures, FORWARDER};
@@ -15,10 +15,10 @@ use crate::word::Word;
 impl<'m> Translator<'_, 'm> {
     pub(super) fn call(&mut self, inst: &Inst) -> Translated {
         match inst {
-            I::FunctionRef(reference) => self.function(reference.function),
-            I::DynamicFunctionRef(reference) => self.function(reference.function),
-            I::ClassMethod(method) => self.class_method(method.object, method.method),
-            I::SuperMethod(method) => {
+            Inst::FunctionRef(reference) => self.function(reference.function),
+            Inst::DynamicFunctionRef(reference) => self.function(reference.function),
+            Inst::ClassMethod(method) => self.class_method(method.object, method.method),
+            Inst::SuperMethod(method) => {
                 let ty = self.type_of(method.object);
                 let class = if let TypeKind::Metatype { instance, .. } = *self.m.types.kind(ty) {
                     instance
@@ -31,19 +31,24 @@ impl<'m> Translator<'_, 'm> {
                 let code = self.m.class_method(superclass, method.method)?;
                 self.constant(&[code])
             }
-            I::WitnessMethod(method) => {
+            Inst::WitnessMethod(method) => {
                 let generics =
                     self.view.types().function(method.ty.ty()).and_then(|ty| ty.generics);
                 let count = generics.map_or(0, |generics| self.view.cx()[generics].params.len());
                 let ty = self.formal(method.conforming);
-                let code = self.m.witness_method(ty, method.method, count.saturating_sub(1))?;
+                let code = match self.m.witness_method(ty, method.method, count.saturating_sub(1)) {
+                    Err(missing) => {
+                        self.m.number_witness(ty, method.method, method.ty.ty()).ok_or(missing)?
+                    }
+                    Ok(code) => code,
+                };
                 self.constant(&[code])
             }
-            I::Apply(apply) => {
+            Inst::Apply(apply) => {
                 let results = Results::to(self.reg(self.result())?);
                 self.apply(apply.callee, &apply.args, results)
             }
-            I::BeginApply(apply) => {
+            Inst::BeginApply(apply) => {
                 // The yields and the token are next to each other.
                 let values: Vec<ValueId> = self.view.results(self.inst).collect();
                 let count =
@@ -65,23 +70,23 @@ impl<'m> Translator<'_, 'm> {
                     None => Ok(()),
                 }
             }
-            I::TryApply(apply) => {
+            Inst::TryApply(apply) => {
                 let normal = self.sole_argument(apply.normal)?;
                 let error = self.sole_argument(apply.error)?.or(Some(Reg::default()));
                 self.apply(apply.callee, &apply.args, Results { normal, error })?;
                 self.jump(apply.normal)?;
                 self.jump(apply.error)
             }
-            I::EndApply(end) => {
+            Inst::EndApply(end) => {
                 let (token, results) =
                     (self.slot(end.token)?, Results::to(self.reg(self.result())?));
                 self.emit(move |m| m.resume(m.bits(token), false, results))
             }
-            I::AbortApply(abort) => {
+            Inst::AbortApply(abort) => {
                 let token = self.slot(abort.token)?;
                 self.emit(move |m| m.resume(m.bits(token), true, Results::NONE))
             }
-            I::PartialApply(apply) => self.partial_apply(apply.callee, &apply.args),
+            Inst::PartialApply(apply) => self.partial_apply(apply.callee, &apply.args),
             _ => return Ok(None),
         }
         .map(Some)
@@ -140,6 +145,10 @@ impl<'m> Translator<'_, 'm> {
     }
 
     fn apply(&mut self, callee: ValueId, args: &[ValueId], results: Results) -> Step {
+        if self.view.has_ownership() {
+            args.iter()
+                .try_for_each(|&arg| self.check_alive(arg, FaultKind::UseAfterFree, "passed"))?;
+        }
         let (callee, slots, consumes) =
             (self.callee(callee)?, self.slots(args)?, self.consumes_callee());
         self.emit(move |m| {

@@ -3,7 +3,7 @@
 use ir_core::inst::decode_string;
 use ir_core::{BlockId, CaseList, Inst, Target, ValueId};
 
-use super::{I, Translated, Translator};
+use super::{Translated, Translator};
 use crate::machine::{Machine, Reg, Step, trap, undefined};
 use crate::word;
 
@@ -41,34 +41,36 @@ pub fn picked<T>(picks: &[Option<T>], case: usize) -> Step<&T> {
 impl Translator<'_, '_> {
     pub(super) fn control(&mut self, inst: &Inst) -> Translated {
         match inst {
-            I::Br(br) => {
+            Inst::Br(br) => {
                 let edge = self.edge(&br.target)?;
                 self.emit(move |m| edge.take(m))
             }
-            I::CondBr(br) => {
+            Inst::CondBr(br) => {
                 let edges = [self.edge(&br.on_false)?, self.edge(&br.on_true)?];
                 let condition = self.slot(br.condition)?;
                 self.emit(move |m| edges[m.bits(condition) as usize & 1].take(m))
             }
-            I::SwitchValue(switch) => {
+            Inst::SwitchValue(switch) => {
                 self.switch_value(switch.value, &switch.cases, &switch.targets)
             }
-            I::SwitchEnum(switch) => self.switch_enum(switch.value, switch.cases, &switch.targets),
-            I::SwitchEnumAddr(switch) => {
+            Inst::SwitchEnum(switch) => {
+                self.switch_enum(switch.value, switch.cases, &switch.targets)
+            }
+            Inst::SwitchEnumAddr(switch) => {
                 self.switch_enum(switch.address, switch.cases, &switch.targets)
             }
-            I::Return(exit) => self.leave(Some(exit.value), false),
-            I::Throw(exit) => self.leave(Some(exit.error), true),
-            I::ThrowAddr(_) => self.leave(None, true),
-            I::Unwind(_) => self.leave(None, false),
-            I::Yield(exit) => {
+            Inst::Return(exit) => self.leave(Some(exit.value), false),
+            Inst::Throw(exit) => self.leave(Some(exit.error), true),
+            Inst::ThrowAddr(_) => self.leave(None, true),
+            Inst::Unwind(_) => self.leave(None, false),
+            Inst::Yield(exit) => {
                 let slots = self.slots(&exit.values)?;
                 self.emit(move |m| m.suspend(&slots))?;
                 self.jump(exit.resume)?;
                 self.jump(exit.unwind)
             }
-            I::Unreachable(_) => undefined("`unreachable` is reached"),
-            I::CondFail(check) => {
+            Inst::Unreachable(_) => undefined("`unreachable` is reached"),
+            Inst::CondFail(check) => {
                 let (condition, message) = (self.slot(check.condition)?, check.message);
                 self.emit(move |m| match (m.bits(condition) & 1, message) {
                     (0, _) => Ok(()),

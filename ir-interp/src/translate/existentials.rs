@@ -3,7 +3,7 @@
 use ir_core::types::TypeKind;
 use ir_core::{BlockId, Flag, Inst, Name, Type, ValueId};
 
-use super::{I, Memo, Translated, Translator};
+use super::{Memo, Translated, Translator};
 use crate::casts::TYPE_WORD;
 use crate::layout::{EXISTENTIAL_BUFFER, Shape};
 use crate::machine::{Machine, Step, trap};
@@ -13,7 +13,7 @@ use crate::word::{self, Word};
 impl<'m> Translator<'_, 'm> {
     pub(super) fn existential(&mut self, inst: &Inst) -> Translated {
         match inst {
-            I::Metatype(metatype) => {
+            Inst::Metatype(metatype) => {
                 let TypeKind::Metatype { instance, .. } = self.view.cx()[metatype.ty.ty()] else {
                     return self.malformed();
                 };
@@ -21,11 +21,11 @@ impl<'m> Translator<'_, 'm> {
                 let word = self.m.type_word(instance);
                 self.constant(&[word])
             }
-            I::ValueMetatype(_) if self.reg(self.result())?.len == 0 => Ok(()),
-            I::ValueMetatype(metatype) => self.type_of_value(metatype.value, false),
-            I::ExistentialMetatype(metatype) => self.type_of_value(metatype.value, true),
-            I::InitExistentialAddr(init) => self.init_existential(init.address, init.concrete),
-            I::DeinitExistentialAddr(deinit) => {
+            Inst::ValueMetatype(_) if self.reg(self.result())?.len == 0 => Ok(()),
+            Inst::ValueMetatype(metatype) => self.type_of_value(metatype.value, false),
+            Inst::ExistentialMetatype(metatype) => self.type_of_value(metatype.value, true),
+            Inst::InitExistentialAddr(init) => self.init_existential(init.address, init.concrete),
+            Inst::DeinitExistentialAddr(deinit) => {
                 let address = self.slot(deinit.address)?;
                 self.emit(move |m| {
                     let ty = m.read_word(m.get(address).offset(EXISTENTIAL_BUFFER.into()))?;
@@ -35,12 +35,12 @@ impl<'m> Translator<'_, 'm> {
                     m.read_word(m.get(address)).and_then(|cell| m.free(cell))
                 })
             }
-            I::AllocExistentialBox(alloc) => {
+            Inst::AllocExistentialBox(alloc) => {
                 let layout = self.formal_layout(alloc.concrete)?;
                 self.emit_word(move |m| m.allocate_box(&layout))
             }
-            I::OpenExistentialAddr(open) => self.open_address(open.address),
-            I::OpenExistentialBox(open) => {
+            Inst::OpenExistentialAddr(open) => self.open_address(open.address),
+            Inst::OpenExistentialBox(open) => {
                 let (cell, opened) = (self.slot(open.cell)?, self.opened_slot()?);
                 self.emit_word(move |m| {
                     let ty = m.box_layout(m.get(cell))?.ty;
@@ -48,23 +48,23 @@ impl<'m> Translator<'_, 'm> {
                     Ok(m.get(cell).offset(0))
                 })
             }
-            I::OpenExistentialRef(open) => {
+            Inst::OpenExistentialRef(open) => {
                 let opened = self.opened_slot()?;
                 self.note_class(open.value, opened)
             }
-            I::OpenExistentialMetatype(open) => {
+            Inst::OpenExistentialMetatype(open) => {
                 let (metatype, opened) = (self.slot(open.metatype)?, self.opened_slot()?);
                 self.emit_total(move |m| m.set(opened, m.get(metatype)))
             }
-            I::CheckedCastBr(cast) => {
+            Inst::CheckedCastBr(cast) => {
                 self.cast_branch(cast.value, cast.target_type, cast.success, cast.failure)
             }
-            I::UnconditionalCheckedCast(cast) => {
+            Inst::UnconditionalCheckedCast(cast) => {
                 let (test, target) =
                     (self.type_test(cast.value, cast.target_type)?, self.formal(cast.target_type));
                 self.emit(move |m| if test(m)? { Ok(()) } else { m.failed_cast(target) })
             }
-            I::CheckedCastAddrBr(cast) => {
+            Inst::CheckedCastAddrBr(cast) => {
                 let labels = [cast.failure, cast.success].map(|block| self.plan.label(block));
                 let types = [cast.source_type, cast.target_type];
                 let cast = self.cast_memory([cast.source, cast.destination], types)?;
@@ -75,7 +75,7 @@ impl<'m> Translator<'_, 'm> {
                 })?;
                 labels.into_iter().try_for_each(|label| self.emit(move |m| m.jump(label)))
             }
-            I::UnconditionalCheckedCastAddr(cast) => {
+            Inst::UnconditionalCheckedCastAddr(cast) => {
                 let (types, target) =
                     ([cast.source_type, cast.target_type], self.formal(cast.target_type));
                 let cast = self.cast_memory([cast.source, cast.destination], types)?;

@@ -2,7 +2,7 @@
 
 use ir_core::{Flag, GlobalId, Inst, Name, Opcode, ValueId};
 
-use super::{I, Memo, Translated, Translator};
+use super::{Memo, Translated, Translator};
 use crate::heap::{Storage, offset_of};
 use crate::machine::{Machine, Step, undefined};
 use crate::release::Task;
@@ -11,11 +11,11 @@ use crate::word::Word;
 impl<'m> Translator<'_, 'm> {
     pub(super) fn memory(&mut self, inst: &Inst) -> Translated {
         match inst {
-            I::AllocStack(_) => {
+            Inst::AllocStack(_) => {
                 let size = self.layout_of(self.result())?.size;
                 self.emit_word(move |m| m.allocate(size, Storage::Stack))
             }
-            I::DeallocStack(dealloc) => {
+            Inst::DeallocStack(dealloc) => {
                 let reg = self.reg(dealloc.slot)?;
                 // For a closure, the last word is its context.
                 let Some(slot) = reg.slots().last() else { return self.malformed() };
@@ -25,40 +25,42 @@ impl<'m> Translator<'_, 'm> {
                     pointer => m.free(pointer),
                 })
             }
-            I::GlobalAddr(global) => {
+            Inst::GlobalAddr(global) => {
                 let address = self.global(global.global)?;
                 self.emit_word(address)
             }
-            I::GlobalValue(global) => {
+            Inst::GlobalValue(global) => {
                 let address = self.global(global.global)?;
                 self.emit_word(move |m| address(m).and_then(|address| m.read_word(address)))
             }
-            I::Load(load) => self.load(load.address),
-            I::LoadBorrow(load) => self.load(load.address),
-            I::Store(store) => self.store(store.source, store.destination),
-            I::StoreBorrow(store) => self.store(store.source, store.destination),
-            I::CopyAddr(copy) => {
+            Inst::Load(load) => self.load(load.address),
+            Inst::LoadBorrow(load) => self.load(load.address),
+            Inst::Store(store) => self.store(store.source, store.destination),
+            Inst::StoreBorrow(store) => self.store(store.source, store.destination),
+            Inst::CopyAddr(copy) => {
                 self.copy(copy.source, copy.destination, self.has(Flag::Take), self.has(Flag::Init))
             }
-            I::ExplicitCopyAddr(copy) => {
+            Inst::ExplicitCopyAddr(copy) => {
                 self.copy(copy.source, copy.destination, self.has(Flag::Take), self.has(Flag::Init))
             }
-            I::UncheckedRefCastAddr(cast) => self.copy(cast.source, cast.destination, true, true),
-            I::DestroyAddr(destroy) => self.destroy_address(destroy.address),
-            I::ReleaseValueAddr(release) => self.destroy_address(release.address),
-            I::RetainValueAddr(retain) => {
+            Inst::UncheckedRefCastAddr(cast) => {
+                self.copy(cast.source, cast.destination, true, true)
+            }
+            Inst::DestroyAddr(destroy) => self.destroy_address(destroy.address),
+            Inst::ReleaseValueAddr(release) => self.destroy_address(release.address),
+            Inst::RetainValueAddr(retain) => {
                 let (address, layout) =
                     (self.slot(retain.address)?, self.layout_of(retain.address)?);
                 self.emit(move |m| {
                     m.read(m.get(address), &layout).and_then(|value| m.retain_all(&value))
                 })
             }
-            I::IndexAddr(index) => {
+            Inst::IndexAddr(index) => {
                 let stride = self.layout_of(index.base)?.stride();
                 self.index(index.base, index.index, stride, 1)
             }
-            I::IndexRawPointer(index) => self.index(index.base, index.offset, 1, 1),
-            I::TailAddr(tail) => {
+            Inst::IndexRawPointer(index) => self.index(index.base, index.offset, 1, 1),
+            Inst::TailAddr(tail) => {
                 let (stride, next) =
                     (self.layout_of(tail.base)?.stride(), self.layout_of(self.result())?);
                 self.index(tail.base, tail.count, stride, next.align)

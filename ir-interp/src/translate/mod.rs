@@ -20,7 +20,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use ir_core::{Flag, Inst, InstId, Name, Opcode, Traits, Type, ValueId, View};
+use ir_core::{Flag, InstId, Name, Opcode, Traits, Type, ValueId, View};
 use smallvec::SmallVec;
 
 use self::plan::Plan;
@@ -306,6 +306,3 @@ fn has_no_effect(opcode: Opcode) -> bool {
             | MergeIsolationRegion
     )
 }
-
-/// Brings the views that [`Inst`] holds into a `match`.
-use Inst as I;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ir_core::types::TypeKind;
 use ir_core::{Flag, Inst, Member, Type, TypeList, ValueId};
 
-use super::{I, Translated, Translator};
+use super::{Translated, Translator};
 use crate::heap::{Contents, State, Storage};
 use crate::layout::{Class, Layout};
 use crate::machine::Step;
@@ -14,35 +14,35 @@ use crate::release::Task;
 impl Translator<'_, '_> {
     pub(super) fn object(&mut self, inst: &Inst) -> Translated {
         match inst {
-            I::AllocRef(alloc) => self.allocate(None, alloc.tail, &alloc.counts),
-            I::AllocRefDynamic(alloc) => {
+            Inst::AllocRef(alloc) => self.allocate(None, alloc.tail, &alloc.counts),
+            Inst::AllocRefDynamic(alloc) => {
                 self.allocate(Some(alloc.metatype), alloc.tail, &alloc.counts)
             }
-            I::Object(object) => self.static_object(&object.elements),
-            I::AllocBox(_) => {
+            Inst::Object(object) => self.static_object(&object.elements),
+            Inst::AllocBox(_) => {
                 let layout = self.box_contents(self.result())?;
                 self.emit_word(move |m| m.allocate_box(&layout))
             }
-            I::DeallocRef(dealloc) if self.has(Flag::Stack) => self.pop_object(dealloc.object),
-            I::DeallocStackRef(dealloc) => self.pop_object(dealloc.object),
-            I::DeallocRef(dealloc) => self.free(dealloc.object),
-            I::DeallocBox(dealloc) => self.free(dealloc.cell),
-            I::DeallocExistentialBox(dealloc) => self.free(dealloc.cell),
-            I::DeallocPartialRef(dealloc) => self.free_partial(dealloc.object, dealloc.metatype),
-            I::BeginDeallocRef(begin) => self.start_dying(begin.object),
-            I::SetDeallocating(begin) => self.start_dying(begin.object),
-            I::ProjectBox(project) => {
+            Inst::DeallocRef(dealloc) if self.has(Flag::Stack) => self.pop_object(dealloc.object),
+            Inst::DeallocStackRef(dealloc) => self.pop_object(dealloc.object),
+            Inst::DeallocRef(dealloc) => self.free(dealloc.object),
+            Inst::DeallocBox(dealloc) => self.free(dealloc.cell),
+            Inst::DeallocExistentialBox(dealloc) => self.free(dealloc.cell),
+            Inst::DeallocPartialRef(dealloc) => self.free_partial(dealloc.object, dealloc.metatype),
+            Inst::BeginDeallocRef(begin) => self.start_dying(begin.object),
+            Inst::SetDeallocating(begin) => self.start_dying(begin.object),
+            Inst::ProjectBox(project) => {
                 let layout = self.box_contents(project.cell)?;
                 let field =
                     layout.fields().get(project.index as usize).filter(|_| project.index > 0);
                 self.interior(project.cell, field.map_or(0, |field| field.offset))
             }
-            I::ProjectExistentialBox(project) => self.interior(project.cell, 0),
-            I::RefElementAddr(field) => {
+            Inst::ProjectExistentialBox(project) => self.interior(project.cell, 0),
+            Inst::RefElementAddr(field) => {
                 let offset = self.field_offset(field.object, field.field)?;
                 self.interior(field.object, offset)
             }
-            I::RefTailAddr(tail) => {
+            Inst::RefTailAddr(tail) => {
                 let (class, element) =
                     (self.class_of(tail.object)?, self.layout_of(self.result())?);
                 self.interior(tail.object, class.size.next_multiple_of(element.align))

@@ -2,7 +2,7 @@
 
 use ir_core::{Flag, Inst, Opcode, ValueId};
 
-use super::{I, Translated, Translator};
+use super::{Translated, Translator};
 use crate::FaultKind;
 use crate::layout::{Layout, Shape};
 use crate::machine::{Machine, Pc, Step, Stop, trap};
@@ -13,85 +13,85 @@ impl Translator<'_, '_> {
     pub(super) fn reference(&mut self, inst: &Inst) -> Translated {
         let Some(operand) = self.view.operand_values(self.inst).next() else { return Ok(None) };
         match inst {
-            I::StrongRetain(_)
-            | I::RetainValue(_)
-            | I::UnmanagedRetainValue(_)
-            | I::CopyValue(_)
-            | I::ExplicitCopyValue(_) => self.retain(operand),
-            I::StrongRelease(_) | I::ReleaseValue(_) | I::UnmanagedReleaseValue(_) => {
+            Inst::StrongRetain(_)
+            | Inst::RetainValue(_)
+            | Inst::UnmanagedRetainValue(_)
+            | Inst::CopyValue(_)
+            | Inst::ExplicitCopyValue(_) => self.retain(operand),
+            Inst::StrongRelease(_) | Inst::ReleaseValue(_) | Inst::UnmanagedReleaseValue(_) => {
                 self.release(operand)
             }
-            I::DestroyValue(_) => {
+            Inst::DestroyValue(_) => {
                 if let Some(&slot) = self.plan.owner_slots.get(&operand) {
                     self.emit_total(move |m| m.set_bits(slot, m.here().into()))?;
                 }
                 self.release(operand)
             }
-            I::BeginBorrow(_) => {
+            Inst::BeginBorrow(_) => {
                 if let Some(&slot) = self.plan.owner_slots.get(&operand) {
                     self.emit_total(move |m| m.set(slot, Word::ZERO))?;
                 }
                 self.check_alive(operand, FaultKind::UseAfterFree, "borrowed")
             }
-            I::EndBorrow(_) => self.end_borrow(operand),
-            I::FixLifetime(_) if self.view.has_ownership() => {
+            Inst::EndBorrow(_) => self.end_borrow(operand),
+            Inst::FixLifetime(_) if self.view.has_ownership() => {
                 self.check_alive(operand, FaultKind::UseAfterFree, "used")
             }
-            I::FixLifetime(_) | I::EndLifetime(_) => Ok(()),
-            I::IsUnique(_) => {
+            Inst::FixLifetime(_) | Inst::EndLifetime(_) => Ok(()),
+            Inst::IsUnique(_) => {
                 let address = self.slot(operand)?;
                 self.emit_word(move |m| {
                     let reference = m.read_word(m.get(address))?;
                     Ok(Word::plain(m.is_unique(reference)?.into()))
                 })
             }
-            I::BeginCowMutation(_) => {
+            Inst::BeginCowMutation(_) => {
                 let buffer = self.slot(operand)?;
                 self.emit_word(move |m| Ok(Word::plain(m.is_unique(m.get(buffer))?.into())))
             }
-            I::IsEscapingClosure(_) => self.has_escaped(operand),
-            I::DestroyNotEscapedClosure(_) => {
+            Inst::IsEscapingClosure(_) => self.has_escaped(operand),
+            Inst::DestroyNotEscapedClosure(_) => {
                 self.has_escaped(operand).and_then(|()| self.release(operand))
             }
-            I::StrongCopyUnownedValue(_) | I::StrongCopyUnmanagedValue(_) => {
+            Inst::StrongCopyUnownedValue(_) | Inst::StrongCopyUnmanagedValue(_) => {
                 let (from, is_checked) =
-                    (self.slot(operand)?, matches!(inst, I::StrongCopyUnownedValue(_)));
+                    (self.slot(operand)?, matches!(inst, Inst::StrongCopyUnownedValue(_)));
                 self.emit_word(move |m| m.strengthen(m.get(from), is_checked))
             }
-            I::StrongRetainUnowned(_) => {
+            Inst::StrongRetainUnowned(_) => {
                 let from = self.slot(operand)?;
                 self.emit(move |m| m.strengthen(m.get(from), true).map(drop))
             }
-            I::LoadUnowned(_) => {
+            Inst::LoadUnowned(_) => {
                 let address = self.slot(operand)?;
                 self.emit_word(move |m| {
                     m.read_word(m.get(address)).and_then(|word| m.strengthen(word, true))
                 })
             }
-            I::LoadWeak(_) => {
+            Inst::LoadWeak(_) => {
                 let address = self.slot(operand)?;
                 self.emit_word(move |m| {
                     let weak = m.read_word(m.get(address))?;
                     Ok(m.upgrade(weak)?.unwrap_or(Word::ZERO))
                 })
             }
-            I::StoreWeak(_) | I::StoreUnowned(_) => {
+            Inst::StoreWeak(_) | Inst::StoreUnowned(_) => {
                 let (from, address) =
                     (self.slot(operand)?, self.slot(self.view.operand(self.inst, 1))?);
                 self.check_alive(operand, FaultKind::UseAfterFree, "used")?;
                 self.emit(move |m| m.write(m.get(address), &[m.get(from).uncounted()], 8))
             }
-            I::UncheckedTrivialBitCast(_)
-            | I::UncheckedBitwiseCast(_)
-            | I::RefToRawPointer(_)
-            | I::RawPointerToRef(_)
-            | I::RefToUnowned(_)
-            | I::UnownedToRef(_)
-            | I::UnownedCopyValue(_)
-            | I::RefToUnmanaged(_)
-            | I::UnmanagedToRef(_)
-            | I::BridgeObjectToWord(_) => self.reinterpret(operand),
-            I::ConvertEscapeToNoEscape(_) => {
+            Inst::UncheckedTrivialBitCast(_)
+            | Inst::UncheckedBitwiseCast(_)
+            | Inst::RefToRawPointer(_)
+            | Inst::RawPointerToRef(_)
+            | Inst::RefToUnowned(_)
+            | Inst::UnownedToRef(_)
+            | Inst::UnownedCopyValue(_)
+            | Inst::RefToUnmanaged(_)
+            | Inst::UnmanagedToRef(_)
+            | Inst::BridgeObjectToWord(_) => self.reinterpret(operand),
+            Inst::ConvertEscapeToNoEscape(_) => {
                 let (to, layout) = self.typed_result()?;
                 let from = self.reg_as(operand, &layout)?;
                 self.emit_total(move |m| {
@@ -141,14 +141,17 @@ impl Translator<'_, '_> {
         })
     }
 
-    fn check_alive(&mut self, value: ValueId, kind: FaultKind, deed: &'static str) -> Step {
+    pub(super) fn check_alive(
+        &mut self,
+        value: ValueId,
+        kind: FaultKind,
+        deed: &'static str,
+    ) -> Step {
         let reg = self.reg(value)?;
         if self.view.ty(value).is_address() || !self.layout_of(value)?.counted {
             return Ok(());
         }
-        self.emit(move |m| {
-            reg.slots().try_for_each(|slot| m.check_alive(&[m.get(slot)], kind, deed))
-        })
+        self.emit(move |m| m.heap.check_alive(m.words(reg), kind, deed))
     }
 
     fn end_borrow(&mut self, borrow: ValueId) -> Step {

@@ -45,6 +45,9 @@ pub struct Folders {
     /// Swift programs, each NAME.swift with its output in NAME.out. May be repeated.
     #[arg(long, value_name = "DIR")]
     programs: Vec<PathBuf>,
+    /// Swift programs for the interpreter, beside those of ir-interp/programs.
+    #[arg(long, value_name = "DIR")]
+    freestanding: Option<PathBuf>,
     /// Files named valid_*.sil and invalid_*.sil, and more Swift programs.
     #[arg(long, value_name = "DIR")]
     cases: Option<PathBuf>,
@@ -75,9 +78,12 @@ pub enum Stage {
     CanonicalOssa,
     NoOwnership,
     OptimizedWithDebugInfo,
+    Optimized,
+    OptimizedWholeModule,
 }
 
 impl Stage {
+    /// The stages whose text differs in kind.
     const ALL: [Self; 4] =
         [Self::Raw, Self::CanonicalOssa, Self::NoOwnership, Self::OptimizedWithDebugInfo];
 
@@ -88,6 +94,8 @@ impl Stage {
             Self::Raw => ("raw", &["-emit-silgen"]),
             Self::CanonicalOssa => ("ossa", &["-emit-sil", "-Xllvm", KEEP_OWNERSHIP]),
             Self::NoOwnership => ("plain", &["-emit-sil"]),
+            Self::Optimized => ("O", &["-emit-sil", "-O"]),
+            Self::OptimizedWholeModule => ("wmo", &["-emit-sil", "-O", "-wmo"]),
             Self::OptimizedWithDebugInfo => {
                 ("debug", &["-emit-sil", "-O", "-g", "-Xllvm", "-sil-print-debuginfo"])
             }
@@ -131,6 +139,7 @@ impl<'a> Corpus<'a> {
             let beside = |name| Some(suite.with_file_name(name)).filter(|folder| folder.is_dir());
             folders.dialects = folders.dialects.or_else(|| beside("dialects"));
             folders.cases = folders.cases.or_else(|| beside("cases"));
+            folders.freestanding = folders.freestanding.or_else(|| beside("freestanding"));
             if folders.programs.is_empty() {
                 folders.programs.extend(["programs", "freestanding"].into_iter().flat_map(beside));
             }
@@ -183,16 +192,25 @@ impl<'a> Corpus<'a> {
         sources.par_iter().map(|file| self.compile(file, Stage::CanonicalOssa)).collect()
     }
 
+    /// The sources of the programs that need no library.
+    pub fn freestanding(&self) -> Result<Vec<Input>> {
+        let own = crate::cargo::workspace_root().join("ir-interp/programs");
+        self.files(self.folders.freestanding.iter().chain([&own]), ".swift")
+    }
+
     fn swift_sources(&self) -> Result<Vec<Input>> {
         self.files(self.folders.programs.iter().chain(&self.folders.cases), ".swift")
     }
 
     fn compile(&self, file: &Input, stage: Stage) -> Result<Input> {
+        self.compile_text(Source { name: &file.name, text: &file.text()? }, stage)
+    }
+
+    pub fn compile_text(&self, source: Source<'_>, stage: Stage) -> Result<Input> {
         let (stage, flags) = stage.name_and_flags();
-        let name = format!("{}.{stage}", file.name.trim_end_matches(".swift"));
+        let name = format!("{}.{stage}", source.name.trim_end_matches(".swift"));
         let arguments = [flags, &["-module-name", "main", "-o", "out.sil"]].concat();
-        let outcome =
-            self.swift.swiftc(Source { name: &file.name, text: &file.text()? }, &arguments)?;
+        let outcome = self.swift.swiftc(source, &arguments)?;
         let path = outcome.require_success("swiftc").context(name.clone())?.file("out.sil");
         Ok(Input { name, path })
     }

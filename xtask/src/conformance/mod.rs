@@ -5,6 +5,7 @@
 mod analyses;
 mod corpus;
 mod faults;
+mod interpreter;
 mod optimizer;
 mod oracle;
 mod ossa;
@@ -67,6 +68,8 @@ enum Section {
     Faults,
     /// The analyses agree with those of sil-opt.
     Analyses,
+    /// Interpreted programs print what compiled ones do, and fast enough.
+    Interpreter,
     /// Optimized programs still compile and behave.
     Optimize,
     /// Each pass alone keeps programs right, and `-O` keeps valid SIL valid.
@@ -98,6 +101,7 @@ impl Section {
             Self::Verify => verifier::measure(bench, report),
             Self::Faults => faults::measure(bench, report),
             Self::Analyses => analyses::measure(bench, report),
+            Self::Interpreter => interpreter::measure(bench, report),
             Self::Optimize => optimizer::programs(bench, report),
             Self::Passes => passes::measure(bench, report),
             Self::Counts => passes::counts::measure(bench, report),

@@ -71,7 +71,8 @@ impl Ossa {
         command
     }
 
-    fn attempt(&self, arguments: &[&str], file: &Path) -> Result<Run> {
+    /// Runs a command that may fail.
+    pub fn attempt(&self, arguments: &[&str], file: &Path) -> Result<Run> {
         let folder = tempfile::tempdir()?;
         let outcome = Outcome::record(&mut self.command(arguments, file), folder.path(), LIMIT)?;
         Ok(Run { outcome, _folder: folder })
