@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::listing::{Number, function_lines, subject};
 use super::{Agreement, Difference, Measure, Subject, for_each_line, list_field};
-use crate::conformance::process::{Outcome, read_text};
+use crate::conformance::process::Outcome;
 use crate::conformance::sil_text::opcode;
 
 #[derive(Default, PartialEq)]
@@ -37,8 +37,7 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
     })?;
 
     // The dump names no caller, but follows the order of the module that the same run prints.
-    let outcome = module.run_swift("-basic-callee-printer", "out.sil")?;
-    let printed = read_text(&outcome.file("out.sil"))?;
+    let (outcome, printed) = module.transform("-basic-callee-printer")?;
     let calls: Vec<_> = function_lines(&printed).filter(|(.., line)| is_call(line)).collect();
     let swift_lists = swift_lists(&outcome)?;
     ensure!(calls.len() == swift_lists.len(), "sil-opt lists other calls than it prints");

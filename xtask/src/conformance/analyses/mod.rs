@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -23,7 +24,7 @@ use self::listing::{Line, Listing, Number};
 use super::Bench;
 use super::corpus::{Input, STANDARD_LIBRARY};
 use super::oracle::Source;
-use super::process::Outcome;
+use super::process::{Outcome, read_text};
 use super::report::Report;
 
 type Comparison = fn(&Subject<'_>, &mut Agreement) -> Result<()>;
@@ -40,9 +41,11 @@ const COMPARISONS: [Comparison; 6] = [
 pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut inputs = Vec::from_iter(bench.corpus.library(STANDARD_LIBRARY)?);
     inputs.extend(bench.corpus.programs()?.into_iter().map(|program| program.sil));
+    let crashes = Mutex::default();
     let compare_all = |input: &Input| -> Result<Vec<Agreement>> {
         let text = input.text()?;
-        let subject = Subject { bench, input, text: &text, listing: Listing::new(&text) };
+        let subject =
+            Subject { bench, input, text: &text, listing: Listing::new(&text), crashes: &crashes };
         let compare = |comparison: &Comparison| {
             let mut agreement = Agreement::default();
             comparison(&subject, &mut agreement).with_context(|| input.to_string())?;
@@ -51,7 +54,10 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         COMPARISONS.par_iter().map(compare).collect()
     };
     let agreements = inputs.par_iter().map(compare_all).collect::<Result<Vec<_>>>()?;
-    agreements.into_iter().flatten().fold(Agreement::default(), Agreement::merge).report(report)
+    agreements.into_iter().flatten().fold(Agreement::default(), Agreement::merge).report(report)?;
+    let mut crashes = crashes.into_inner()?;
+    crashes.sort();
+    report.list("dumps compared only in part, as sil-opt crashes", &crashes)
 }
 
 /// A module that both sides analyze.
@@ -60,6 +66,7 @@ struct Subject<'a> {
     input: &'a Input,
     text: &'a str,
     listing: Listing<'a>,
+    crashes: &'a Mutex<Vec<String>>,
 }
 
 impl Subject<'_> {
@@ -67,19 +74,31 @@ impl Subject<'_> {
     fn run_swift(&self, pass: &str, output: &str) -> Result<Outcome> {
         let swift = self.bench.swift;
         // It cannot read its own dump of a library, so it gets the library itself.
-        let outcome = if self.input.name == STANDARD_LIBRARY {
-            swift.sil_opt_on_library(STANDARD_LIBRARY, &[pass, "-o", output])?
+        if self.input.name == STANDARD_LIBRARY {
+            swift.sil_opt_on_library(STANDARD_LIBRARY, &[pass, "-o", output])
         } else {
             let source = Source { name: "main.sil", text: self.text };
-            swift.sil_opt(source, &[pass, "-module-name", "main", "-o", output])?
-        };
-        outcome.require_success("sil-opt")?;
-        Ok(outcome)
+            swift.sil_opt(source, &[pass, "-module-name", "main", "-o", output])
+        }
     }
 
-    /// Streams what a dumping pass of `sil-opt` prints.
+    /// The outcome of a pass of `sil-opt`, and the module after it.
+    fn transform(&self, pass: &str) -> Result<(Outcome, String)> {
+        let outcome = self.run_swift(pass, "out.sil")?;
+        let printed = read_text(&outcome.require_success("sil-opt")?.file("out.sil"))?;
+        Ok((outcome, printed))
+    }
+
+    /// Streams what a dumping pass of `sil-opt` prints, as far as it gets before a crash.
     fn read_dump(&self, pass: &str, visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
-        for_each_line(&self.run_swift(pass, "/dev/null")?.file("stdout"), visit)
+        let outcome = self.run_swift(pass, "/dev/null")?;
+        if outcome.code.is_some() {
+            outcome.require_success("sil-opt")?;
+        } else {
+            let crash = format!("{}: {pass} {}", self.input.name, outcome.complaint()?);
+            self.crashes.lock().expect("no thread panics").push(crash);
+        }
+        for_each_line(&outcome.file("stdout"), visit)
     }
 
     /// Streams the records of `ossa analyze ARGUMENTS`, each with its function.
@@ -145,10 +164,11 @@ fn list_field<'a>(
     Some(record[field].as_array()?.iter().filter_map(Value::as_str))
 }
 
+/// Visits the lines of a file, but for a last one that was cut short.
 fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
     let mut reader = BufReader::new(File::open(path)?);
     let mut line = String::new();
-    while reader.read_line(&mut line)? > 0 {
+    while reader.read_line(&mut line)? > 0 && line.ends_with('\n') {
         visit(line.trim_end())?;
         line.clear();
     }

@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::listing::{Number, function_lines, number};
 use super::{Agreement, Measure, Subject, list_field, value_field};
-use crate::conformance::process::read_text;
 
 /// Swift's word for an effect, and ours. The first four apply to arguments too.
 const EFFECTS: [(&str, &str); 6] = [
@@ -43,8 +42,7 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
         Some(())
     })?;
 
-    let printed =
-        read_text(&module.run_swift("-compute-side-effects", "out.sil")?.file("out.sil"))?;
+    let (_, printed) = module.transform("-compute-side-effects")?;
     for (function, summary) in summaries(&printed) {
         // A declaration has no line to speak of.
         let Some(entry) = module.listing.line(function, 0).filter(|_| summary.is_computed) else {
