@@ -198,7 +198,7 @@ fn run_on_function(
 }
 
 /// Passes leave a function alone if it asks for that, or awaits the mandatory passes.
-fn may_optimize(view: View<'_>) -> bool {
+pub fn may_optimize(view: View<'_>) -> bool {
     !view.header().is_some_and(|header| header.has(FunctionFlag::NoOptimization))
         && (view.stage() != Stage::Raw
             || !view.all_insts().any(|inst| view.opcode(inst).is(Traits::RAW)))

@@ -13,5 +13,5 @@ pub use analysis::{Analysis, AnalysisOptions, AnalysisPrinter, ModuleAnalysis, R
 pub use check::{Check, Coverage, Tier, Verdict, verify};
 pub use contain::Crash;
 pub use kinds::{FunctionPass, ModulePass, Pass, Pipeline};
-pub use manager::{PassError, PassManager, PassStats};
+pub use manager::{PassError, PassManager, PassStats, may_optimize};
 pub use registry::{Registry, UnknownName};
