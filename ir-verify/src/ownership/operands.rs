@@ -25,10 +25,11 @@ pub(super) fn check<'a>(
             if !is_old_borrow_of_unowned(view, operand) && reported.insert(value) {
                 report_mismatch(view, operand, role, findings);
             }
-        } else if matches!(role, OperandOwnership::EndBorrow | OperandOwnership::Reborrow) {
-            if !opens_scope(view, underlying_phi(view, value)) && reported.insert(value) {
-                report_end_without_scope(view, operand, findings);
-            }
+        } else if matches!(role, OperandOwnership::EndBorrow | OperandOwnership::Reborrow)
+            && !opens_scope(view, underlying_phi(view, value))
+            && reported.insert(value)
+        {
+            report_end_without_scope(view, operand, findings);
         }
     }
 }
