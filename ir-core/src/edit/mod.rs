@@ -217,12 +217,6 @@ impl<'a> Editor<'a> {
         self.record(Changes::INSTRUCTIONS);
     }
 
-    /// Sets the location and scope of `inst`.
-    pub fn set_debug_info(&mut self, inst: InstId, debug: crate::DebugInfo) {
-        self.function.debug[inst] = debug;
-        self.record(Changes::INSTRUCTIONS);
-    }
-
     /// Erases `inst`, whose results must be unused.
     #[track_caller]
     pub fn erase(&mut self, inst: InstId) {
