@@ -55,32 +55,32 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     report::violations(view, &places, solution, &violations, findings);
 }
 
-/// What `action` demands of a cell and does to it; `owns` is whether its type needs destroying.
-fn rule(action: Action, owns: bool) -> (Conditions, Change) {
+/// What `action` demands of a cell and does to it; `owns` is whether its type needs destroying, and
+/// `is_destroyed` whether destroying its place looks at it.
+fn rule(action: Action, owns: bool, is_destroyed: bool) -> (Conditions, Change) {
     let filled =
         |needs_destroying: bool| Change::Set(if owns && needs_destroying { OWNING } else { 0 });
-    // Replacing or destroying bits does not read them.
-    let if_owning = if owns { VACANT } else { 0 };
+    let if_destroyed = if is_destroyed { VACANT } else { 0 };
     match action {
         Action::Allocate => (0, Change::Set(VACANT)),
         Action::Receive { needs_destroying } => (0, filled(needs_destroying)),
         Action::Read | Action::HandBack => (VACANT | FREED, Change::Keep),
         Action::Modify { needs_destroying } => (VACANT | FREED, filled(needs_destroying)),
         Action::Take => (VACANT | FREED, Change::Set(VACANT)),
-        Action::Destroy => (if_owning | FREED, Change::Set(VACANT)),
+        Action::Destroy => (if_destroyed | FREED, Change::Set(VACANT)),
         Action::Init { needs_destroying } => (OWNING | FREED, filled(needs_destroying)),
-        Action::Assign { needs_destroying } => (if_owning | FREED, filled(needs_destroying)),
+        Action::Assign { needs_destroying } => (if_destroyed | FREED, filled(needs_destroying)),
         Action::Prepare => (OWNING | FREED, Change::Keep),
         Action::LearnTrivial => (0, Change::RuleOut(OWNING)),
         Action::GiveUp => (OWNING, Change::Set(FREED)),
-        Action::EndLoan => (if_owning, Change::Set(FREED)),
+        Action::EndLoan => (if_destroyed, Change::Set(FREED)),
         Action::ForgetFromHere => (0, Change::Set(0)),
     }
 }
 
 fn add_steps(places: &Places, event: &Event, steps: &mut Vec<Step<Event>>) {
-    let mut add = |cells: std::ops::Range<u32>, owns| {
-        let (forbidden, change) = rule(event.action, owns);
+    let mut add = |cells: std::ops::Range<u32>, owns, is_destroyed| {
+        let (forbidden, change) = rule(event.action, owns, is_destroyed);
         if !cells.is_empty() {
             steps.push(Step {
                 inst: event.inst,
@@ -96,8 +96,11 @@ fn add_steps(places: &Places, event: &Event, steps: &mut Vec<Step<Event>>) {
         Action::ForgetFromHere => places.cells_from(event.place),
         _ => places.cells(event.place),
     };
-    add(owning, true);
-    add(trivial, false);
+    // Destroying does not read plain bits, unless they are all that a noncopyable value has.
+    let is_noncopyable =
+        !trivial.is_empty() && owning.is_empty() && places.is_noncopyable(event.place);
+    add(owning, true, true);
+    add(trivial, false, is_noncopyable);
 }
 
 /// The addresses that the coroutine call `begin` gives, with their conventions.

@@ -22,6 +22,7 @@ struct Place {
     split_as: Option<Type>,
     /// On a root: whether something that we cannot follow happens to it.
     is_lost: bool,
+    is_noncopyable: bool,
     /// The cells of the parts that need destroying, and of those that do not.
     cells: [Range<u32>; 2],
     /// Where the cells of the first root that is not before it start.
@@ -52,6 +53,7 @@ impl Places {
             ty,
             split_as: None,
             is_lost: false,
+            is_noncopyable: false,
             cells,
             next_root_cells: [0; 2],
         });
@@ -125,6 +127,9 @@ impl Places {
             }
         };
         let own: Vec<[u32; 2]> = self.all.iter().zip(0..).map(own_cells).collect();
+        for place in self.all.iter_mut().filter(|place| place.split_as.is_some()) {
+            place.is_noncopyable = types.properties(place.ty).copyable == Fact::No;
+        }
         let mut total = 0;
         for kind in 0..2 {
             let parent = |place: usize| self.all[place].parent.map(|(parent, _)| parent as usize);
@@ -163,6 +168,11 @@ impl Places {
         words.push(view.value_label(current.address));
         words.reverse();
         words.join(".")
+    }
+
+    /// Whether `place` is split into fields, and its type may not be copied.
+    pub fn is_noncopyable(&self, place: PlaceId) -> bool {
+        self.all[place as usize].is_noncopyable
     }
 
     /// Whether only some fields of `place` have places of their own.

@@ -1,12 +1,45 @@
 //! Describes the faults of memory lifetimes, each once.
 
 use hashbrown::HashSet;
-use ir_core::{Findings, Opcode, Site, View};
+use ir_core::{Findings, InstId, Opcode, Site, View};
 
 use super::event::{Action, Event};
-use super::places::Places;
+use super::places::{PlaceId, Places};
 use super::{FREED, OWNING};
 use crate::flow::{Solution, Violation, note_path};
+
+/// Tells new faults from the further effects of those that have been reported.
+#[derive(Default)]
+struct KnownFaults {
+    /// The instructions that have gone wrong: with their root if they do not name it, as an exit.
+    sites: HashSet<(InstId, Option<PlaceId>)>,
+    causes: HashSet<(InstId, PlaceId)>,
+    roots: HashSet<PlaceId>,
+    /// The roots that are destroyed before they have a value, which then leaks.
+    destroyed_early: HashSet<PlaceId>,
+}
+
+impl KnownFaults {
+    fn is_new_site(&mut self, root: PlaceId, event: Event) -> bool {
+        self.causes.insert((event.inst, root));
+        self.sites.insert((event.inst, event.operand.is_none().then_some(root)))
+    }
+
+    /// Without a known `cause`, only the first fault of each root counts.
+    fn is_new_fault(&mut self, root: PlaceId, event: Event, cause: Option<Event>) -> bool {
+        let has_new_cause = cause.is_some_and(|cause| {
+            let is_unblamed = self.causes.insert((cause.inst, root));
+            is_unblamed || cause.inst == event.inst
+        });
+        let is_new = self.roots.insert(root) || has_new_cause;
+        match (event.action, cause.map(|cause| cause.action)) {
+            (Action::Destroy, Some(Action::Allocate)) => _ = self.destroyed_early.insert(root),
+            (Action::GiveUp, _) if self.destroyed_early.remove(&root) => return false,
+            _ => {}
+        }
+        is_new
+    }
+}
 
 pub(super) fn violations(
     view: View<'_>,
@@ -19,22 +52,16 @@ pub(super) fn violations(
         return;
     }
     let by_cell = places.by_cell();
-    // The instructions that a finding about each root has blamed or been placed at.
-    let (mut blamed, mut faulty) = (HashSet::new(), HashSet::new());
+    let mut known = KnownFaults::default();
     for &violation in violations {
         let event = solution.steps[violation.step].tag;
         let root = places.root(event.place);
-        if blamed.contains(&(root, event.inst, false)) {
+        if !known.is_new_site(root, event) {
             continue;
         }
         let trace = solution.trace(violation);
         let cause = trace.as_ref().map(|trace| solution.steps[trace.cause].tag);
-        let is_first = faulty.insert(root);
-        let is_new = cause.is_some_and(|cause| {
-            !blamed.contains(&(root, cause.inst, false)) && blamed.insert((root, cause.inst, true))
-        });
-        blamed.insert((root, event.inst, false));
-        if !is_first && !is_new {
+        if !known.is_new_fault(root, event, cause) {
             continue;
         }
         let is_whole = |cells: &std::ops::Range<u32>| {

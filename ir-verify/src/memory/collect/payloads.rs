@@ -59,11 +59,7 @@ impl Collector<'_> {
     pub(super) fn remember_enum(&mut self, value: ValueId, place: PlaceId) {
         const MOST_PLACES: usize = 4;
         let view = self.view;
-        if view
-            .types()
-            .decl(view.ty(value).ty())
-            .is_some_and(|(_, decl)| decl.kind == DeclKind::Enum)
-        {
+        if is_enum(view, view.ty(value).ty()) {
             let places = self.enums.entry(original(view, value)).or_default();
             if !places.contains(&place) {
                 places.insert(0, place);
@@ -104,6 +100,10 @@ impl Collector<'_> {
             }
         }
     }
+}
+
+pub(super) fn is_enum(view: View<'_>, ty: Type) -> bool {
+    view.types().decl(ty).is_some_and(|(_, decl)| decl.kind == DeclKind::Enum)
 }
 
 /// The value that `value` is a copy or a borrow of, as far back as is worth looking.

@@ -2,8 +2,9 @@
 
 use ir_core::inst::{DebugOperand, DebugValue};
 use ir_core::types::Convention;
-use ir_core::{Flag, Imm, InstId, MemoryUse, Opcode, OperandId, Ownership, Release, Traits, View};
+use ir_core::{Flag, Imm, InstId, MemoryUse, Opcode, OperandId, Release, Traits, View};
 
+use super::payloads::is_enum;
 use super::{Collector, Payload, Pointee};
 use crate::memory::argument_convention;
 use crate::memory::event::Action;
@@ -43,11 +44,10 @@ impl Collector<'_> {
             O::LoadWeak | O::StoreWeak | O::LoadUnowned | O::StoreUnowned => {
                 return self.places.lose(place);
             }
-            O::Store if view.ownership(view.operand(inst, 0)) == Ownership::None => {
-                match view.flags(inst).has(Flag::Assign) {
-                    true => Action::Assign { needs_destroying: false },
-                    false => Action::Init { needs_destroying: false },
-                }
+            // Only an enum may be left behind for having been stored as bits.
+            O::Store if view.flags(inst).has(Flag::Trivial) => {
+                let ty = view.ty(view.value(operand)).ty();
+                Action::Init { needs_destroying: needs_destroying && !is_enum(view, ty) }
             }
             O::DebugValue if describes_contents(view, inst) => Action::Read,
             // What is lent to the slot, or borrowed from it past a branch, is the ownership check's.
