@@ -1,11 +1,14 @@
 //! Which values stand for the same reference counts.
 
+use std::cell::OnceCell;
+
 use ir_core::types::{Fact, TypeKind};
 use ir_core::{
-    Analysis, Changes, DeclKind, DeclTraits, Def, InstId, Name, Opcode, Type, ValueId, View, inst,
+    Analysis, BlockId, Changes, DeclKind, DeclTraits, Def, IdMap, InstId, Name, Opcode, OperandId,
+    Type, ValueId, View, inst,
 };
 
-use crate::{Origins, Through};
+use crate::{Dominators, Origins, Through};
 
 /// The RC root of each value: retaining or releasing a value does the same as to its root.
 ///
@@ -25,8 +28,42 @@ impl Analysis for RcIdentity {
     const DEPENDS_ON: Changes = Changes::INSTRUCTIONS;
 
     fn compute(view: View<'_>) -> Self {
-        Self(Origins::by_steps(&view, |value| step(view, value)))
+        let empty_enums = OnceCell::new();
+        // Where an enum is known to have no payload, a new one without a payload stands for it.
+        let passed = |input: OperandId| {
+            let value = view.value(input);
+            let is_empty =
+                view.def_as::<inst::Enum>(value).is_some_and(|made| made.payload.is_none())
+                    && !may_have_deinit(view, view.ty(value).ty());
+            let known = || {
+                empty_enums.get_or_init(|| enums_without_payload(view))
+                    [view.block_of(view.user(input))]
+            };
+            is_empty.then(known).flatten().unwrap_or(value)
+        };
+        Self(Origins::by_steps_and_inputs(&view, |value| step(view, value), passed))
     }
+}
+
+/// For each block, the enum that the nearest `switch_enum` above it has found without a payload.
+fn enums_without_payload(view: View<'_>) -> IdMap<BlockId, Option<ValueId>> {
+    let found_on_entry = |block| {
+        let edge = view.sole_incoming(block)?;
+        let terminator = view.edge_terminator(edge);
+        let switch = view.get::<inst::SwitchEnum>(terminator)?;
+        let name =
+            view.cx()[*view.cx()[switch.cases].get(view.edges(terminator).position_of(edge))?].name;
+        let (types, ty) = (view.types(), view.ty(switch.value).ty());
+        let is_declared =
+            types.optional_payload(ty).is_some() || types.decl(ty)?.1.case_index(name).is_some();
+        (is_declared && types.payload_type(ty, name).is_none() && !may_have_deinit(view, ty))
+            .then_some(switch.value)
+    };
+    let (dominators, mut known) = (view.analysis::<Dominators>(), IdMap::default());
+    for block in dominators.preorder() {
+        known[block] = found_on_entry(block).or_else(|| known[dominators.idom(block)?]);
+    }
+    known
 }
 
 fn step(view: View<'_>, value: ValueId) -> Option<ValueId> {

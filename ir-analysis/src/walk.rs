@@ -1,6 +1,6 @@
 //! Looking through the instructions that make one value out of another.
 
-use ir_core::{Def, Function, IdMap, Opcode, ValueId};
+use ir_core::{Def, Function, IdMap, Opcode, OperandId, ValueId};
 
 use crate::adjacency::Adjacency;
 use crate::tree::Tree;
@@ -160,19 +160,30 @@ impl Origins {
     }
 
     /// Looks through what `step` does, and through phis.
-    pub fn by_steps(function: &Function, mut step: impl FnMut(ValueId) -> Option<ValueId>) -> Self {
+    pub fn by_steps(function: &Function, step: impl FnMut(ValueId) -> Option<ValueId>) -> Self {
+        Self::by_steps_and_inputs(function, step, |input| function.value(input))
+    }
+
+    /// The same, with a say in which value each input of a phi stands for.
+    pub(crate) fn by_steps_and_inputs(
+        function: &Function,
+        mut step: impl FnMut(ValueId) -> Option<ValueId>,
+        passed: impl Fn(OperandId) -> ValueId,
+    ) -> Self {
         let mut steps = Vec::new();
         for value in function.all_values() {
             match step(value) {
                 Some(source) => steps.push((source, value)),
-                None => steps.extend(phi_sources(function, value).map(|source| (source, value))),
+                None => {
+                    steps.extend(phi_operands(function, value).map(|input| (passed(input), value)))
+                }
             }
         }
         Self::from_steps(function, &steps)
     }
 
     /// Each step is a source and a value made from it.
-    pub(crate) fn from_steps(function: &Function, steps: &[(ValueId, ValueId)]) -> Self {
+    fn from_steps(function: &Function, steps: &[(ValueId, ValueId)]) -> Self {
         if steps.is_empty() {
             return Self::default();
         }
@@ -214,6 +225,10 @@ pub(crate) fn phi_sources(
     function: &Function,
     value: ValueId,
 ) -> impl Iterator<Item = ValueId> + '_ {
+    phi_operands(function, value).map(|operand| function.value(operand))
+}
+
+fn phi_operands(function: &Function, value: ValueId) -> impl Iterator<Item = OperandId> + '_ {
     let is_fed = match function.def(value) {
         Def::Argument(block) if block != function.entry() => {
             let position = function.position(value);
@@ -221,6 +236,5 @@ pub(crate) fn phi_sources(
         }
         _ => false,
     };
-    let inputs = is_fed.then(|| function.phi_inputs(value)).into_iter().flatten();
-    inputs.map(|operand| function.value(operand))
+    is_fed.then(|| function.phi_inputs(value)).into_iter().flatten()
 }
