@@ -152,6 +152,13 @@ impl Accesses {
         access
     }
 
+    /// The storage that all the inputs of `phi` name, each with a base of its own.
+    fn common_storage(&self, view: View<'_>, phi: ValueId) -> Option<Storage> {
+        let mut storages = phi_sources(&view, phi).map(|input| Some(self.known(input)?.storage));
+        let first = storages.next()??;
+        storages.all(|other| other == Some(first)).then_some(first)
+    }
+
     /// The access of a phi whose inputs all point into the storage of `base`.
     fn merge(&self, view: View<'_>, phi: ValueId, base: Access) -> Access {
         let mut inputs = phi_sources(&view, phi).map(|input| self.known(input));
@@ -188,6 +195,8 @@ impl Analysis for Accesses {
                 table.derive(view, value, source)
             } else if let Some(base) = table.known(bases.root(value)) {
                 table.merge(view, value, base)
+            } else if let Some(storage) = table.common_storage(view, value) {
+                table.merge(view, value, Access::of_base(view, value, storage))
             } else {
                 Access::of_base(view, value, Storage::named_by(view, value, &table.objects))
             };
