@@ -39,6 +39,7 @@ mod leaks;
 mod library;
 mod machine;
 mod memory;
+mod observe;
 mod options;
 mod release;
 mod report;
@@ -51,6 +52,7 @@ use std::io::Write;
 
 pub use execution::{Execution, Fault, FaultKind, Stats};
 use ir_core::Module;
+pub use observe::{Moment, Observer, Region};
 pub use options::{HostCall, HostFunction, Limits, RunOptions};
 pub use value::Value;
 pub use watch::{Divergence, Watch};
@@ -59,6 +61,15 @@ pub use watch::{Divergence, Watch};
 pub fn run(module: &Module, options: &RunOptions) -> Execution {
     let mut output = Vec::new();
     let execution = run_to(module, options, &mut output);
+    Execution { output, ..execution }
+}
+
+/// Like [`run`], and calls `observer` before each instruction.
+pub fn run_observed(module: &Module, options: &RunOptions, observer: Observer<'_>) -> Execution {
+    let mut output = Vec::new();
+    let mut machine = machine::Machine::new(module, options, &mut output);
+    machine.observer = Some(observer);
+    let execution = machine.execute();
     Execution { output, ..execution }
 }
 

@@ -89,6 +89,7 @@ pub struct Machine<'m> {
     pub stats: Stats,
     /// Bodies that run in place of those in the module.
     pub earlier_bodies: HashMap<FunctionId, &'m Function>,
+    pub observer: Option<crate::Observer<'m>>,
 
     pub code: Vec<Op<'m>>,
     /// The instruction that each operation comes from.
@@ -131,6 +132,7 @@ impl<'m> Machine<'m> {
             output,
             stats: Stats::default(),
             earlier_bodies: HashMap::new(),
+            observer: None,
             code: vec![returned.clone(), returned, threw],
             sites: vec![None; 3],
             labels: Vec::new(),

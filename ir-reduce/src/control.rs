@@ -65,7 +65,8 @@ fn produce(
     match decoded {
         Inst::SwitchEnum(switch) => Some(match cx[switch.cases].get(position) {
             Some(&case) => cursor.unchecked_enum_data(switch.value, case),
-            None => switch.value,
+            None if cursor.function().ty(switch.value) == ty => switch.value,
+            None => return None,
         }),
         Inst::CheckedCastBr(cast) if position == 0 => {
             Some(cursor.unchecked_ref_cast(cast.value, ty))

@@ -1,9 +1,10 @@
 //! Steps that remove instructions, and mend the lifetimes that these took part in.
 
+use ir_core::inst::{Apply, GlobalAddr};
 use ir_core::types::{BuiltinType, TypeKind};
 use ir_core::{
-    Def, Editor, Effects, Flag, IdSet, InstId, MemoryUse, Opcode, OperandId, OperandOwnership,
-    Ownership, Traits, ValueId, View,
+    Def, Editor, Effects, Flag, IdSet, InstId, InstView, MemoryUse, Opcode, OperandId,
+    OperandOwnership, Ownership, Traits, TypeList, ValueId, View,
 };
 
 use crate::Rewrite;
@@ -28,9 +29,32 @@ pub const ERASE_CALL: Rewrite = Rewrite {
 pub const SWEEP: Rewrite =
     Rewrite { applies: |view, inst| view.first_inst(view.entry()) == Some(inst), apply: sweep };
 
-/// Replaces the result of an instruction by an operand of the same type.
+/// Calls the function behind a closure in place of the closure, if that is all that it is for.
+pub const OPEN_CLOSURE: Rewrite = Rewrite {
+    applies: |view, inst| {
+        matches!(view.opcode(inst), Opcode::PartialApply | Opcode::ThinToThickFunction)
+            && view.uses(view.result(inst)).all(|operand| {
+                matches!(view.opcode(view.user(operand)), Opcode::Apply | Opcode::DestroyValue)
+                    && view.operand_position(operand) == Some(0)
+            })
+    },
+    apply: open_closure,
+};
+
+/// Replaces the result of an instruction by a value of the same type that it is made from.
 pub const BYPASS: Rewrite =
     Rewrite { applies: |view, inst| shortcut(view, inst).is_some(), apply: bypass };
+
+/// Frees the address of a global from the `once` that it waits for, which can then go.
+pub const DROP_TOKEN: Rewrite = Rewrite {
+    applies: |view, inst| view.get::<GlobalAddr>(inst).is_some_and(|own| own.token.is_some()),
+    apply: |editor, inst| {
+        if let Some(GlobalAddr { global, ty, .. }) = editor.get(inst) {
+            let address = editor.before(inst).global_addr(None, global, ty);
+            editor.replace_inst(inst, address);
+        }
+    },
+};
 
 /// Replaces an integer that is computed by the literal `VALUE`.
 pub const fn make_literal<const VALUE: i64>() -> Rewrite {
@@ -159,11 +183,39 @@ fn is_observable(view: View<'_>, inst: InstId) -> bool {
     view.flags(inst).has(Flag::Lexical)
 }
 
-/// The operand that could stand for the one result of `inst`.
+/// The value that could stand for the one result of `inst`: an operand, or an operand of one.
 fn shortcut(view: View<'_>, inst: InstId) -> Option<ValueId> {
     let result = view.results(inst).next().filter(|_| view.results(inst).len() == 1)?;
-    let mut operands = view.operand_values(inst).filter(|_| !is_observable(view, inst));
-    operands.find(|&operand| view.ty(operand) == view.ty(result))
+    let near = view.operand_values(inst).filter(|_| !is_observable(view, inst));
+    let makers = near.clone().filter_map(|value| view.def_inst(value));
+    let far = makers.filter(|&maker| !is_observable(view, maker));
+    let mut values = near.chain(far.flat_map(|maker| view.function.operand_values(maker)));
+    values.find(|&value| view.ty(value) == view.ty(result))
+}
+
+fn open_closure(editor: &mut Editor<'_>, closure: InstId) {
+    let function = editor.operand(closure, 0);
+    let captures: Vec<ValueId> = editor.operand_values(closure).skip(1).collect();
+    let substitutions = editor.view().call_substitutions(closure).unwrap_or(TypeList::EMPTY);
+    let mut owned = captures.clone();
+    owned.retain(|&capture| editor.ownership(capture) == Ownership::Owned);
+    owned.retain(|_| !editor.flags(closure).has(Flag::OnStack));
+    for user in editor.users(editor.result(closure)).collect::<Vec<_>>() {
+        match editor.get::<Apply>(user) {
+            Some(mut call) => {
+                call.args.extend(captures.iter().copied());
+                let callee_type = editor.ty(function);
+                let call = Apply { callee: function, substitutions, callee_type, ..call };
+                let direct = editor.before(user).insert(&call.to_spec());
+                editor.replace_inst(user, editor.result(direct));
+            }
+            None => {
+                owned.iter().for_each(|&capture| _ = editor.before(user).destroy_value(capture));
+                editor.erase(user);
+            }
+        }
+    }
+    editor.erase(closure);
 }
 
 fn bypass(editor: &mut Editor<'_>, inst: InstId) {

@@ -11,6 +11,8 @@ mod inline;
 mod instructions;
 mod text;
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -50,12 +52,12 @@ enum Step {
     /// Removes pieces of the text.
     Remove(fn(&str) -> Vec<Range<usize>>),
     Rewrite(Rewrite),
-    /// Moves the body of a function to its one call.
+    /// Moves the body of a function to where it is called.
     Inline,
 }
 
 /// The steps that remove the most come first.
-const STEPS: [Step; 17] = [
+const STEPS: [Step; 19] = [
     Step::Remove(text::entities),
     Step::Rewrite(control::EMPTY_FUNCTION),
     Step::Remove(text::entities),
@@ -71,6 +73,8 @@ const STEPS: [Step; 17] = [
     Step::Rewrite(instructions::BYPASS),
     Step::Rewrite(instructions::make_literal::<0>()),
     Step::Rewrite(instructions::make_literal::<1>()),
+    Step::Rewrite(instructions::OPEN_CLOSURE),
+    Step::Rewrite(instructions::DROP_TOKEN),
     Step::Inline,
     Step::Remove(text::lines),
 ];
@@ -107,8 +111,8 @@ impl Reducer<'_> {
     /// `still_fails` is taken to hold for `text` itself. Each text that it accepts is the best so
     /// far.
     pub fn reduce(&self, text: &str, still_fails: &mut dyn FnMut(&str) -> bool) -> String {
-        let mut search =
-            Search { reducer: self, health: self.health(text), best: text.to_owned(), still_fails };
+        let (health, best, tried) = (self.health(text), text.to_owned(), HashSet::new());
+        let mut search = Search { reducer: self, health, best, tried, still_fails };
         // Printing drops the comments.
         if let Some(module) = self.read(text) {
             search.offer(ir_text::to_string(&module));
@@ -147,12 +151,15 @@ struct Search<'a> {
     reducer: &'a Reducer<'a>,
     health: Health,
     best: String,
+    /// The hashes of the candidates so far, since different steps often make the same.
+    tried: HashSet<u64>,
     still_fails: &'a mut dyn FnMut(&str) -> bool,
 }
 
 impl Search<'_> {
     fn offer(&mut self, candidate: String) -> bool {
         let is_better = size(&candidate) < size(&self.best)
+            && self.tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(&candidate))
             && (self.health == Health::Broken || self.reducer.health(&candidate) >= self.health)
             && (self.still_fails)(&candidate);
         if is_better {
@@ -192,7 +199,7 @@ impl Search<'_> {
                 }
                 Sites::Text(pieces)
             }
-            Step::Inline => Sites::Code(module().iter().flat_map(inline::sole_calls).collect()),
+            Step::Inline => Sites::Code(module().iter().flat_map(inline::callees).collect()),
             Step::Rewrite(rewrite) => {
                 let module = module();
                 let sites = module.iter().flat_map(Module::bodies).flat_map(|(id, view)| {
@@ -218,7 +225,7 @@ impl Search<'_> {
                     Step::Rewrite(rewrite) => {
                         module.edit(sites[0].0, |editor| rewrite_all(editor, rewrite, insts));
                     }
-                    _ => insts.for_each(|call| inline::inline(&mut module, sites[0].0, call)),
+                    _ => inline::inline(&mut module, sites[0].0),
                 }
             }
             Some(ir_text::to_string(&module))

@@ -58,18 +58,22 @@ impl Common {
         })
     }
 
-    /// Reads as much of `file` as can be read.
-    pub fn read(&self, file: &Path) -> Result<Reading, Failure> {
+    pub fn read_options(&self) -> Result<ReadOptions, Failure> {
         if let Some(missing) = self.search_paths.iter().find(|path| !path.is_dir()) {
             return Err(Failure::message(
                 Status::Unusable,
                 format!("`-I {}` is not a folder", missing.display()),
             ));
         }
-        let options = ReadOptions {
+        Ok(ReadOptions {
             search_paths: self.search_paths.clone(),
             allow_unknown: self.allow_unknown,
-        };
+        })
+    }
+
+    /// Reads as much of `file` as can be read.
+    pub fn read(&self, file: &Path) -> Result<Reading, Failure> {
+        let options = self.read_options()?;
         let mut reading = ossa::text::read(load(file)?, &options);
         reading.module.whole_module = self.wmo;
         Ok(reading)
@@ -86,7 +90,7 @@ impl Common {
     }
 }
 
-fn load(file: &Path) -> Result<Source, Failure> {
+pub fn load(file: &Path) -> Result<Source, Failure> {
     let is_stdin = file == Path::new("-");
     let name = if is_stdin { "<stdin>".to_owned() } else { file.display().to_string() };
     let unusable = |diagnostic| Failure { status: Status::Unusable, diagnostics: vec![diagnostic] };

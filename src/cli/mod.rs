@@ -6,6 +6,7 @@ mod input;
 mod opt;
 mod output;
 mod passes;
+mod reduce;
 mod run;
 mod status;
 mod verify;
@@ -48,6 +49,8 @@ enum Command {
     Analyze(analyze::Analyze),
     /// Interprets a module, and checks every use of the heap
     Run(run::Run),
+    /// Shrinks a module while a command keeps failing on it
+    Reduce(reduce::Reduce),
     /// Lists the passes, checks and analyses
     Passes,
 }
@@ -60,6 +63,7 @@ pub fn main() -> ExitCode {
         Command::Opt(opt) => opt.run(&common, &registry),
         Command::Analyze(analyze) => analyze.run(&common, &registry),
         Command::Run(run) => run.run(&common, &registry),
+        Command::Reduce(reduce) => reduce.run(&common, &registry),
         Command::Passes => passes::run(&registry),
     };
     let files = match &command {
@@ -67,6 +71,7 @@ pub fn main() -> ExitCode {
         Command::Opt(opt) => std::slice::from_ref(&opt.file),
         Command::Analyze(analyze) => std::slice::from_ref(&analyze.file),
         Command::Run(run) => std::slice::from_ref(&run.file),
+        Command::Reduce(reduce) => std::slice::from_ref(&reduce.file),
         Command::Passes => &[],
     };
     // The panic hook has said where by the time that a panic arrives here.

@@ -73,6 +73,7 @@ impl<'m> Machine<'m> {
         let blocks = view.reverse_postorder();
         let plan = Rc::new(Plan::new(self, view, args, &blocks)?);
         self.labels.resize(self.labels.len() + view.block_capacity(), Label::default());
+        let observed = self.observer.is_some().then(|| Rc::new(plan.whereabouts(self)));
         for &block in &blocks {
             let counted = view.insts(block).filter(|&inst| !view.opcode(inst).is(Traits::DEBUG));
             self.labels[plan.label(block) as usize] =
@@ -84,6 +85,9 @@ impl<'m> Machine<'m> {
                 let mut translator = Translator { m: self, plan: &plan, view, inst, locals: &[] };
                 if block == view.entry() && view.prev(inst).is_none() {
                     translator.or_fault(Translator::prologue);
+                }
+                if let Some(values) = &observed {
+                    translator.m.observe(view, inst, values.clone());
                 }
                 match plan.local_types(inst) {
                     [] => translator.or_fault(Translator::instruction),

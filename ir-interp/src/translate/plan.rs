@@ -118,6 +118,18 @@ impl<'m> Plan<'m> {
         Ok(m.layout(ty)?.size)
     }
 
+    /// What an observer needs to find each value.
+    pub fn whereabouts(&self, m: &mut Machine<'m>) -> crate::observe::Whereabouts {
+        let mut found = IdMap::filled(self.view.value_capacity(), None);
+        for value in self.view.all_values() {
+            let ty = self.view.ty(value);
+            let pointee = ty.is_address().then(|| self.lowered(m, ty.ty(), &[]));
+            let size = pointee.and_then(|ty| Some(m.layout(ty).ok()?.size));
+            found[value] = self.regs[value].map(|reg| (reg, size));
+        }
+        found
+    }
+
     fn take_registers(&mut self, len: u32) -> Reg {
         let reg = Reg { at: self.registers, len };
         self.registers = (self.registers + len).min(MAX_REGISTERS);

@@ -103,6 +103,8 @@ fn interface(rng: &mut Rng, world: &World, dispatch: Dispatch) -> Interface {
     interface.params.extend(&params[..rng.usize(..=3)]);
     if rng.u8(..6) == 0 && !interface.recurses {
         interface.yields = Some(yields);
+        // Swift's verifier does not see that `begin_apply` consumes an argument in memory.
+        interface.params.retain(|&(convention, _)| convention != In);
     } else {
         interface.result = (rng.u8(..5) > 0).then_some(result);
         interface.throws = rng.u8(..4) == 0;

@@ -64,6 +64,8 @@ enum Group {
     Orders,
     /// The number of threads changes nothing.
     Threads,
+    /// Runs bear out the analyses.
+    Analyses,
     /// Damaged text makes nothing panic or hang.
     Damage,
 }
@@ -201,6 +203,9 @@ impl Fuzzer {
         }
         if self.wants(Group::Threads) {
             self.check(Property::Threads(self.random_order(&mut rng(seed))), text)?;
+        }
+        if self.wants(Group::Analyses) {
+            self.check(Property::Analyses, text)?;
         }
         if self.wants(Group::Damage) {
             let rng = &mut rng(seed);

@@ -10,7 +10,7 @@ use ir_reduce::Reducer;
 use crate::{Order, Plant};
 
 /// Far more instructions than any generated program runs.
-const FUEL: u64 = 2_000_000;
+pub(crate) const FUEL: u64 = 2_000_000;
 
 /// Something that holds for the text of a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub enum Property {
     Preserved(Order),
     /// These passes print the same on any number of threads.
     Threads(Order),
+    /// A run bears out what the analyses claim about aliasing, callees and zero values.
+    Analyses,
     /// Neither the reader nor the verifier panics. This holds for any text at all.
     Robust,
 }
@@ -69,7 +71,7 @@ impl fmt::Display for Find {
         let Self { property, violation, text } = self;
         let command = match property {
             Property::RoundTrip => "opt --no-verify".to_owned(),
-            Property::Sound => "run".to_owned(),
+            Property::Sound | Property::Analyses => "run".to_owned(),
             Property::Planted(..) | Property::Robust => "verify".to_owned(),
             Property::Preserved(order) => format!("opt {order} --verify-each --check-each"),
             Property::Threads(order) => format!("opt {order} -j 3"),
@@ -130,6 +132,7 @@ impl Judge {
             Property::Planted(plant, seed) => self.planted(text, *plant, *seed).map(drop),
             Property::Preserved(order) => self.preserved(text, order).map(drop),
             Property::Threads(order) => self.same_on_threads(text, order),
+            Property::Analyses => crate::confirm_analyses(text).map(drop),
             Property::Robust => self.robust(text),
         };
         catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|payload| {

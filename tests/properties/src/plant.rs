@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use ir_core::inst::{Load, Store};
+use ir_core::types::Convention;
 use ir_core::{Editor, Flag, FunctionId, InstId, Opcode, ValueId, View};
 
 use crate::judge::{read, require_clean, run};
@@ -27,18 +28,36 @@ pub enum Plant {
     SwappedStore,
 }
 
-/// Whether the verifier follows what `address` holds, which it cannot for the heap, for globals
-/// and inside enums and existentials.
+/// Whether the verifier follows what `address` holds, which it cannot for the heap, for globals,
+/// for captured variables and inside enums and existentials.
 fn is_tracked(view: View<'_>, mut address: ValueId) -> bool {
     while let Some(inst) = view.def_inst(address) {
         match view.opcode(inst) {
             Opcode::StructElementAddr | Opcode::TupleElementAddr | Opcode::BeginAccess => {
                 address = view.operand(inst, 0);
             }
-            opcode => return opcode == Opcode::AllocStack,
+            opcode => return opcode == Opcode::AllocStack && !is_captured(view, address),
         }
     }
+    let count = view.args(view.entry()).len();
+    let parameter = view.own_type().and_then(|own| own.argument(view.position(address), count));
     view.is_parameter(address)
+        && !is_captured(view, address)
+        && parameter.is_some_and(|parameter| parameter.convention != Convention::InoutAliasable)
+}
+
+fn is_captured(view: View<'_>, address: ValueId) -> bool {
+    let mut pending: Vec<InstId> = view.users(address).collect();
+    while let Some(user) = pending.pop() {
+        match view.opcode(user) {
+            Opcode::PartialApply => return true,
+            Opcode::StructElementAddr | Opcode::TupleElementAddr => {
+                pending.extend(view.users(view.result(user)));
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 /// The nearest instruction before `inst` in its block that uses what `inst` uses.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use generator::Options;
 use ir_core::{Module, Release};
-use quickcheck::{Arbitrary, Gen};
+use quickcheck::{Arbitrary, Gen, QuickCheck};
 
 /// What makes one program.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,12 @@ impl Trial {
     pub fn text(&self) -> String {
         ir_text::to_string(&self.module())
     }
+}
+
+/// Runs quickcheck on `count` inputs that depend on `seed` alone, with functions of at most `size`
+/// statements.
+pub fn seeded(seed: u64, count: u64, size: usize) -> QuickCheck {
+    QuickCheck::new().rng(Gen::from_size_and_seed(size, seed)).tests(count).max_tests(count)
 }
 
 impl Arbitrary for Trial {

@@ -5,6 +5,7 @@
 mod analyses;
 mod corpus;
 mod faults;
+mod generated;
 mod interpreter;
 mod optimizer;
 mod oracle;
@@ -78,6 +79,8 @@ enum Section {
     Counts,
     /// Each pass changes the functions that Swift's changes in its tests.
     Catalogue,
+    /// Swift accepts generated programs, and they print what the interpreter says.
+    Generated,
     /// The output is the same for every number of threads.
     Threads,
     /// Time beside sil-opt's.
@@ -106,6 +109,7 @@ impl Section {
             Self::Passes => passes::measure(bench, report),
             Self::Counts => passes::counts::measure(bench, report),
             Self::Catalogue => passes::catalogue::measure(bench, report),
+            Self::Generated => generated::measure(bench, report),
             Self::Threads => optimizer::thread_counts(bench, report),
             Self::Speed => speed::against_swift(bench, report),
             Self::AnalysisSpeed => speed::analyses(bench, report),

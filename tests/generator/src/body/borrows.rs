@@ -126,6 +126,20 @@ impl Body<'_, '_> {
         self.borrowed(value, ty)
     }
 
+    /// A guaranteed value that opens no scope of its own, so that a branch does not reborrow it.
+    fn projected(&mut self, ty: Ty) -> ValueId {
+        let value = self.guaranteed(ty);
+        let opcode = self.editor.def_inst(value).map(|inst| self.editor.opcode(inst));
+        if self.editor.is_parameter(value)
+            || matches!(opcode, Some(Opcode::StructExtract | Opcode::TupleExtract))
+        {
+            return value;
+        }
+        let pair = [value, self.operand()];
+        let pair = self.emit().tuple(&pair[..], None);
+        self.emit().tuple_extract(pair, 0u32)
+    }
+
     /// Two values of one type that stay alive for the rest of the scope.
     pub(super) fn lenders(&mut self) -> Option<[Value; 2]> {
         let ty = self.counted_type(|_| true)?;
@@ -188,7 +202,7 @@ impl Body<'_, '_> {
         let Some(mut lenders) = self.lenders() else { return };
         let (ty, kind) = (lenders[0].ty, self.rng.u8(..3));
         if kind == 0 {
-            lenders.iter_mut().for_each(|lender| lender.id = self.guaranteed(ty));
+            lenders.iter_mut().for_each(|lender| lender.id = self.projected(ty));
         }
         let (condition, join) = (self.condition(), self.editor.add_block());
         for (arm, lender) in self.fork(condition).into_iter().zip(lenders) {

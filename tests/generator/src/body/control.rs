@@ -27,7 +27,7 @@ pub(super) struct Loop {
     exit: BlockId,
 }
 
-/// One successor of a `switch_enum`. The payload of the default is the enum itself.
+/// One successor of a `switch_enum`. A default for several cases gets the enum itself.
 pub(super) struct Arm {
     pub block: BlockId,
     pub payload: Option<Value>,
@@ -78,7 +78,12 @@ impl Body<'_, '_> {
         ownership: Ownership,
     ) -> Vec<Arm> {
         let listed = self.listed_cases(cases);
-        let default = (listed.len() < cases.len()).then_some(Some(ty));
+        // Swift takes a default that only one case reaches to be that case.
+        let default = match &cases[..cases.len() - listed.len()] {
+            [] => None,
+            [only] => Some(only.payload),
+            _ => Some(Some(ty)),
+        };
         let arms: Vec<Arm> = (listed.iter().map(|case| case.payload).chain(default))
             .map(|payload| {
                 let block = self.editor.add_block();

@@ -18,7 +18,7 @@ mod statements;
 
 pub use define::define_print;
 use fastrand::Rng;
-use ir_core::{BlockId, Cursor, Editor, Flag, Ownership, SilType, ValueId};
+use ir_core::{BlockId, Cursor, Editor, Flag, Ownership, Release, SilType, Type, ValueId};
 
 use self::control::{Exits, Loop};
 use self::memory::Place;
@@ -193,7 +193,8 @@ impl<'a, 'm> Body<'a, 'm> {
                     _ = self.emit().abort_apply(token)
                 }
                 Cleanup::EndCoroutine(token) => {
-                    self.emit().end_apply(token, SilType::object(ir_core::Type::UNIT));
+                    let has_result = self.editor.module().dialect.release >= Release::Swift6_1;
+                    self.emit().end_apply(token, has_result.then(|| SilType::object(Type::UNIT)));
                 }
                 Cleanup::Print(integer) => self.print(integer),
                 Cleanup::Pin(_) => {}

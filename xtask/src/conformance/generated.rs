@@ -1,0 +1,64 @@
+//! Swift accepts generated programs, and compiles them to what the interpreter says they do.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::Bench;
+use super::oracle::Source;
+use super::report::{Report, Tally};
+
+const VERIFIED: u64 = 1000;
+const COMPILED: u64 = 100;
+/// Many programs share a file, since Swift spends most of a small run starting up.
+const PROGRAMS_PER_FILE: u64 = 20;
+
+pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+    let accepted = tally(report, VERIFIED, |source, _| {
+        let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
+        bench.swift.sil_opt(source, &verify)?.require_success("sil-opt").map(drop)
+    });
+    report.share("generated programs that sil-opt accepts", &accepted, 100.0)?;
+
+    let same = tally(report, COMPILED, |source, count| {
+        let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
+        std::fs::write(&file, source.text)?;
+        let interpreted = bench.ossa.run(&["run"], file.path())?.stdout()?;
+        let compiled = bench.swift.compile_and_run(source)?;
+        let printed = compiled.require_success("the program")?.stdout()?;
+        ensure!(printed.lines().count() == count, "not every program has printed its line");
+        ensure!(printed == interpreted, "the interpreter prints something else");
+        Ok(())
+    });
+    report.share("of these, compiled by Swift, that print what `ossa run` does", &same, 100.0)?;
+
+    let module = generator::programs(0..COMPILED, Default::default());
+    let covered: BTreeSet<_> = generator::coverage(&module).iter().map(|o| o.mnemonic()).collect();
+    let covered: Vec<String> = covered.into_iter().map(String::from).collect();
+    report.list("kinds of instruction in them", &covered)
+}
+
+/// Checks the first `total` programs a file at a time, and those of a file that fails one by one.
+fn tally(
+    report: &Report,
+    total: u64,
+    check: impl Fn(Source<'_>, usize) -> Result<()> + Sync,
+) -> Tally {
+    let check = |seeds: Range<u64>| {
+        let text = ir_text::to_string(&generator::programs(seeds.clone(), Default::default()));
+        check(Source { name: "main.sil", text: &text }, seeds.clone().count()).or_else(|error| {
+            let saved = report.save(&format!("{}-{}.sil", seeds.start, seeds.end), &text)?;
+            Err(error.context(saved.display().to_string()))
+        })
+    };
+    let failures = (0..total / PROGRAMS_PER_FILE).into_par_iter().flat_map_iter(|file| {
+        let seeds = file * PROGRAMS_PER_FILE..(file + 1) * PROGRAMS_PER_FILE;
+        let Err(together) = check(seeds.clone()) else { return Vec::new() };
+        let alone: Vec<_> = seeds.filter_map(|seed| check(seed..seed + 1).err()).collect();
+        if alone.is_empty() { vec![together] } else { alone }
+    });
+    let details: Vec<String> = failures.map(|error| format!("{error:#}")).collect();
+    Tally { total: total as usize, failed: details.len(), details }
+}
