@@ -23,7 +23,13 @@ impl Translator<'_, '_> {
             }
             Inst::DestroyValue(_) => {
                 if let Some(&slot) = self.plan.owner_slots.get(&operand) {
-                    self.emit_total(move |m| m.set_bits(slot, m.here().into()))?;
+                    // An empty case or a thin function holds nothing that a borrow could miss.
+                    let owner = self.reg(operand)?;
+                    self.emit_total(move |m| {
+                        if m.words(owner).iter().any(|word| word.is_strong()) {
+                            m.set_bits(slot, m.here().into());
+                        }
+                    })?;
                 }
                 self.release(operand)
             }

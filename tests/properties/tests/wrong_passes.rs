@@ -83,6 +83,12 @@ fn drop_checks(editor: &mut Editor<'_>) {
 }
 
 fn assert_caught(pass: fn(&mut Editor<'_>), symptom: &str) {
+    // Handing such small programs to other threads costs more than it saves.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread starts");
+    pool.install(|| catch_and_reduce(pass, symptom));
+}
+
+fn catch_and_reduce(pass: fn(&mut Editor<'_>), symptom: &str) {
     let mut judge = Judge::default();
     judge.registry.add_pass(FunctionPass::new("wrong", "Is wrong", pass));
     let property = Property::Preserved(Order { passes: vec!["wrong"], whole_module: true });

@@ -135,7 +135,7 @@ impl Body<'_, '_> {
         {
             return value;
         }
-        let pair = [value, self.operand()];
+        let pair = [value, self.any_literal()];
         let pair = self.emit().tuple(&pair[..], None);
         self.emit().tuple_extract(pair, 0u32)
     }

@@ -1,6 +1,6 @@
 //! Branches, loops and the ways out of them.
 
-use ir_core::{BlockId, Flags, Ownership, Target, Type, ValueId, ValueList};
+use ir_core::{BlockId, Flags, Ownership, Release, Target, Type, ValueId, ValueList};
 
 use super::{Body, Value};
 use crate::world::{Case, Form, INT, Ty};
@@ -77,7 +77,14 @@ impl Body<'_, '_> {
         cases: &[Case],
         ownership: Ownership,
     ) -> Vec<Arm> {
-        let listed = self.listed_cases(cases);
+        let mut listed = self.listed_cases(cases);
+        // Swift 6.0 miscompiles a default that takes a payload.
+        if self.editor.module().dialect.release == Release::Swift6_0
+            && listed.len() + 1 == cases.len()
+            && cases[0].payload.is_some()
+        {
+            listed = cases;
+        }
         // Swift takes a default that only one case reaches to be that case.
         let default = match &cases[..cases.len() - listed.len()] {
             [] => None,
