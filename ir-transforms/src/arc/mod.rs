@@ -1,0 +1,27 @@
+//! Passes that remove reference counting.
+
+mod borrow_instead;
+pub(crate) mod copy_propagation;
+mod ends;
+mod keep_alive;
+mod markers;
+mod phis;
+pub(crate) mod semantic;
+mod take_instead;
+mod web;
+
+use ir_core::types::Fact;
+use ir_core::{Flag, Opcode, ValueId, View};
+
+/// Whether `value` is known to stand for a variable, whose end may not move above a deinit barrier.
+fn is_lexical(view: View<'_>, value: ValueId) -> bool {
+    match view.def_inst(value) {
+        Some(def) => matches!(view.opcode(def), Opcode::MoveValue | Opcode::BeginBorrow) && view.flags(def).has(Flag::Lexical),
+        None => view.is_parameter(value) && !view.argument_flags(value).has(Flag::EagerMove),
+    }
+}
+
+fn is_copyable(view: View<'_>, value: ValueId) -> bool {
+    let properties = view.types().properties(view.ty(value).ty());
+    properties.copyable != Fact::No && properties.loadable != Fact::No
+}

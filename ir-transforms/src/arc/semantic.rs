@@ -1,0 +1,63 @@
+//! Removes the copies, scopes and moves that ownership alone shows to be needless.
+//!
+//! Each kind of rewrite has a file, which says why it is sound.
+
+use ir_analysis::{Aliasing, SideEffects};
+use ir_core::{Editor, Flag, FunctionPass, InstId, Opcode, Ownership};
+
+use super::{borrow_instead, copy_propagation, markers, phis, take_instead};
+use crate::tools::budget::Budget;
+use crate::tools::dead::erase_if_dead;
+
+pub(crate) const PASS: FunctionPass = FunctionPass::new("semantic-arc-opts", "Borrows or moves where the code copies", run)
+    .needs_ownership()
+    .prepared_by(SideEffects::prepare);
+
+/// A rewrite may enable one that was tried before it.
+const MAX_ROUNDS: usize = 3;
+
+fn run(editor: &mut Editor<'_>) {
+    let mut budget = Budget::of(editor);
+    for _ in 0..MAX_ROUNDS {
+        let is_candidate = |&inst: &InstId| match editor.opcode(inst) {
+            Opcode::CopyValue | Opcode::BeginBorrow | Opcode::MoveValue => true,
+            Opcode::Load => editor.flags(inst).has(Flag::Copy),
+            opcode => opcode == Opcode::CopyAddr && !editor.flags(inst).has(Flag::Take),
+        };
+        let blocks = editor.reverse_postorder();
+        let candidates: Vec<InstId> = blocks.iter().flat_map(|&block| editor.insts(block)).filter(is_candidate).collect();
+        if candidates.is_empty() {
+            return;
+        }
+        // No rewrite makes a new address, so these facts hold for the whole round.
+        let aliasing = Aliasing::of(editor.view());
+        let mut changed = false;
+        for inst in candidates {
+            if let Some(what) = editor.has_inst(inst).then(|| rewrite(editor, &aliasing, &mut budget, inst)).flatten() {
+                editor.count(what);
+                changed = true;
+            }
+        }
+        for phi in blocks.iter().flat_map(|&block| editor.args(block)).copied().collect::<Vec<_>>() {
+            if editor.ownership(phi) == Ownership::Owned && editor.is_phi(phi) && phis::make_guaranteed(editor, &mut budget, phi).is_some() {
+                editor.count("guaranteed phis");
+                changed = true;
+            }
+        }
+        if !(copy_propagation::join_lifetimes(editor, &mut budget) || changed) {
+            return;
+        }
+    }
+}
+
+fn rewrite(editor: &mut Editor<'_>, aliasing: &Aliasing, budget: &mut Budget, inst: InstId) -> Option<&'static str> {
+    let opcode = editor.opcode(inst);
+    match opcode {
+        _ if erase_if_dead(editor, inst) => Some("dead"),
+        Opcode::BeginBorrow => markers::remove_borrow(editor, budget, inst).map(|()| "borrow scopes"),
+        Opcode::MoveValue => markers::remove_move(editor, inst).map(|()| "moves"),
+        Opcode::Load | Opcode::CopyAddr if take_instead::rewrite(editor, aliasing, inst).is_some() => Some("taken"),
+        Opcode::CopyAddr => None,
+        _ => borrow_instead::rewrite(editor, aliasing, budget, inst).map(|()| "borrowed"),
+    }
+}
