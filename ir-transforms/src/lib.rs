@@ -3,6 +3,7 @@
 //! Each pass keeps a valid function valid, and changes nothing that a program can observe.
 
 mod box_to_stack;
+mod arc;
 mod combine;
 mod cse;
 mod dce;
@@ -26,6 +27,8 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(licm::PASS);
     registry.add_pass(globals::hoist::PASS);
     registry.add_pass(globals::make_static::PASS);
+    registry.add_pass(arc::semantic::PASS);
+    registry.add_pass(arc::copy_propagation::PASS);
     registry.add_pass(dce::PASS);
     registry.add_pass(sroa::PASS);
     registry.add_pass(mem2reg::PASS);

@@ -8,7 +8,8 @@
 //! The copy is followed through whatever forwards it. If just one path consumes it, the copy moves
 //! there. A variable's copy becomes a lexical borrow, which reaches as far as its destroys did.
 
-use ir_analysis::{Aliasing, borrow_introducers};
+use ir_analysis::Aliasing;
+use ir_analysis::lifetime::borrow_introducers;
 use ir_core::{Editor, Flag, Flags, InstId, Opcode, Ownership};
 
 use super::ends::{End, can_end_after};
@@ -17,16 +18,24 @@ use super::web::Web;
 use crate::tools::budget::Budget;
 
 /// Rewrites `copy`, which is a `copy_value` or a `load [copy]`.
-pub(super) fn rewrite(editor: &mut Editor<'_>, aliasing: &Aliasing, budget: &mut Budget, copy: InstId) -> Option<()> {
+pub(super) fn rewrite(
+    editor: &mut Editor<'_>,
+    aliasing: &Aliasing,
+    budget: &mut Budget,
+    copy: InstId,
+) -> Option<()> {
     let view = editor.view();
-    let (root, source, is_load) = (view.result(copy), view.operand(copy, 0), view.opcode(copy) == Opcode::Load);
-    let web = Web::of(view, root, budget).filter(|web| view.ownership(root) == Ownership::Owned && !web.destroys.is_empty())?;
+    let (root, source, is_load) =
+        (view.result(copy), view.operand(copy, 0), view.opcode(copy) == Opcode::Load);
+    let web = Web::of(view, root, budget)
+        .filter(|web| view.ownership(root) == Ownership::Owned && !web.destroys.is_empty())?;
     if web.consumers.len() > usize::from(!web.is_lexical && !web.escapes) {
         return None;
     }
     let lasts_to_exit = view.ownership(source) == Ownership::Guaranteed && {
         let introducers = borrow_introducers(view, source);
-        !introducers.is_empty() && introducers.iter().all(|&introducer| view.is_parameter(introducer))
+        !introducers.is_empty()
+            && introducers.iter().all(|&introducer| view.is_parameter(introducer))
     };
     if lasts_to_exit {
         web.borrow(editor, root, source);
@@ -35,7 +44,10 @@ pub(super) fn rewrite(editor: &mut Editor<'_>, aliasing: &Aliasing, budget: &mut
     }
     let mut users = web.needs();
     let consumer = web.consumers.first().map(|&operand| view.user(operand));
-    if users.is_empty() || consumer.is_some_and(|consumer| view.opcode(consumer).is_terminator()) || !users.iter().all(|&user| can_end_after(&view, user)) {
+    if users.is_empty()
+        || consumer.is_some_and(|consumer| view.opcode(consumer).is_terminator())
+        || !users.iter().all(|&user| can_end_after(&view, user))
+    {
         return None;
     }
     users.sort_unstable();

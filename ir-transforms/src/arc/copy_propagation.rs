@@ -10,17 +10,21 @@
 //! no deinit barrier lies between.
 
 use hashbrown::{HashMap, HashSet};
-use ir_analysis::{Aliasing, DeadEnds, LifetimeUses, LiveRange, SideEffects};
-use ir_core::{Editor, Flag, FunctionPass, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View};
+use ir_analysis::lifetime::LifetimeUses;
+use ir_analysis::{Aliasing, DeadEnds, LiveRange, SideEffects};
+use ir_core::{
+    Editor, Flag, FunctionPass, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View,
+};
 
 use super::ends::{End, can_end_after};
 use super::is_copyable;
 use super::web::is_tied_to_phi;
 use crate::tools::budget::Budget;
 
-pub(crate) const PASS: FunctionPass = FunctionPass::new("copy-propagation", "Joins the lifetimes of values and their copies", run)
-    .needs_ownership()
-    .prepared_by(SideEffects::prepare);
+pub(crate) const PASS: FunctionPass =
+    FunctionPass::new("copy-propagation", "Joins the lifetimes of values and their copies", run)
+        .needs_ownership()
+        .prepared_by(SideEffects::prepare);
 
 fn run(editor: &mut Editor<'_>) {
     join_lifetimes(editor, &mut Budget::of(editor));
@@ -29,10 +33,22 @@ fn run(editor: &mut Editor<'_>) {
 /// Says whether any copy has gone.
 pub(super) fn join_lifetimes(editor: &mut Editor<'_>, budget: &mut Budget) -> bool {
     let view = editor.view();
-    let copied = |inst| Some(inst).filter(|&inst| view.opcode(inst) == Opcode::CopyValue).map(|copy| view.operand(copy, 0));
+    let copied = |inst| {
+        Some(inst)
+            .filter(|&inst| view.opcode(inst) == Opcode::CopyValue)
+            .map(|copy| view.operand(copy, 0))
+    };
     let is_owned = |&value: &ValueId| view.ownership(value) == Ownership::Owned;
-    let is_root = |value: &ValueId| is_owned(value) && view.def_inst(*value).and_then(copied).filter(is_owned).is_none();
-    let mut roots: Vec<ValueId> = view.reverse_postorder().into_iter().flat_map(|block| view.insts(block)).filter_map(copied).filter(is_root).collect();
+    let is_root = |value: &ValueId| {
+        is_owned(value) && view.def_inst(*value).and_then(copied).filter(is_owned).is_none()
+    };
+    let mut roots: Vec<ValueId> = view
+        .reverse_postorder()
+        .into_iter()
+        .flat_map(|block| view.insts(block))
+        .filter_map(copied)
+        .filter(is_root)
+        .collect();
     if roots.is_empty() {
         return false;
     }
@@ -41,7 +57,9 @@ pub(super) fn join_lifetimes(editor: &mut Editor<'_>, budget: &mut Budget) -> bo
     let (aliasing, dead_ends) = (Aliasing::of(view), view.analysis::<DeadEnds>());
     let mut changed = false;
     for root in roots {
-        if let Some(plan) = Family::of(editor.view(), root, budget).and_then(|family| family.plan(&aliasing, &dead_ends, budget)) {
+        if let Some(plan) = Family::of(editor.view(), root, budget)
+            .and_then(|family| family.plan(&aliasing, &dead_ends, budget))
+        {
             plan.apply(editor, root);
             changed = true;
         }
@@ -73,14 +91,27 @@ struct Plan {
 impl<'a> Family<'a> {
     fn of(view: View<'a>, root: ValueId, budget: &mut Budget) -> Option<Self> {
         let (copies, destroys, consumes, debug_users) = Default::default();
-        let mut family = Self { view, root, copies, destroys, consumes, readers: HashSet::new(), debug_users, escapes: false };
+        let mut family = Self {
+            view,
+            root,
+            copies,
+            destroys,
+            consumes,
+            readers: HashSet::new(),
+            debug_users,
+            escapes: false,
+        };
         // The copy of a closure on the stack has a life of its own, inside that of the original.
-        let is_on_stack = view.types().function(view.ty(root).ty()).is_some_and(|closure| closure.traits.contains(ir_core::types::FunctionTraits::NO_ESCAPE));
+        let is_on_stack = view.types().function(view.ty(root).ty()).is_some_and(|closure| {
+            closure.traits.contains(ir_core::types::FunctionTraits::NO_ESCAPE)
+        });
         let mut pending = vec![Some(root).filter(|_| is_copyable(view, root) && !is_on_stack)?];
         while let Some(value) = pending.pop() {
             budget.spend(1)?;
             let uses = LifetimeUses::of(view, value);
-            budget.spend(uses.all().count()).filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
+            budget
+                .spend(uses.all().count())
+                .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
             family.escapes |= uses.escapes;
             for &operand in uses.regular.iter().chain(&uses.implicit) {
                 let (user, is_direct) = (view.user(operand), view.value(operand) == value);
@@ -89,7 +120,9 @@ impl<'a> Family<'a> {
                         family.copies.push(user);
                         pending.push(view.result(user));
                     }
-                    opcode if opcode.is(Traits::DEBUG) && is_direct => family.debug_users.push(user),
+                    opcode if opcode.is(Traits::DEBUG) && is_direct => {
+                        family.debug_users.push(user)
+                    }
                     _ => _ = family.readers.insert(user),
                 }
             }
@@ -97,7 +130,11 @@ impl<'a> Family<'a> {
                 match view.opcode(view.user(operand)) {
                     Opcode::DestroyValue => family.destroys.push(view.user(operand)),
                     // These end the one reference that they are given, without a release.
-                    Opcode::EndLifetime | Opcode::DeallocRef | Opcode::DeallocPartialRef | Opcode::DeallocBox | Opcode::BeginDeallocRef => return None,
+                    Opcode::EndLifetime
+                    | Opcode::DeallocRef
+                    | Opcode::DeallocPartialRef
+                    | Opcode::DeallocBox
+                    | Opcode::BeginDeallocRef => return None,
                     _ => family.consumes.push(operand),
                 }
             }
@@ -117,14 +154,26 @@ impl<'a> Family<'a> {
     fn plan(self, aliasing: &Aliasing, dead_ends: &DeadEnds, budget: &mut Budget) -> Option<Plan> {
         let view = self.view;
         let in_dead_end = |inst| dead_ends.contains(view.block_of(inst));
-        let consumers: HashMap<InstId, OperandId> = self.consumes.iter().map(|&operand| (view.user(operand), operand)).collect();
-        let mut range = LiveRange::from_users(&view, self.root, self.readers.iter().chain(consumers.keys()).copied());
+        let consumers: HashMap<InstId, OperandId> =
+            self.consumes.iter().map(|&operand| (view.user(operand), operand)).collect();
+        let mut range = LiveRange::from_users(
+            &view,
+            self.root,
+            self.readers.iter().chain(consumers.keys()).copied(),
+        );
         budget.spend(range.blocks().len())?;
         let mut kept = HashSet::new();
-        for &destroy in self.destroys.iter().filter(|&&destroy| !range.is_live_after(&view, destroy)) {
+        for &destroy in
+            self.destroys.iter().filter(|&&destroy| !range.is_live_after(&view, destroy))
+        {
             let is_guarded = self.may_be_lexical() && view.operand(destroy, 0) == self.root;
-            let is_barrier = |inst| is_guarded && !self.is_own_destroy(inst) && aliasing.is_deinit_barrier(view, inst);
-            if self.escapes || in_dead_end(destroy) || !self.only_follows_consume(destroy, &range, &consumers, is_barrier, budget)? {
+            let is_barrier = |inst| {
+                is_guarded && !self.is_own_destroy(inst) && aliasing.is_deinit_barrier(view, inst)
+            };
+            if self.escapes
+                || in_dead_end(destroy)
+                || !self.only_follows_consume(destroy, &range, &consumers, is_barrier, budget)?
+            {
                 kept.insert(destroy);
             }
         }
@@ -137,22 +186,39 @@ impl<'a> Family<'a> {
                 && !self.readers.contains(&user)
                 && !(in_dead_end(user) && self.may_be_lexical() && view.value(operand) != self.root)
         };
-        let copy_for: Vec<OperandId> = self.consumes.iter().copied().filter(|&operand| !is_final(operand)).collect();
-        let is_ended = |user| kept.contains(&user) || consumers.get(&user).is_some_and(|&operand| is_final(operand));
+        let copy_for: Vec<OperandId> =
+            self.consumes.iter().copied().filter(|&operand| !is_final(operand)).collect();
+        let is_ended = |user| {
+            kept.contains(&user) || consumers.get(&user).is_some_and(|&operand| is_final(operand))
+        };
         let last_users = range.boundary(&view).last_users;
-        if copy_for.len() >= self.copies.len() || last_users.is_empty() && range.blocks().is_empty() || last_users.iter().any(|&user| !is_ended(user) && !can_end_after(&view, user)) {
+        if copy_for.len() >= self.copies.len()
+            || last_users.is_empty() && range.blocks().is_empty()
+            || last_users.iter().any(|&user| !is_ended(user) && !can_end_after(&view, user))
+        {
             return None;
         }
         let mut new_ends = End::all(&view, &range, is_ended);
         new_ends.retain(|end| !dead_ends.contains(end.block(&view)));
-        let needless_destroys = self.destroys.iter().filter(|&destroy| !kept.contains(destroy) || range.is_live_after(&view, *destroy));
-        let stale_debug = self.debug_users.iter().filter(|&&user| !range.is_live_before(&view, user));
-        Some(Plan { needless: needless_destroys.chain(stale_debug).copied().collect(), copies: self.copies, copy_for, new_ends })
+        let needless_destroys = self
+            .destroys
+            .iter()
+            .filter(|&destroy| !kept.contains(destroy) || range.is_live_after(&view, *destroy));
+        let stale_debug =
+            self.debug_users.iter().filter(|&&user| !range.is_live_before(&view, user));
+        Some(Plan {
+            needless: needless_destroys.chain(stale_debug).copied().collect(),
+            copies: self.copies,
+            copy_for,
+            new_ends,
+        })
     }
 
     /// A destroy of a copy cannot be the last while the root is still to be destroyed.
     fn is_own_destroy(&self, inst: InstId) -> bool {
-        self.view.opcode(inst) == Opcode::DestroyValue && crate::tools::known::original(self.view, self.view.operand(inst, 0)) == crate::tools::known::original(self.view, self.root)
+        self.view.opcode(inst) == Opcode::DestroyValue
+            && crate::tools::known::original(self.view, self.view.operand(inst, 0))
+                == crate::tools::known::original(self.view, self.root)
     }
 
     /// Whether, going back from `destroy` to the uses in `range`, some path meets a consuming one
@@ -172,7 +238,9 @@ impl<'a> Family<'a> {
             let above: Vec<InstId> = match view.prev(below) {
                 Some(previous) => vec![previous],
                 None if Some(block) == view.def_block(self.root) || !seen.insert(block) => continue,
-                None => view.predecessors(block).filter_map(|block| view.terminator(block)).collect(),
+                None => {
+                    view.predecessors(block).filter_map(|block| view.terminator(block)).collect()
+                }
             };
             budget.spend(above.len())?;
             for inst in above.into_iter().filter(|&inst| Some(inst) != view.def_inst(self.root)) {

@@ -14,7 +14,11 @@ pub(super) enum End {
 
 impl End {
     /// The places where `range` ends, leaving out the last users for which `is_ended` holds.
-    pub fn all(function: &Function, range: &LiveRange, is_ended: impl Fn(InstId) -> bool) -> Vec<Self> {
+    pub fn all(
+        function: &Function,
+        range: &LiveRange,
+        is_ended: impl Fn(InstId) -> bool,
+    ) -> Vec<Self> {
         let boundary = range.boundary(function);
         let mut ends: Vec<Self> = boundary.edges.into_iter().map(Self::On).collect();
         for user in boundary.last_users.into_iter().filter(|&user| !is_ended(user)) {
@@ -47,5 +51,7 @@ impl End {
 pub(super) fn can_end_after(function: &Function, user: InstId) -> bool {
     let is_own = |edge| function.sole_incoming(function.target(edge)).is_some();
     let opcode = function.opcode(user);
-    !opcode.is(ir_core::Traits::EXIT) && opcode != ir_core::Opcode::Br && function.edges(user).all(is_own)
+    !opcode.is(ir_core::Traits::EXIT)
+        && opcode != ir_core::Opcode::Br
+        && function.edges(user).all(is_own)
 }

@@ -1,9 +1,13 @@
 //! Shows that a value, or the memory at an address, lasts over some instructions, if need be by
 //! making the borrow scopes around it longer.
 
-use ir_analysis::{Aliasing, LiveRange, Storage, borrow_introducers, lifetime_ends};
+use ir_analysis::lifetime::{borrow_introducers, lifetime_ends};
+use ir_analysis::{Aliasing, LiveRange, Storage};
 use ir_core::inst::RefElementAddr;
-use ir_core::{Attribute, Editor, Effects, Flag, FunctionFlag, InstId, MemoryUse, Opcode, Ownership, ValueId, View};
+use ir_core::{
+    Attribute, Editor, Effects, Flag, FunctionFlag, InstId, MemoryUse, Opcode, Ownership, ValueId,
+    View,
+};
 
 use super::ends::End;
 use crate::tools::budget::Budget;
@@ -42,7 +46,11 @@ pub(super) fn extend_scopes(editor: &mut Editor<'_>, extensions: Vec<Extension>)
 
 impl KeepAlive<'_, '_> {
     /// The range of `value` up to `users`, paid for.
-    pub fn range(&mut self, value: ValueId, users: impl IntoIterator<Item = InstId>) -> Option<LiveRange> {
+    pub fn range(
+        &mut self,
+        value: ValueId,
+        users: impl IntoIterator<Item = InstId>,
+    ) -> Option<LiveRange> {
         let range = LiveRange::from_users(&self.view, value, users);
         self.budget.spend(range.blocks().len()).map(|()| range)
     }
@@ -52,7 +60,12 @@ impl KeepAlive<'_, '_> {
         let owner = match view.ownership(value) {
             Ownership::Owned => value,
             Ownership::Guaranteed => match borrow_introducers(view, value)[..] {
-                ref all if !all.is_empty() && all.iter().all(|&introducer| view.is_parameter(introducer)) => return Some(()),
+                ref all
+                    if !all.is_empty()
+                        && all.iter().all(|&introducer| view.is_parameter(introducer)) =>
+                {
+                    return Some(());
+                }
                 [only] => only,
                 _ => return None,
             },
@@ -64,16 +77,21 @@ impl KeepAlive<'_, '_> {
         if self.users.iter().all(|&user| range.is_live_after(&view, user)) {
             return Some(());
         }
-        let begin = view.def_inst(owner).filter(|&def| matches!(view.opcode(def), Opcode::BeginBorrow | Opcode::LoadBorrow))?;
-        if self.extensions.len() == MAX_SCOPES || ends.iter().any(|&end| view.opcode(end) != Opcode::EndBorrow) {
+        let begin = view
+            .def_inst(owner)
+            .filter(|&def| matches!(view.opcode(def), Opcode::BeginBorrow | Opcode::LoadBorrow))?;
+        if self.extensions.len() == MAX_SCOPES
+            || ends.iter().any(|&end| view.opcode(end) != Opcode::EndBorrow)
+        {
             return None;
         }
         // A scope that is left open on some path is used there in ways that its ends do not show.
-        let uses = ir_analysis::LifetimeUses::of(view, owner);
+        let uses = ir_analysis::lifetime::LifetimeUses::of(view, owner);
         self.budget.spend(uses.all().count())?;
         uses.all().all(|operand| range.is_live_before(&view, view.user(operand))).then_some(())?;
         self.users.iter().for_each(|&user| range.extend(&view, user));
-        let is_old_end = |inst| view.opcode(inst) == Opcode::EndBorrow && view.operand(inst, 0) == owner;
+        let is_old_end =
+            |inst| view.opcode(inst) == Opcode::EndBorrow && view.operand(inst, 0) == owner;
         let new_ends = End::all(&view, &range, is_old_end);
         let old_ends = ends.into_iter().filter(|&end| range.is_live_after(&view, end)).collect();
         self.extensions.push(Extension { scope: owner, new_ends, old_ends });
@@ -89,18 +107,25 @@ impl KeepAlive<'_, '_> {
         // Once a constant has been read, only what names its address can end it.
         let is_constant = self.is_constant(root);
         let may_write = |inst| {
-            let names_address = || view.operand_values(inst).any(|value| view.ty(value).is_address());
-            !(view.effects(inst) - Effects::READ).is_empty() && (!is_constant || names_address()) && self.aliasing.may_write(view, inst, address)
+            let names_address =
+                || view.operand_values(inst).any(|value| view.ty(value).is_address());
+            !(view.effects(inst) - Effects::READ).is_empty()
+                && (!is_constant || names_address())
+                && self.aliasing.may_write(view, inst, address)
         };
         for block in range.blocks() {
             for inst in view.insts(block) {
-                self.budget.spend(1).filter(|()| !(range.is_live_before(&view, inst) && may_write(inst)))?;
+                self.budget
+                    .spend(1)
+                    .filter(|()| !(range.is_live_before(&view, inst) && may_write(inst)))?;
             }
         }
         let Some(def) = view.def_inst(root) else { return view.is_parameter(root).then_some(()) };
         match view.opcode(def) {
             Opcode::AllocStack | Opcode::GlobalAddr => Some(()),
-            Opcode::RefElementAddr | Opcode::RefTailAddr | Opcode::ProjectBox => self.value(view.operand(def, 0)),
+            Opcode::RefElementAddr | Opcode::RefTailAddr | Opcode::ProjectBox => {
+                self.value(view.operand(def, 0))
+            }
             _ => None,
         }
     }
@@ -108,15 +133,21 @@ impl KeepAlive<'_, '_> {
     fn is_constant(&self, root: ValueId) -> bool {
         let view = self.view;
         if let Storage::Global(name) = self.aliasing.accesses().storage(root) {
-            return view.module.find_global(name).is_some_and(|id| view.module.global(id).attributes.contains(&Attribute::Flag(FunctionFlag::Let)));
+            return view.module.find_global(name).is_some_and(|id| {
+                view.module.global(id).attributes.contains(&Attribute::Flag(FunctionFlag::Let))
+            });
         }
         if let Some(cell) = view.def_as::<ir_core::inst::ProjectBox>(root) {
-            let ir_core::types::TypeKind::Box(layout) = &view.cx()[view.ty(cell.cell).ty()] else { return false };
+            let ir_core::types::TypeKind::Box(layout) = &view.cx()[view.ty(cell.cell).ty()] else {
+                return false;
+            };
             return layout.fields.get(cell.index as usize).is_some_and(|field| !field.mutable);
         }
         view.def_as::<RefElementAddr>(root).is_some_and(|property| {
             let decl = view.types().decl(view.ty(property.object).ty()).map(|(_, decl)| decl);
-            let field = decl.and_then(|decl| Some(decl.fields[decl.field_index(view.cx()[property.field].name)?]));
+            let field = decl.and_then(|decl| {
+                Some(decl.fields[decl.field_index(view.cx()[property.field].name)?])
+            });
             !property.flags.has(Flag::Immutable) && field.is_some_and(|field| !field.mutable)
         })
     }
@@ -126,7 +157,10 @@ impl KeepAlive<'_, '_> {
 fn root_of(view: View<'_>, mut address: ValueId) -> Option<ValueId> {
     for _ in 0..MAX_PROJECTIONS {
         let def = view.def_inst(address).filter(|&def| view.opcode(def) != Opcode::MarkDependence);
-        match def.and_then(|def| view.operands(def).get(0)).filter(|&base| view.memory_use(base) == MemoryUse::Project) {
+        match def
+            .and_then(|def| view.operands(def).get(0))
+            .filter(|&base| view.memory_use(base) == MemoryUse::Project)
+        {
             Some(base) => address = view.value(base),
             None => return Some(address),
         }

@@ -1,6 +1,6 @@
 //! Removes borrow scopes and moves that say nothing new.
 
-use ir_analysis::{LifetimeUses, borrow_introducers};
+use ir_analysis::lifetime::{LifetimeUses, borrow_introducers};
 use ir_core::{Editor, Flag, InstId, Opcode, OperandOwnership, Ownership};
 
 use super::is_lexical;
@@ -9,33 +9,55 @@ use crate::tools::budget::Budget;
 
 /// A borrow of a guaranteed value lies inside a scope already, and one of an owned value is needed
 /// only by uses that cannot take an owned value. A lexical one must be covered by another.
-pub(super) fn remove_borrow(editor: &mut Editor<'_>, budget: &mut Budget, begin: InstId) -> Option<()> {
+pub(super) fn remove_borrow(
+    editor: &mut Editor<'_>,
+    budget: &mut Budget,
+    begin: InstId,
+) -> Option<()> {
     let (view, flags) = (editor.view(), editor.flags(begin));
     let (scope, lender) = (view.result(begin), view.operand(begin, 0));
     budget.spend(view.uses(scope).count())?;
     let is_covered = || match view.ownership(lender) {
-        Ownership::Guaranteed => borrow_introducers(view, lender).iter().all(|&introducer| is_lexical(view, introducer)),
+        Ownership::Guaranteed => {
+            borrow_introducers(view, lender).iter().all(|&introducer| is_lexical(view, introducer))
+        }
         ownership => ownership == Ownership::None,
     };
-    if flags.has(Flag::PointerEscape) || flags.has(Flag::Fixed) || (flags.has(Flag::Lexical) && !is_covered()) {
+    if flags.has(Flag::PointerEscape)
+        || flags.has(Flag::Fixed)
+        || (flags.has(Flag::Lexical) && !is_covered())
+    {
         return None;
     }
     let accepts_lender = |operand| match view.operand_ownership(operand) {
         _ if is_tied_to_phi(view, operand) => false,
         OperandOwnership::EndBorrow => true,
-        OperandOwnership::InstantaneousUse | OperandOwnership::UnownedInstantaneousUse | OperandOwnership::BitwiseEscape | OperandOwnership::Borrow => true,
+        OperandOwnership::InstantaneousUse
+        | OperandOwnership::UnownedInstantaneousUse
+        | OperandOwnership::BitwiseEscape
+        | OperandOwnership::Borrow => true,
         _ => view.ownership(lender) == Ownership::Guaranteed,
     };
-    let is_known = matches!(view.ownership(lender), Ownership::Owned | Ownership::Guaranteed | Ownership::None);
+    let is_known = matches!(
+        view.ownership(lender),
+        Ownership::Owned | Ownership::Guaranteed | Ownership::None
+    );
     if !is_known || !view.uses(scope).all(accepts_lender) {
         return None;
     }
     // An inner scope that is reborrowed needs its owner to travel with it.
-    if view.ownership(lender) == Ownership::Owned && view.uses(scope).any(|operand| view.operand_ownership(operand) == OperandOwnership::Borrow) {
+    if view.ownership(lender) == Ownership::Owned
+        && view
+            .uses(scope)
+            .any(|operand| view.operand_ownership(operand) == OperandOwnership::Borrow)
+    {
         let uses = LifetimeUses::of(view, scope);
-        budget.spend(uses.all().count()).filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
+        budget
+            .spend(uses.all().count())
+            .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
     }
-    let ends: Vec<InstId> = view.users(scope).filter(|&user| view.opcode(user) == Opcode::EndBorrow).collect();
+    let ends: Vec<InstId> =
+        view.users(scope).filter(|&user| view.opcode(user) == Opcode::EndBorrow).collect();
     editor.erase_all(ends);
     editor.replace_inst(begin, lender);
     Some(())
@@ -47,7 +69,10 @@ pub(super) fn remove_move(editor: &mut Editor<'_>, inst: InstId) -> Option<()> {
     let (source, result) = (view.operand(inst, 0), view.result(inst));
     let is_needed = flags.has(Flag::PointerEscape)
         || view.ownership(result) == Ownership::Unknown
-        || (flags.has(Flag::Lexical) && view.ownership(source) != Ownership::None && !is_lexical(view, source))
-        || (view.ownership(source) != view.ownership(result) && view.users(result).any(|user| view.opcode(user).is_terminator()));
+        || (flags.has(Flag::Lexical)
+            && view.ownership(source) != Ownership::None
+            && !is_lexical(view, source))
+        || (view.ownership(source) != view.ownership(result)
+            && view.users(result).any(|user| view.opcode(user).is_terminator()));
     (!is_needed).then(|| editor.replace_inst(inst, source))
 }

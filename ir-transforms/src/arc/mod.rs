@@ -16,7 +16,10 @@ use ir_core::{Flag, Opcode, ValueId, View};
 /// Whether `value` is known to stand for a variable, whose end may not move above a deinit barrier.
 fn is_lexical(view: View<'_>, value: ValueId) -> bool {
     match view.def_inst(value) {
-        Some(def) => matches!(view.opcode(def), Opcode::MoveValue | Opcode::BeginBorrow) && view.flags(def).has(Flag::Lexical),
+        Some(def) => {
+            matches!(view.opcode(def), Opcode::MoveValue | Opcode::BeginBorrow)
+                && view.flags(def).has(Flag::Lexical)
+        }
         None => view.is_parameter(value) && !view.argument_flags(value).has(Flag::EagerMove),
     }
 }

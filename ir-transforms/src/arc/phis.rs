@@ -1,7 +1,7 @@
 //! An owned phi that is only read, and is only passed copies of what the caller guarantees, is a
 //! guaranteed phi of the originals.
 
-use ir_analysis::borrow_introducers;
+use ir_analysis::lifetime::borrow_introducers;
 use ir_core::inst::CopyValue;
 use ir_core::{Editor, Opcode, Ownership, ValueId, ValueList};
 
@@ -9,19 +9,31 @@ use super::web::Web;
 use crate::tools::budget::Budget;
 use crate::tools::dead::{erase_with_users, sole_real_use};
 
-pub(super) fn make_guaranteed(editor: &mut Editor<'_>, budget: &mut Budget, phi: ValueId) -> Option<()> {
+pub(super) fn make_guaranteed(
+    editor: &mut Editor<'_>,
+    budget: &mut Budget,
+    phi: ValueId,
+) -> Option<()> {
     let view = editor.view();
     let (mut copies, mut parameters) = (Vec::new(), ValueList::new());
-    for input in view.phi_inputs(phi).filter(|&input| view.ownership(view.value(input)) != Ownership::None) {
-        let copy = view.def_as::<CopyValue>(view.value(input)).filter(|_| sole_real_use(view, view.value(input)) == Some(input))?;
+    for input in
+        view.phi_inputs(phi).filter(|&input| view.ownership(view.value(input)) != Ownership::None)
+    {
+        let copy = view
+            .def_as::<CopyValue>(view.value(input))
+            .filter(|_| sole_real_use(view, view.value(input)) == Some(input))?;
         let introducers = borrow_introducers(view, copy.value);
-        if introducers.is_empty() || !introducers.iter().all(|&introducer| view.is_parameter(introducer)) {
+        if introducers.is_empty()
+            || !introducers.iter().all(|&introducer| view.is_parameter(introducer))
+        {
             return None;
         }
         parameters.extend(introducers);
         copies.push((input, copy));
     }
-    let web = Web::of(view, phi, budget).filter(|web| web.consumers.is_empty() && !copies.is_empty() && view.argument_flags(phi).is_empty())?;
+    let web = Web::of(view, phi, budget).filter(|web| {
+        web.consumers.is_empty() && !copies.is_empty() && view.argument_flags(phi).is_empty()
+    })?;
     if view.module.dialect.release == ir_core::Release::Swift5 {
         return None;
     }

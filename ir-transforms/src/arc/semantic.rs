@@ -9,9 +9,10 @@ use super::{borrow_instead, copy_propagation, markers, phis, take_instead};
 use crate::tools::budget::Budget;
 use crate::tools::dead::erase_if_dead;
 
-pub(crate) const PASS: FunctionPass = FunctionPass::new("semantic-arc-opts", "Borrows or moves where the code copies", run)
-    .needs_ownership()
-    .prepared_by(SideEffects::prepare);
+pub(crate) const PASS: FunctionPass =
+    FunctionPass::new("semantic-arc-opts", "Borrows or moves where the code copies", run)
+        .needs_ownership()
+        .prepared_by(SideEffects::prepare);
 
 /// A rewrite may enable one that was tried before it.
 const MAX_ROUNDS: usize = 3;
@@ -25,7 +26,8 @@ fn run(editor: &mut Editor<'_>) {
             opcode => opcode == Opcode::CopyAddr && !editor.flags(inst).has(Flag::Take),
         };
         let blocks = editor.reverse_postorder();
-        let candidates: Vec<InstId> = blocks.iter().flat_map(|&block| editor.insts(block)).filter(is_candidate).collect();
+        let candidates: Vec<InstId> =
+            blocks.iter().flat_map(|&block| editor.insts(block)).filter(is_candidate).collect();
         if candidates.is_empty() {
             return;
         }
@@ -33,13 +35,21 @@ fn run(editor: &mut Editor<'_>) {
         let aliasing = Aliasing::of(editor.view());
         let mut changed = false;
         for inst in candidates {
-            if let Some(what) = editor.has_inst(inst).then(|| rewrite(editor, &aliasing, &mut budget, inst)).flatten() {
+            if let Some(what) = editor
+                .has_inst(inst)
+                .then(|| rewrite(editor, &aliasing, &mut budget, inst))
+                .flatten()
+            {
                 editor.count(what);
                 changed = true;
             }
         }
-        for phi in blocks.iter().flat_map(|&block| editor.args(block)).copied().collect::<Vec<_>>() {
-            if editor.ownership(phi) == Ownership::Owned && editor.is_phi(phi) && phis::make_guaranteed(editor, &mut budget, phi).is_some() {
+        for phi in blocks.iter().flat_map(|&block| editor.args(block)).copied().collect::<Vec<_>>()
+        {
+            if editor.ownership(phi) == Ownership::Owned
+                && editor.is_phi(phi)
+                && phis::make_guaranteed(editor, &mut budget, phi).is_some()
+            {
                 editor.count("guaranteed phis");
                 changed = true;
             }
@@ -50,13 +60,24 @@ fn run(editor: &mut Editor<'_>) {
     }
 }
 
-fn rewrite(editor: &mut Editor<'_>, aliasing: &Aliasing, budget: &mut Budget, inst: InstId) -> Option<&'static str> {
+fn rewrite(
+    editor: &mut Editor<'_>,
+    aliasing: &Aliasing,
+    budget: &mut Budget,
+    inst: InstId,
+) -> Option<&'static str> {
     let opcode = editor.opcode(inst);
     match opcode {
         _ if erase_if_dead(editor, inst) => Some("dead"),
-        Opcode::BeginBorrow => markers::remove_borrow(editor, budget, inst).map(|()| "borrow scopes"),
+        Opcode::BeginBorrow => {
+            markers::remove_borrow(editor, budget, inst).map(|()| "borrow scopes")
+        }
         Opcode::MoveValue => markers::remove_move(editor, inst).map(|()| "moves"),
-        Opcode::Load | Opcode::CopyAddr if take_instead::rewrite(editor, aliasing, inst).is_some() => Some("taken"),
+        Opcode::Load | Opcode::CopyAddr
+            if take_instead::rewrite(editor, aliasing, inst).is_some() =>
+        {
+            Some("taken")
+        }
         Opcode::CopyAddr => None,
         _ => borrow_instead::rewrite(editor, aliasing, budget, inst).map(|()| "borrowed"),
     }

@@ -12,24 +12,39 @@ const MAX_SCANNED: usize = 32;
 pub(super) fn rewrite(editor: &mut Editor<'_>, aliasing: &Aliasing, copy: InstId) -> Option<()> {
     let (view, address) = (editor.view(), editor.operand(copy, 0));
     let is_load = view.opcode(copy) == Opcode::Load;
-    if !is_load && (!view.flags(copy).has(Flag::Init) || aliasing.may_alias(view, address, view.operand(copy, 1))) {
+    if !is_load
+        && (!view.flags(copy).has(Flag::Init)
+            || aliasing.may_alias(view, address, view.operand(copy, 1)))
+    {
         return None;
     }
     let interferes = |inst| {
-        !view.effects(inst).is_empty() && (!aliasing.effects_on(view, inst, address).is_empty() || aliasing.is_deinit_barrier(view, inst))
+        !view.effects(inst).is_empty()
+            && (!aliasing.effects_on(view, inst, address).is_empty()
+                || aliasing.is_deinit_barrier(view, inst))
             || view.operand_values(inst).any(|value| value == address)
     };
-    let end = std::iter::successors(view.next(copy), |&inst| view.next(inst)).take(MAX_SCANNED).find(|&inst| interferes(inst))?;
+    let end = std::iter::successors(view.next(copy), |&inst| view.next(inst))
+        .take(MAX_SCANNED)
+        .find(|&inst| interferes(inst))?;
     // An open `load_borrow` of the memory would have to end before the destroy, not before the copy.
-    let mut between = std::iter::successors(view.next(copy), |&inst| view.next(inst)).take_while(|&inst| inst != end);
-    if view.operand_values(end).next_back() != Some(address) || between.any(|inst| view.opcode(inst).is(ir_core::Traits::ENDS_SCOPE)) {
+    let mut between = std::iter::successors(view.next(copy), |&inst| view.next(inst))
+        .take_while(|&inst| inst != end);
+    if view.operand_values(end).next_back() != Some(address)
+        || between.any(|inst| view.opcode(inst).is(ir_core::Traits::ENDS_SCOPE))
+    {
         return None;
     }
     match view.opcode(end) {
         Opcode::DestroyAddr => editor.erase(end),
-        Opcode::Store if view.flags(end).has(Flag::Assign) => editor.set_flags(end, Flag::Init.into()),
+        Opcode::Store if view.flags(end).has(Flag::Assign) => {
+            editor.set_flags(end, Flag::Init.into())
+        }
         _ => return None,
     }
-    editor.set_flags(copy, if is_load { Flag::Take.into() } else { Flags::from_iter([Flag::Take, Flag::Init]) });
+    editor.set_flags(
+        copy,
+        if is_load { Flag::Take.into() } else { Flags::from_iter([Flag::Take, Flag::Init]) },
+    );
     Some(())
 }

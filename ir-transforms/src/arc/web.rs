@@ -1,7 +1,10 @@
 //! An owned value, and all that it is forwarded into.
 
-use ir_analysis::LifetimeUses;
-use ir_core::{Editor, Flag, Flags, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits, ValueId, View};
+use ir_analysis::lifetime::LifetimeUses;
+use ir_core::{
+    Editor, Flag, Flags, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits, ValueId,
+    View,
+};
 
 use super::is_copyable;
 use crate::tools::budget::Budget;
@@ -30,9 +33,13 @@ impl Web {
         while let Some(value) = pending.pop() {
             budget.spend(1).filter(|()| is_copyable(view, value))?;
             let uses = LifetimeUses::of(view, value);
-            budget.spend(uses.all().count()).filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
+            budget
+                .spend(uses.all().count())
+                .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
             web.escapes |= uses.escapes;
-            web.users.extend(uses.regular.iter().chain(&uses.implicit).map(|&operand| view.user(operand)));
+            web.users.extend(
+                uses.regular.iter().chain(&uses.implicit).map(|&operand| view.user(operand)),
+            );
             for operand in uses.ending {
                 let user = view.user(operand);
                 if view.opcode(user) == Opcode::DestroyValue {
@@ -48,9 +55,15 @@ impl Web {
                     web.consumers.push(operand);
                     continue;
                 }
-                let arguments = view.edges(user).flat_map(|edge| view.args(view.target(edge))).copied();
-                for next in view.results(user).chain(arguments).filter(|&next| view.ownership(next) != Ownership::None) {
-                    pending.push(Some(next).filter(|&next| view.ownership(next) == Ownership::Owned)?);
+                let arguments =
+                    view.edges(user).flat_map(|edge| view.args(view.target(edge))).copied();
+                for next in view
+                    .results(user)
+                    .chain(arguments)
+                    .filter(|&next| view.ownership(next) != Ownership::None)
+                {
+                    pending
+                        .push(Some(next).filter(|&next| view.ownership(next) == Ownership::Owned)?);
                     web.arguments.extend(view.def_inst(next).is_none().then_some(next));
                 }
             }
@@ -91,7 +104,8 @@ pub(super) fn is_tied_to_phi(view: View<'_>, operand: OperandId) -> bool {
 /// Whether `operand` is the only reference that its instruction passes on, and may be a borrowed one.
 fn forwards_alone(view: View<'_>, operand: OperandId) -> bool {
     let user = view.user(operand);
-    let is_bystander = |other| other == operand || view.ownership(view.value(other)) == Ownership::None;
+    let is_bystander =
+        |other| other == operand || view.ownership(view.value(other)) == Ownership::None;
     let arguments = view.edges(user).flat_map(|edge| view.args(view.target(edge))).copied();
     view.is_forwarding(operand)
         && view.operand_ownership(operand) == OperandOwnership::ForwardingConsume

@@ -1,6 +1,7 @@
 //! Edits and queries that several passes need.
 
 pub mod blocks;
+pub mod budget;
 pub mod complete;
 pub mod dead;
 pub mod fuel;
