@@ -2,8 +2,8 @@
 //!
 //! Each pass keeps a valid function valid, and changes nothing that a program can observe.
 
-mod box_to_stack;
 mod arc;
+mod box_to_stack;
 mod combine;
 mod cse;
 mod dce;
@@ -29,6 +29,8 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(globals::make_static::PASS);
     registry.add_pass(arc::semantic::PASS);
     registry.add_pass(arc::copy_propagation::PASS);
+    registry.add_pass(arc::eliminate_ownership::PASS);
+    registry.add_pass(arc::pairing::PASS);
     registry.add_pass(dce::PASS);
     registry.add_pass(sroa::PASS);
     registry.add_pass(mem2reg::PASS);
@@ -37,5 +39,6 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(redundant_loads::PASS);
     registry.add_pass(dead_stores::PASS);
     registry.add_pass(dead_copies::PASS);
+    registry.add_analysis(arc::remarks::PRINTER);
     registry.add_pipeline(pipeline::OPTIMIZE);
 }

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use ossa::ir::display::{self, OperandTypes};
-use ossa::ir::{Diagnostic, Module, PassError, PassManager, PassStats, Registry, Stage};
+use ossa::ir::{
+    AnalysisPrinter, Diagnostic, FunctionId, Module, PassError, PassManager, PassStats, Registry,
+    Stage,
+};
 
 use super::check_each;
 use super::input::{Common, canonical_sil_command, select_functions};
@@ -44,6 +47,9 @@ pub struct Opt {
     /// Says on standard error what each pass did, and how long it took
     #[arg(long)]
     stats: bool,
+    /// Says on standard error, for each copy that remains, what keeps it
+    #[arg(long)]
+    remarks: bool,
     /// Whether operands are printed with their types
     #[arg(long, value_enum, default_value = "keep")]
     operand_types: OperandTypesChoice,
@@ -115,6 +121,9 @@ impl Opt {
         if self.stats {
             print_stats(&stats);
         }
+        if self.remarks {
+            print_remarks(&module, registry.analysis("copies")?, only);
+        }
         let operand_types = match self.operand_types {
             OperandTypesChoice::Keep => OperandTypes::Keep,
             OperandTypesChoice::Always => OperandTypes::Always,
@@ -145,6 +154,15 @@ fn refuse_raw(module: &Module) -> Result<(), Failure> {
     error.notes.push("a module without the line `sil_stage canonical` is raw".to_owned());
     let help = format!("this prints canonical SIL:\n{}", canonical_sil_command("FILE.swift"));
     Err(Failure { status: Status::Unusable, diagnostics: vec![error.with_help(help)] })
+}
+
+fn print_remarks(module: &Module, copies: AnalysisPrinter, only: Option<&[FunctionId]>) {
+    (copies.prepare)(module);
+    for (_, view) in module.bodies().filter(|(id, _)| only.is_none_or(|only| only.contains(id))) {
+        for record in (copies.records)(view, Default::default()) {
+            remark(format_args!("remark: in @{}: {}", &module.cx[view.name()], record.text));
+        }
+    }
 }
 
 fn print_stats(stats: &[PassStats]) {

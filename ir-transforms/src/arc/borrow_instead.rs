@@ -15,19 +15,19 @@ use ir_core::{Editor, Flag, Flags, InstId, Opcode, Ownership};
 use super::ends::{End, can_end_after};
 use super::keep_alive::{KeepAlive, extend_scopes};
 use super::web::Web;
-use crate::tools::budget::Budget;
+use crate::tools::fuel::Fuel;
 
 /// Rewrites `copy`, which is a `copy_value` or a `load [copy]`.
 pub(super) fn rewrite(
     editor: &mut Editor<'_>,
     aliasing: &Aliasing,
-    budget: &mut Budget,
+    fuel: &mut Fuel,
     copy: InstId,
 ) -> Option<()> {
     let view = editor.view();
     let (root, source, is_load) =
         (view.result(copy), view.operand(copy, 0), view.opcode(copy) == Opcode::Load);
-    let web = Web::of(view, root, budget)
+    let web = Web::of(view, root, fuel)
         .filter(|web| view.ownership(root) == Ownership::Owned && !web.destroys.is_empty())?;
     if web.consumers.len() > usize::from(!web.is_lexical && !web.escapes) {
         return None;
@@ -52,7 +52,7 @@ pub(super) fn rewrite(
     }
     users.sort_unstable();
     users.dedup();
-    let mut search = KeepAlive { view, aliasing, budget, users: &users, extensions: Vec::new() };
+    let mut search = KeepAlive::new(view, aliasing, fuel, &users);
     let range = search.range(root, users.iter().copied())?;
     if is_load { search.memory(source, &range) } else { search.value(source) }?;
     let (ends, extensions) = (End::all(&view, &range, |_| false), search.extensions);

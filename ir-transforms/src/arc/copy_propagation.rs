@@ -19,7 +19,7 @@ use ir_core::{
 use super::ends::{End, can_end_after};
 use super::is_copyable;
 use super::web::is_tied_to_phi;
-use crate::tools::budget::Budget;
+use crate::tools::fuel::Fuel;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("copy-propagation", "Joins the lifetimes of values and their copies", run)
@@ -27,11 +27,11 @@ pub(crate) const PASS: FunctionPass =
         .prepared_by(SideEffects::prepare);
 
 fn run(editor: &mut Editor<'_>) {
-    join_lifetimes(editor, &mut Budget::of(editor));
+    join_lifetimes(editor, &mut Fuel::for_function(editor));
 }
 
 /// Says whether any copy has gone.
-pub(super) fn join_lifetimes(editor: &mut Editor<'_>, budget: &mut Budget) -> bool {
+pub(super) fn join_lifetimes(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     let view = editor.view();
     let copied = |inst| {
         Some(inst)
@@ -57,8 +57,8 @@ pub(super) fn join_lifetimes(editor: &mut Editor<'_>, budget: &mut Budget) -> bo
     let (aliasing, dead_ends) = (Aliasing::of(view), view.analysis::<DeadEnds>());
     let mut changed = false;
     for root in roots {
-        if let Some(plan) = Family::of(editor.view(), root, budget)
-            .and_then(|family| family.plan(&aliasing, &dead_ends, budget))
+        if let Some(plan) = Family::of(editor.view(), root, fuel)
+            .and_then(|family| family.plan(&aliasing, &dead_ends, fuel))
         {
             plan.apply(editor, root);
             changed = true;
@@ -89,7 +89,7 @@ struct Plan {
 }
 
 impl<'a> Family<'a> {
-    fn of(view: View<'a>, root: ValueId, budget: &mut Budget) -> Option<Self> {
+    fn of(view: View<'a>, root: ValueId, fuel: &mut Fuel) -> Option<Self> {
         let (copies, destroys, consumes, debug_users) = Default::default();
         let mut family = Self {
             view,
@@ -107,10 +107,9 @@ impl<'a> Family<'a> {
         });
         let mut pending = vec![Some(root).filter(|_| is_copyable(view, root) && !is_on_stack)?];
         while let Some(value) = pending.pop() {
-            budget.spend(1)?;
+            fuel.spend(1)?;
             let uses = LifetimeUses::of(view, value);
-            budget
-                .spend(uses.all().count())
+            fuel.spend(uses.all().count())
                 .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
             family.escapes |= uses.escapes;
             for &operand in uses.regular.iter().chain(&uses.implicit) {
@@ -151,7 +150,7 @@ impl<'a> Family<'a> {
         })
     }
 
-    fn plan(self, aliasing: &Aliasing, dead_ends: &DeadEnds, budget: &mut Budget) -> Option<Plan> {
+    fn plan(self, aliasing: &Aliasing, dead_ends: &DeadEnds, fuel: &mut Fuel) -> Option<Plan> {
         let view = self.view;
         let in_dead_end = |inst| dead_ends.contains(view.block_of(inst));
         let consumers: HashMap<InstId, OperandId> =
@@ -161,7 +160,7 @@ impl<'a> Family<'a> {
             self.root,
             self.readers.iter().chain(consumers.keys()).copied(),
         );
-        budget.spend(range.blocks().len())?;
+        fuel.spend(range.blocks().len())?;
         let mut kept = HashSet::new();
         for &destroy in
             self.destroys.iter().filter(|&&destroy| !range.is_live_after(&view, destroy))
@@ -172,7 +171,7 @@ impl<'a> Family<'a> {
             };
             if self.escapes
                 || in_dead_end(destroy)
-                || !self.only_follows_consume(destroy, &range, &consumers, is_barrier, budget)?
+                || !self.only_follows_consume(destroy, &range, &consumers, is_barrier, fuel)?
             {
                 kept.insert(destroy);
             }
@@ -222,14 +221,14 @@ impl<'a> Family<'a> {
     }
 
     /// Whether, going back from `destroy` to the uses in `range`, some path meets a consuming one
-    /// and none a barrier. There is no answer if the budget runs out.
+    /// and none a barrier. There is no answer if the fuel runs out.
     fn only_follows_consume(
         &self,
         destroy: InstId,
         range: &LiveRange,
         consumers: &HashMap<InstId, OperandId>,
         is_barrier: impl Fn(InstId) -> bool,
-        budget: &mut Budget,
+        fuel: &mut Fuel,
     ) -> Option<bool> {
         let view = self.view;
         let (mut pending, mut seen, mut consumed) = (vec![destroy], HashSet::new(), false);
@@ -242,7 +241,7 @@ impl<'a> Family<'a> {
                     view.predecessors(block).filter_map(|block| view.terminator(block)).collect()
                 }
             };
-            budget.spend(above.len())?;
+            fuel.spend(above.len())?;
             for inst in above.into_iter().filter(|&inst| Some(inst) != view.def_inst(self.root)) {
                 let consumes = consumers.contains_key(&inst) && !range.is_live_after(&view, inst);
                 let is_in_range = range.is_live_before(&view, inst);

@@ -10,7 +10,7 @@ use ir_core::{
 };
 
 use super::ends::End;
-use crate::tools::budget::Budget;
+use crate::tools::fuel::Fuel;
 
 /// How many scopes inside each other are made longer.
 const MAX_SCOPES: usize = 6;
@@ -21,10 +21,12 @@ const MAX_PROJECTIONS: usize = 32;
 pub(super) struct KeepAlive<'s, 'a> {
     pub view: View<'a>,
     pub aliasing: &'s Aliasing,
-    pub budget: &'s mut Budget,
+    pub fuel: &'s mut Fuel,
     /// The instructions just after which the value must still be alive.
     pub users: &'s [InstId],
     pub extensions: Vec<Extension>,
+    /// The instruction that may write the memory, if that is why the search has failed.
+    pub writer: Option<InstId>,
 }
 
 /// The new ends of a scope, and the old ones that they replace.
@@ -44,7 +46,16 @@ pub(super) fn extend_scopes(editor: &mut Editor<'_>, extensions: Vec<Extension>)
     outdated
 }
 
-impl KeepAlive<'_, '_> {
+impl<'s, 'a> KeepAlive<'s, 'a> {
+    pub fn new(
+        view: View<'a>,
+        aliasing: &'s Aliasing,
+        fuel: &'s mut Fuel,
+        users: &'s [InstId],
+    ) -> Self {
+        Self { view, aliasing, fuel, users, extensions: Vec::new(), writer: None }
+    }
+
     /// The range of `value` up to `users`, paid for.
     pub fn range(
         &mut self,
@@ -52,7 +63,7 @@ impl KeepAlive<'_, '_> {
         users: impl IntoIterator<Item = InstId>,
     ) -> Option<LiveRange> {
         let range = LiveRange::from_users(&self.view, value, users);
-        self.budget.spend(range.blocks().len()).map(|()| range)
+        self.fuel.spend(range.blocks().len()).map(|()| range)
     }
 
     pub fn value(&mut self, value: ValueId) -> Option<()> {
@@ -72,7 +83,7 @@ impl KeepAlive<'_, '_> {
             _ => return None,
         };
         let ends: Vec<InstId> = lifetime_ends(view, owner).map(|end| view.user(end)).collect();
-        self.budget.spend(view.uses(owner).count() + self.users.len())?;
+        self.fuel.spend(view.uses(owner).count() + self.users.len())?;
         let mut range = self.range(owner, ends.iter().copied())?;
         if self.users.iter().all(|&user| range.is_live_after(&view, user)) {
             return Some(());
@@ -87,7 +98,7 @@ impl KeepAlive<'_, '_> {
         }
         // A scope that is left open on some path is used there in ways that its ends do not show.
         let uses = ir_analysis::lifetime::LifetimeUses::of(view, owner);
-        self.budget.spend(uses.all().count())?;
+        self.fuel.spend(uses.all().count())?;
         uses.all().all(|operand| range.is_live_before(&view, view.user(operand))).then_some(())?;
         self.users.iter().for_each(|&user| range.extend(&view, user));
         let is_old_end =
@@ -106,18 +117,28 @@ impl KeepAlive<'_, '_> {
         let (view, root) = (self.view, root_of(self.view, address)?);
         // Once a constant has been read, only what names its address can end it.
         let is_constant = self.is_constant(root);
+        // Passing it `@inout` is not allowed during a borrow, even to a callee that writes nothing.
+        let lends_for_writing = |operand| {
+            !matches!(
+                view.memory_use(operand),
+                MemoryUse::None | MemoryUse::Project | MemoryUse::Read
+            ) && self.aliasing.may_alias(view, view.value(operand), address)
+        };
         let may_write = |inst| {
             let names_address =
                 || view.operand_values(inst).any(|value| view.ty(value).is_address());
             !(view.effects(inst) - Effects::READ).is_empty()
                 && (!is_constant || names_address())
-                && self.aliasing.may_write(view, inst, address)
+                && (self.aliasing.may_write(view, inst, address)
+                    || view.operands(inst).any(lends_for_writing))
         };
         for block in range.blocks() {
             for inst in view.insts(block) {
-                self.budget
-                    .spend(1)
-                    .filter(|()| !(range.is_live_before(&view, inst) && may_write(inst)))?;
+                self.fuel.burn()?;
+                if range.is_live_before(&view, inst) && may_write(inst) {
+                    self.writer = Some(inst);
+                    return None;
+                }
             }
         }
         let Some(def) = view.def_inst(root) else { return view.is_parameter(root).then_some(()) };

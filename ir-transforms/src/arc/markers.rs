@@ -5,18 +5,14 @@ use ir_core::{Editor, Flag, InstId, Opcode, OperandOwnership, Ownership};
 
 use super::is_lexical;
 use super::web::is_tied_to_phi;
-use crate::tools::budget::Budget;
+use crate::tools::fuel::Fuel;
 
 /// A borrow of a guaranteed value lies inside a scope already, and one of an owned value is needed
 /// only by uses that cannot take an owned value. A lexical one must be covered by another.
-pub(super) fn remove_borrow(
-    editor: &mut Editor<'_>,
-    budget: &mut Budget,
-    begin: InstId,
-) -> Option<()> {
+pub(super) fn remove_borrow(editor: &mut Editor<'_>, fuel: &mut Fuel, begin: InstId) -> Option<()> {
     let (view, flags) = (editor.view(), editor.flags(begin));
     let (scope, lender) = (view.result(begin), view.operand(begin, 0));
-    budget.spend(view.uses(scope).count())?;
+    fuel.spend(view.uses(scope).count())?;
     let is_covered = || match view.ownership(lender) {
         Ownership::Guaranteed => {
             borrow_introducers(view, lender).iter().all(|&introducer| is_lexical(view, introducer))
@@ -52,8 +48,7 @@ pub(super) fn remove_borrow(
             .any(|operand| view.operand_ownership(operand) == OperandOwnership::Borrow)
     {
         let uses = LifetimeUses::of(view, scope);
-        budget
-            .spend(uses.all().count())
+        fuel.spend(uses.all().count())
             .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
     }
     let ends: Vec<InstId> =

@@ -2,10 +2,13 @@
 
 mod borrow_instead;
 pub(crate) mod copy_propagation;
+pub(crate) mod eliminate_ownership;
 mod ends;
 mod keep_alive;
 mod markers;
+pub(crate) mod pairing;
 mod phis;
+pub(crate) mod remarks;
 pub(crate) mod semantic;
 mod take_instead;
 mod web;

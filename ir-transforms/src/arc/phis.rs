@@ -6,12 +6,12 @@ use ir_core::inst::CopyValue;
 use ir_core::{Editor, Opcode, Ownership, ValueId, ValueList};
 
 use super::web::Web;
-use crate::tools::budget::Budget;
 use crate::tools::dead::{erase_with_users, sole_real_use};
+use crate::tools::fuel::Fuel;
 
 pub(super) fn make_guaranteed(
     editor: &mut Editor<'_>,
-    budget: &mut Budget,
+    fuel: &mut Fuel,
     phi: ValueId,
 ) -> Option<()> {
     let view = editor.view();
@@ -31,7 +31,7 @@ pub(super) fn make_guaranteed(
         parameters.extend(introducers);
         copies.push((input, copy));
     }
-    let web = Web::of(view, phi, budget).filter(|web| {
+    let web = Web::of(view, phi, fuel).filter(|web| {
         web.consumers.is_empty() && !copies.is_empty() && view.argument_flags(phi).is_empty()
     })?;
     if view.module.dialect.release == ir_core::Release::Swift5 {

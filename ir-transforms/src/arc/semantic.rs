@@ -3,11 +3,12 @@
 //! Each kind of rewrite has a file, which says why it is sound.
 
 use ir_analysis::{Aliasing, SideEffects};
-use ir_core::{Editor, Flag, FunctionPass, InstId, Opcode, Ownership};
+use ir_core::{Editor, FunctionPass, InstId, Opcode, Ownership};
 
+use super::remarks::is_copy;
 use super::{borrow_instead, copy_propagation, markers, phis, take_instead};
-use crate::tools::budget::Budget;
 use crate::tools::dead::erase_if_dead;
+use crate::tools::fuel::Fuel;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("semantic-arc-opts", "Borrows or moves where the code copies", run)
@@ -18,12 +19,11 @@ pub(crate) const PASS: FunctionPass =
 const MAX_ROUNDS: usize = 3;
 
 fn run(editor: &mut Editor<'_>) {
-    let mut budget = Budget::of(editor);
+    let mut fuel = Fuel::for_function(editor);
     for _ in 0..MAX_ROUNDS {
-        let is_candidate = |&inst: &InstId| match editor.opcode(inst) {
-            Opcode::CopyValue | Opcode::BeginBorrow | Opcode::MoveValue => true,
-            Opcode::Load => editor.flags(inst).has(Flag::Copy),
-            opcode => opcode == Opcode::CopyAddr && !editor.flags(inst).has(Flag::Take),
+        let is_candidate = |&inst: &InstId| {
+            is_copy(editor.view(), inst)
+                || matches!(editor.opcode(inst), Opcode::BeginBorrow | Opcode::MoveValue)
         };
         let blocks = editor.reverse_postorder();
         let candidates: Vec<InstId> =
@@ -35,10 +35,8 @@ fn run(editor: &mut Editor<'_>) {
         let aliasing = Aliasing::of(editor.view());
         let mut changed = false;
         for inst in candidates {
-            if let Some(what) = editor
-                .has_inst(inst)
-                .then(|| rewrite(editor, &aliasing, &mut budget, inst))
-                .flatten()
+            if let Some(what) =
+                editor.has_inst(inst).then(|| rewrite(editor, &aliasing, &mut fuel, inst)).flatten()
             {
                 editor.count(what);
                 changed = true;
@@ -48,13 +46,13 @@ fn run(editor: &mut Editor<'_>) {
         {
             if editor.ownership(phi) == Ownership::Owned
                 && editor.is_phi(phi)
-                && phis::make_guaranteed(editor, &mut budget, phi).is_some()
+                && phis::make_guaranteed(editor, &mut fuel, phi).is_some()
             {
                 editor.count("guaranteed phis");
                 changed = true;
             }
         }
-        if !(copy_propagation::join_lifetimes(editor, &mut budget) || changed) {
+        if !(copy_propagation::join_lifetimes(editor, &mut fuel) || changed) {
             return;
         }
     }
@@ -63,15 +61,13 @@ fn run(editor: &mut Editor<'_>) {
 fn rewrite(
     editor: &mut Editor<'_>,
     aliasing: &Aliasing,
-    budget: &mut Budget,
+    fuel: &mut Fuel,
     inst: InstId,
 ) -> Option<&'static str> {
     let opcode = editor.opcode(inst);
     match opcode {
         _ if erase_if_dead(editor, inst) => Some("dead"),
-        Opcode::BeginBorrow => {
-            markers::remove_borrow(editor, budget, inst).map(|()| "borrow scopes")
-        }
+        Opcode::BeginBorrow => markers::remove_borrow(editor, fuel, inst).map(|()| "borrow scopes"),
         Opcode::MoveValue => markers::remove_move(editor, inst).map(|()| "moves"),
         Opcode::Load | Opcode::CopyAddr
             if take_instead::rewrite(editor, aliasing, inst).is_some() =>
@@ -79,6 +75,6 @@ fn rewrite(
             Some("taken")
         }
         Opcode::CopyAddr => None,
-        _ => borrow_instead::rewrite(editor, aliasing, budget, inst).map(|()| "borrowed"),
+        _ => borrow_instead::rewrite(editor, aliasing, fuel, inst).map(|()| "borrowed"),
     }
 }

@@ -7,7 +7,7 @@ use ir_core::{
 };
 
 use super::is_copyable;
-use crate::tools::budget::Budget;
+use crate::tools::fuel::Fuel;
 
 /// The values that one reference lives on in, which could all be guaranteed instead.
 #[derive(Default)]
@@ -28,13 +28,12 @@ pub(super) struct Web {
 }
 
 impl Web {
-    pub fn of(view: View<'_>, root: ValueId, budget: &mut Budget) -> Option<Self> {
+    pub fn of(view: View<'_>, root: ValueId, fuel: &mut Fuel) -> Option<Self> {
         let (mut web, mut pending) = (Self::default(), vec![root]);
         while let Some(value) = pending.pop() {
-            budget.spend(1).filter(|()| is_copyable(view, value))?;
+            fuel.spend(1).filter(|()| is_copyable(view, value))?;
             let uses = LifetimeUses::of(view, value);
-            budget
-                .spend(uses.all().count())
+            fuel.spend(uses.all().count())
                 .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
             web.escapes |= uses.escapes;
             web.users.extend(

@@ -1,7 +1,6 @@
 //! Edits and queries that several passes need.
 
 pub mod blocks;
-pub mod budget;
 pub mod complete;
 pub mod dead;
 pub mod fuel;
@@ -12,4 +11,5 @@ pub mod memory;
 pub mod parts;
 pub mod replacements;
 pub mod ssa;
+pub mod stack;
 pub mod variables;

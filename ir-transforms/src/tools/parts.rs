@@ -131,6 +131,25 @@ pub fn siblings(types: Types<'_>, whole: Type, sample: Part) -> Option<Vec<Part>
     }
 }
 
+/// The steps to each element of a struct or tuple, where no instruction names one yet.
+pub fn all(types: Types<'_>, whole: Type) -> Option<Vec<Part>> {
+    let Some((_, decl)) = types.decl(whole) else {
+        return siblings(types, whole, Part::Element(0));
+    };
+    let (cx, mut path, mut level) = (types.cx(), Vec::new(), Some(types.unwrapped(whole)));
+    while let Some(&ir_core::types::TypeKind::Nominal { name, parent, .. }) =
+        level.map(|ty| &cx[ty])
+    {
+        path.insert(0, &cx[name]);
+        level = parent;
+    }
+    let owner = Some(cx.name(&path.join(".")));
+    let sample =
+        MemberRef { owner, name: decl.name, quoting: Quoting::None, kind: None, signature: None };
+    siblings(types, whole, Part::Field(cx.member(sample)))
+        .filter(|_| decl.kind == ir_core::DeclKind::Struct)
+}
+
 /// The elements of the struct or tuple `whole`, in a function with ownership.
 pub fn destructure(cursor: &mut Cursor<'_, '_>, whole: ValueId) -> ValueList {
     let inst = if is_tuple(cursor.editor().types(), cursor.function().ty(whole).ty()) {
