@@ -4,7 +4,7 @@
 //! A closure on the stack is not counted. It becomes a stack allocation, freed where its lifetime
 //! ended, and a `mark_dependence` on each capture takes the place of its borrow.
 
-use ir_core::inst::{PartialApply, Store};
+use ir_core::inst::{PartialApply, Store, SwitchEnum};
 use ir_core::types::{Fact, FunctionTraits, Representation, TypeKind};
 use ir_core::{
     Cursor, DeclKind, Editor, Flag, Flags, FunctionPass, InstId, Opcode, Ownership, Type, ValueId,
@@ -189,17 +189,26 @@ fn extract_each(editor: &mut Editor<'_>, destructure: InstId, whole: ValueId) {
     editor.erase(destructure);
 }
 
-/// With ownership, the default of a switch and the failure of a cast get the operand back.
+/// With ownership, the default of a switch and the failure of a cast get the operand back. A
+/// default that stands for one case may get its payload instead.
 fn drop_passed_on_operand(editor: &mut Editor<'_>, terminator: InstId, operand: ValueId) {
-    let listed = editor
-        .get::<ir_core::inst::SwitchEnum>(terminator)
-        .map_or(1, |switch| editor.module().cx[switch.cases].len());
-    if let Some(block) = editor.edges(terminator).get(listed).map(|edge| editor.target(edge))
-        && let &[argument] = editor.args(block)
+    let (types, switch) = (editor.types(), editor.get::<SwitchEnum>(terminator));
+    let listed = switch.as_ref().map(|switch| &types.cx()[switch.cases]);
+    let Some(block) =
+        editor.edges(terminator).get(listed.map_or(1, <[_]>::len)).map(|edge| editor.target(edge))
+    else {
+        return;
+    };
+    let &[argument] = editor.args(block) else { return };
+    let (ty, mut passed) = (editor.written_type(argument), operand);
+    if let Some(case) = listed
+        .filter(|_| ty.ty != editor.ty(operand))
+        .and_then(|listed| parts::unlisted_case(types, editor.ty(operand).ty(), listed))
     {
-        editor.replace_uses(argument, operand);
-        editor.erase_arguments(block, |_| true);
+        passed = editor.at_start(block).typed([ty]).unchecked_enum_data(operand, case);
     }
+    editor.replace_uses(argument, passed);
+    editor.erase_arguments(block, |_| true);
 }
 
 fn dropped_deinit(view: View<'_>, destroy: InstId) -> Option<ValueId> {

@@ -136,7 +136,27 @@ pub fn all(types: Types<'_>, whole: Type) -> Option<Vec<Part>> {
     let Some((_, decl)) = types.decl(whole) else {
         return siblings(types, whole, Part::Element(0));
     };
-    let (cx, mut path, mut level) = (types.cx(), Vec::new(), Some(types.unwrapped(whole)));
+    let fields = types
+        .visible_layout(whole)
+        .filter(|_| decl.kind == ir_core::DeclKind::Struct)?
+        .fields
+        .iter();
+    Some(fields.map(|field| Part::Field(member_of(types, whole, field.name, None))).collect())
+}
+
+/// The one case of the enum `whole` that is not among `listed`.
+pub fn unlisted_case(types: Types<'_>, whole: Type, listed: &[Member]) -> Option<Member> {
+    let cx = types.cx();
+    let names: hashbrown::HashSet<Name> = listed.iter().map(|&case| cx[case].name).collect();
+    let mut left =
+        types.visible_layout(whole)?.cases.iter().filter(|case| !names.contains(&case.name));
+    let case = left.next().filter(|_| left.next().is_none())?;
+    Some(member_of(types, whole, case.name, Some(cx.name("enumelt"))))
+}
+
+/// `#Outer.Owner.name!kind`.
+fn member_of(types: Types<'_>, owner: Type, name: Name, kind: Option<Name>) -> Member {
+    let (cx, mut path, mut level) = (types.cx(), Vec::new(), Some(types.unwrapped(owner)));
     while let Some(&ir_core::types::TypeKind::Nominal { name, parent, .. }) =
         level.map(|ty| &cx[ty])
     {
@@ -144,10 +164,7 @@ pub fn all(types: Types<'_>, whole: Type) -> Option<Vec<Part>> {
         level = parent;
     }
     let owner = Some(cx.name(&path.join(".")));
-    let sample =
-        MemberRef { owner, name: decl.name, quoting: Quoting::None, kind: None, signature: None };
-    siblings(types, whole, Part::Field(cx.member(sample)))
-        .filter(|_| decl.kind == ir_core::DeclKind::Struct)
+    cx.member(MemberRef { owner, name, quoting: Quoting::None, kind, signature: None })
 }
 
 /// The elements of the struct or tuple `whole`, in a function with ownership.
