@@ -74,7 +74,8 @@ macro_rules! builtins {
 
             pub(super) fn operand(self, position: usize) -> Operand {
                 let operands: &[Operand] = match self { $($(Self::$name)|+ => &[$($operand),+],)* };
-                operands[position.min(operands.len() - 1)]
+                let (ownership, memory) = operands[position.min(operands.len() - 1)];
+                (if self.is_intrinsic() { OperandOwnership::TrivialUse } else { ownership }, memory)
             }
         }
     };
@@ -158,6 +159,11 @@ builtins! {
 }
 
 impl Builtin {
+    /// Whether it stands for one of LLVM's, which know nothing of references.
+    fn is_intrinsic(self) -> bool {
+        self != Self::Expect && self.stem().starts_with("int_")
+    }
+
     /// The ownership of its result, unless that is trivial.
     pub(super) fn result_ownership(self) -> Ownership {
         match self {

@@ -54,10 +54,14 @@ impl View<'_> {
 
     /// What `operand` does to the lifetime of its value.
     pub fn operand_ownership(self, operand: OperandId) -> OperandOwnership {
-        match self.role(operand).0 {
-            OperandOwnership::NonUse => OperandOwnership::NonUse,
-            _ if self.ty(self.value(operand)).is_address() => OperandOwnership::TrivialUse,
-            ownership => ownership,
+        let ownership = self.role(operand).0;
+        if ownership == OperandOwnership::NonUse || !self.ty(self.value(operand)).is_address() {
+            return ownership;
+        }
+        match self.opcode(self.user(operand)) {
+            // These treat an address as they do an object.
+            Opcode::DebugValue | Opcode::FixLifetime | Opcode::EndBorrow => ownership,
+            _ => OperandOwnership::TrivialUse,
         }
     }
 
@@ -130,7 +134,12 @@ pub(super) mod rules {
     pub const INIT_ON_SUCCESS: Role = Fixed(TrivialUse, M::InitOnSuccess);
     pub const MODIFY: Role = Fixed(TrivialUse, M::Modify);
     pub const ESCAPES: Role = Fixed(TrivialUse, M::Escape);
-    pub const FREES: Role = Fixed(NonUse, M::Dealloc);
+
+    /// A closure on the stack is freed after its lifetime has ended.
+    pub const FREES: Role = Computed(|view, inst, _| {
+        let is_address = view.ty(view.operand(inst, 0)).is_address();
+        (if is_address { TrivialUse } else { NonUse }, M::Dealloc)
+    });
 
     fn by_flag(
         view: View<'_>,
@@ -223,12 +232,14 @@ pub(super) mod rules {
     pub const CAPTURED: Role = Computed(|view, closure, position| {
         let by_reference =
             view.argument_convention(closure, position).is_none_or(Convention::is_inout);
+        let needs_scope = view.ownership(view.operand(closure, position)) != Ownership::None;
+        let lent = if needs_scope { Borrow } else { TrivialUse };
         match (view.flags(closure).has(Flag::OnStack), by_reference) {
             (true, _) if view.ownership(view.result(closure)) == Ownership::None => {
                 (InstantaneousUse, M::Escape)
             }
-            (true, true) => (Borrow, M::Escape),
-            (true, false) => (Borrow, M::Read),
+            (true, true) => (lent, M::Escape),
+            (true, false) => (lent, M::Read),
             (false, true) => (ForwardingConsume, M::Escape),
             (false, false) => (ForwardingConsume, M::Take),
         }
@@ -239,7 +250,7 @@ pub(super) mod rules {
         passed(yielded.map(|yielded| yielded.convention), false)
     });
 
-    pub const RETURNED: Role = Computed(|view, _, _| {
+    pub const RETURNED: Role = Computed(|view, inst, _| {
         let ownership = match view.own_type() {
             Some(own)
                 if own.results.iter().any(|result| {
@@ -262,6 +273,7 @@ pub(super) mod rules {
             {
                 ForwardingConsume
             }
+            _ if view.ownership(view.operand(inst, 0)) == Ownership::None => TrivialUse,
             _ => UnownedInstantaneousUse,
         };
         (ownership, M::None)

@@ -7,8 +7,8 @@
 
 use ir_analysis::lifetime::{Dependence, dependence, dependents};
 use ir_core::{
-    BlockId, IdMap, IdRange, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Traits,
-    ValueId, View,
+    BlockId, IdMap, IdRange, IdSet, InstId, MemoryUse, Opcode, OperandId, OperandOwnership,
+    Ownership, Traits, ValueId, View,
 };
 
 use super::boxes::Boxes;
@@ -334,6 +334,7 @@ impl<'a> Flow<'a> {
 
 /// Whether `operand` needs its value alive.
 pub(super) fn is_use(view: View<'_>, operand: OperandId) -> bool {
-    view.operand_ownership(operand) != OperandOwnership::NonUse
+    let is_freed = view.memory_use(operand) == MemoryUse::Dealloc;
+    (view.operand_ownership(operand) != OperandOwnership::NonUse && !is_freed)
         || view.opcode(view.user(operand)) == Opcode::ExtendLifetime
 }
