@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::harmless::Reason;
 use crate::conformance::report::{Report, Tally};
 
 /// A kind of fact that is counted on its own.
@@ -54,7 +55,11 @@ impl Measure {
 pub enum Difference {
     /// Ours implies Swift's. This does not show that ours is right.
     MorePrecise,
+    /// Ours implies Swift's, and a check of its own shows that it is right.
+    Safe(Reason),
     LessPrecise,
+    /// We list more callees, as the text of a call does not tell which overload it means.
+    Overloads,
     Other,
 }
 
@@ -62,6 +67,8 @@ impl Difference {
     fn name(self) -> &'static str {
         match self {
             Self::MorePrecise => "we are more precise",
+            Self::Safe(reason) => reason.name(),
+            Self::Overloads => "we add overloads that the text spells alike",
             Self::LessPrecise => "we are less precise",
             Self::Other => "other differences",
         }

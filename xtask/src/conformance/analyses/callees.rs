@@ -1,6 +1,6 @@
 //! The functions that each call may reach, against `-basic-callee-printer`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 
@@ -36,6 +36,8 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
         Some(())
     })?;
 
+    let ambiguous = ambiguous_requirements(module.text);
+
     // The dump names no caller, but follows the order of the module that the same run prints.
     let (outcome, printed) = module.transform("-basic-callee-printer")?;
     let calls: Vec<_> = function_lines(&printed).filter(|(.., line)| is_call(line)).collect();
@@ -45,6 +47,8 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
         ensure!(subject(text) == Some(call), "sil-opt lists the calls of @{function} out of order");
         let line = module.line(function, call)?;
         let ours = our_lists.remove(&line.position).unwrap_or_default();
+        let callee =
+            line.operands().next().map_or(Ok(line), |value| module.line(function, value))?;
         let difference = if ours == swift {
             if ours != Callees::default() {
                 agreement.agree(Measure::CalleeLists);
@@ -54,11 +58,13 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
             Difference::MorePrecise
         } else if swift.implies(&ours) {
             Difference::LessPrecise
+        } else if swift.names.is_subset(&ours.names)
+            && ambiguous.iter().any(|key| callee.text.replace(' ', "").contains(key))
+        {
+            Difference::Overloads
         } else {
             Difference::Other
         };
-        let callee =
-            line.operands().next().map_or(Ok(line), |value| module.line(function, value))?;
         let example =
             ours.names.symmetric_difference(&swift.names).next().map_or("", String::as_str);
         let answers = format_args!("Swift {swift}, we {ours}\t{example}");
@@ -71,6 +77,20 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
     Ok(())
 }
 
+/// The requirements, without spaces, that one witness table lists twice under the same text.
+fn ambiguous_requirements(text: &str) -> HashSet<String> {
+    let (mut in_table, mut ambiguous) = (HashSet::new(), HashSet::new());
+    for line in text.lines() {
+        let entry = line.strip_prefix("  method ").and_then(|entry| entry.split_once(" : @"));
+        match entry {
+            Some((key, _)) if !in_table.insert(key) => _ = ambiguous.insert(key.replace(' ', "")),
+            _ if line.starts_with('}') => in_table.clear(),
+            _ => {}
+        }
+    }
+    ambiguous
+}
+
 fn is_call(line: &str) -> bool {
     matches!(opcode(line), "apply" | "try_apply" | "begin_apply")
 }
@@ -80,7 +100,7 @@ fn swift_lists(outcome: &Outcome) -> Result<Vec<(Number, Callees)>> {
     let (mut lists, mut call, mut is_in_list) = (Vec::new(), None, false);
     for_each_line(&outcome.file("stdout"), |text| {
         if let Some(answer) = text.strip_prefix("Incomplete callee list? : ") {
-            let callees = Callees { names: BTreeSet::new(), is_complete: answer == "No" };
+            let callees = Callees { names: BTreeSet::new(), is_complete: answer.starts_with("No") };
             lists.push((call.context("a list without a call")?, callees));
         } else if !text.starts_with(' ') {
             is_in_list = text == "Known callees:";

@@ -40,6 +40,11 @@ impl<'a> Listing<'a> {
     pub fn line(&self, function: &str, number: Number) -> Option<Line<'a>> {
         self.functions.get(function)?.get(&number).copied()
     }
+
+    /// The lines of a function in no order, each once for every number that it defines.
+    pub fn lines(&self, function: &str) -> impl Iterator<Item = Line<'a>> {
+        self.functions.get(function).into_iter().flat_map(|lines| lines.values().copied())
+    }
 }
 
 /// Each line inside a function's braces, with the function's name and the line's position.

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod callees;
+mod harmless;
 mod listing;
 mod memory_behavior;
 mod ownership;

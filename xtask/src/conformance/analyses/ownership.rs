@@ -30,14 +30,13 @@ impl std::fmt::Display for Constraint {
 pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
     let (mut kinds, mut constraints) = (ValueFacts::new(), HashMap::new());
     module.read_ours(&["ownership"], |function, record| {
-        // A use as part of a type has no position, and Swift does not list it.
-        for operand in record["uses"].as_array()?.iter().filter(|it| !it["operand"].is_null()) {
+        for operand in record["uses"].as_array()? {
             let constraint = Constraint {
                 requires: text_field(operand, "requires")?,
                 ends_lifetime: operand["ends_lifetime"].as_bool()?,
             };
             constraints
-                .insert((operand["line"].as_u64()?, operand["operand"].as_u64()?), constraint);
+                .insert((operand["line"].as_u64()?, operand["operand"].as_u64()), constraint);
         }
         kinds.insert(function, record, text_field(record, "ownership")?)
     })?;
@@ -66,7 +65,9 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
             let Some(instruction) = current else { return Ok(()) };
             let line = module.line(&function, instruction)?;
             let swift = Constraint::from_dump(swift).context("a malformed constraint")?.to_string();
-            let ours = constraints.get(&(line.position, operand));
+            // A use as part of a type has no position for us. Swift counts it after the others.
+            let ours = [Some(operand), None].map(|at| constraints.get(&(line.position, at)));
+            let ours = ours[0].or(ours[1]);
             // We list the uses of values, and `undef` is none.
             if ours.is_some() || !line.text.contains("undef") {
                 let ours = ours.map_or("nothing".to_owned(), Constraint::to_string);

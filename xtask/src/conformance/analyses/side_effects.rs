@@ -7,6 +7,8 @@ use anyhow::Result;
 use super::listing::{Number, function_lines, number};
 use super::{Agreement, Measure, Subject, list_field, value_field};
 
+pub const PASS: &str = "-compute-side-effects";
+
 /// Swift's word for an effect, and ours. The first four apply to arguments too.
 const EFFECTS: [(&str, &str); 6] = [
     ("read", "read"),
@@ -42,7 +44,7 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
         Some(())
     })?;
 
-    let (_, printed) = module.transform("-compute-side-effects")?;
+    let (_, printed) = module.transform(PASS)?;
     for (function, summary) in summaries(&printed) {
         // A declaration has no line to speak of.
         let Some(entry) = module.listing.line(function, 0).filter(|_| summary.is_computed) else {
@@ -64,6 +66,14 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The functions that neither write nor destroy, by the effects that Swift has `printed`.
+pub fn functions_without_writes(printed: &str) -> HashSet<&str> {
+    let is_harmless = |summary: &Summary<'_>| {
+        summary.is_computed && summary.effects.iter().all(|it| !matches!(it.1, "write" | "destroy"))
+    };
+    summaries(printed).into_iter().filter(|(_, it)| is_harmless(it)).map(|(name, _)| name).collect()
 }
 
 fn summaries(printed: &str) -> BTreeMap<&str, Summary<'_>> {

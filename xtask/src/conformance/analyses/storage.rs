@@ -39,7 +39,10 @@ pub fn compare(module: &Subject<'_>, agreement: &mut Agreement) -> Result<()> {
             let same_base =
                 operands.iter().find(|ours| swift.base.is_some() && ours.base == swift.base);
             let in_order = (operands.len() + index).checked_sub(accesses.len());
-            let ours = same_base.or(in_order.map(|index| &operands[index]));
+            // A call also accesses what its closures capture, which is no operand of it.
+            let captured = swift.base.filter(|_| line.text.contains("@noescape"));
+            let captured = captured.and_then(|base| our_storage.get(&function, base));
+            let ours = same_base.copied().or(captured).or(in_order.map(|index| operands[index]));
             let difference = match (swift.kind.as_str(), ours.map_or("nothing", |ours| &ours.kind))
             {
                 (UNIDENTIFIED, UNIDENTIFIED) => continue,
