@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use ir_core::types::{Relation, Substitution, TypeEnv, TypeKind};
 use ir_core::{
-    DeclId, FunctionId, Item, Member, Module, Name, Origin, Type, VTable, WitnessEntry,
+    DeclId, DeclKind, FunctionId, Item, Member, Module, Name, Origin, Type, VTable, WitnessEntry,
     WitnessTable,
 };
 
@@ -38,8 +38,7 @@ impl<'m> Tables<'m> {
         for item in module.items() {
             match item {
                 Item::VTable(table) if !table.specialized => {
-                    let class =
-                        decl(TypeEnv::default(), table.class).or_else(|| nested(module, table));
+                    let class = class_of(module, table);
                     tables.vtables.extend(class.map(|class| (class, &**table)));
                 }
                 Item::WitnessTable(table) => {
@@ -74,10 +73,21 @@ impl<'m> Tables<'m> {
     }
 }
 
-/// The class of a vtable whose bare name does not tell: that of its `deinit`.
-fn nested(module: &Module, table: &VTable) -> Option<DeclId> {
-    let deinit = table.entries.iter().find(|entry| is_kind(module, entry.method, "deallocator"))?;
-    self_declaration(module, module.find_function(deinit.function?)?)
+/// The class of a vtable. Its name is bare even if it is nested, so its `deinit` knows best.
+fn class_of(module: &Module, table: &VTable) -> Option<DeclId> {
+    let (TypeKind::Named { name, .. }
+    | TypeKind::Member { name, .. }
+    | TypeKind::Nominal { name, .. }) = module.cx[table.class.ty.ty()]
+    else {
+        return None;
+    };
+    let decls = module.decls();
+    let deinit = table.entries.iter().find(|entry| is_kind(module, entry.method, "deallocator"));
+    let of_deinit =
+        deinit.and_then(|entry| self_declaration(module, module.find_function(entry.function?)?));
+    let mut candidates =
+        of_deinit.into_iter().chain(decls.find(None, name)).chain(decls.iter().map(|(id, _)| id));
+    candidates.find(|&id| decls[id].name == name && decls[id].kind == DeclKind::Class)
 }
 
 /// The declaration of the type that a method takes as `self`, or whose metatype it takes.
@@ -107,15 +117,15 @@ impl<'m> Machine<'m> {
     }
 
     /// The deallocating `deinit` of `class`. Without one, its fields are released.
-    pub(crate) fn class_deinit(&mut self, class: &Class) -> Step<Option<Word>> {
-        Ok(*class.deinit.get_or_init(|| {
-            let ancestors = self.ancestors(class.ty).into_iter();
+    pub(crate) fn class_deinit(&mut self, class: &Class) -> Option<Word> {
+        *class.deinit.get_or_init(|| {
+            let mut ancestors = self.ancestors(class.ty).into_iter();
             let (function, code) =
-                { ancestors }.find_map(|owner| self.special_method(owner, "deallocator"))?;
+                ancestors.find_map(|owner| self.special_method(owner, "deallocator"))?;
             let own =
                 self.types.decl(class.ty).is_some_and(|(_, decl)| decl.origin == Origin::Module);
             (own || self.module.body(function).is_some()).then_some(code)
-        }))
+        })
     }
 
     /// `function`, with the generic arguments that `class` gives the class that defines it.

@@ -50,7 +50,7 @@ impl Machine<'_> {
             Err(stop) => return stop,
         };
         let when = if taken.is_some() { "no longer holds a" } else { "holds no" };
-        let message = format!("this reads memory of a {} that {when} value", allocation.noun());
+        let message = format!("this reads a part of the {} that {when} value", allocation.noun());
         let mut stop = allocation.fault(FaultKind::Uninitialized, message);
         if let (Stop::Fault { history, .. }, Some(taken)) = (&mut *stop, taken) {
             history.push((taken.bits as Pc, "its value was taken or destroyed".to_owned()));

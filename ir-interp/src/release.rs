@@ -127,7 +127,7 @@ impl Machine<'_> {
         self.stats.releases += 1;
         let contents = object.contents.clone();
         if let Contents::Object(class) = &contents
-            && let Some(deinit) = self.class_deinit(class)?
+            && let Some(deinit) = self.class_deinit(class)
         {
             return self.call_with(deinit, &[reference], Results::NONE);
         }

@@ -8,6 +8,7 @@ use ir_core::inst::Quoting;
 use super::{Function, misdeclared, numbers};
 use crate::Value;
 use crate::external::NativeCall;
+use crate::heap::Storage;
 use crate::layout::Layout;
 use crate::machine::{Machine, Step, unsupported};
 use crate::word::{self, Word, Words};
@@ -25,6 +26,13 @@ pub fn function(name: &str) -> Option<Function> {
         }
         "$ss3maxyxx_xtSLRzlF" => {
             |m, call| compare(m, call, ">=", [1, 0]).and_then(|second| copy(m, call, second))
+        }
+        // `==` and `!=` of raw values.
+        "$ss2eeoiySbx_xtSYRzSQ8RawValueRpzlF" => {
+            |m, call| call.truth(raw_value(m, call, 0)? == raw_value(m, call, 1)?)
+        }
+        "$ss2neoiySbx_xtSYRzSQ8RawValueRpzlF" | "$ss2neoiySbx_xtSQRzSYRzSQ8RawValueSYRpzlF" => {
+            |m, call| call.truth(raw_value(m, call, 0)? != raw_value(m, call, 1)?)
         }
         // `===` and `!==`.
         "$ss3eeeoiySbyXlSg_ABtF" => |_, call| call.truth(call.word(0)?.bits == call.word(1)?.bits),
@@ -65,19 +73,40 @@ fn compare(
         return numbers::holds(operator, &call.value(m, a)?, &call.value(m, b)?)
             .map_or_else(misdeclared, Ok);
     }
-    let cx = &m.module.cx;
-    let owner = Some(cx.name(if operator == "==" { "Equatable" } else { "Comparable" }));
-    let method = MemberRef {
-        owner,
-        name: cx.name(operator),
-        quoting: Quoting::Double,
-        kind: None,
-        signature: None,
-    };
-    let witness = m.witness_method(layout.ty, cx.member(method), 0)?;
+    let protocol = if operator == "==" { "Equatable" } else { "Comparable" };
+    let witness = witness(m, layout, protocol, operator, None)?;
     let arguments = [call.address(a)?, call.address(b)?, m.type_word(layout.ty)];
     let answer = m.call_from_host(1, |m, results| m.call_with(witness, &arguments, results))?;
     Ok(answer[0].bits == 1)
+}
+
+fn witness(
+    m: &mut Machine<'_>,
+    layout: &Layout,
+    protocol: &str,
+    name: &str,
+    kind: Option<&str>,
+) -> Step<Word> {
+    let cx = &m.module.cx;
+    let (owner, name, kind) =
+        (Some(cx.name(protocol)), cx.name(name), kind.map(|kind| cx.name(kind)));
+    let method = MemberRef { owner, name, quoting: Quoting::None, kind, signature: None };
+    m.witness_method(layout.ty, cx.member(method), 0)
+}
+
+/// The `rawValue` of an argument, if that is a number.
+fn raw_value(m: &mut Machine<'_>, call: &NativeCall<'_>, position: usize) -> Step<Value> {
+    let layout = call.argument(position)?.1;
+    let raw = m.associated_type(layout.ty, m.module.cx.name("RawValue"));
+    let Some(raw) = raw.and_then(|raw| m.layout(raw).ok()).filter(|raw| m.is_number(raw)) else {
+        return unsupported("this is built in only for raw values that are numbers");
+    };
+    let getter = witness(m, layout, "RawRepresentable", "rawValue", Some("getter"))?;
+    let arguments = [m.allocate(raw.size, Storage::Stack)?, call.address(position)?];
+    m.call_from_host(0, |m, results| m.call_with(getter, &arguments, results))?;
+    let value = m.read(arguments[0], &raw)?;
+    m.free(arguments[0])?;
+    Ok(m.decode(&value, &raw))
 }
 
 /// A copy of the first or of the second argument.

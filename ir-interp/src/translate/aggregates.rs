@@ -21,7 +21,7 @@ impl<'m> Translator<'_, 'm> {
                 self.number(bits)
             }
             Inst::StringLiteral(literal) => self.string_literal(literal.text),
-            Inst::Struct(value) if value.fields.len() == 1 => Ok(()),
+            Inst::Struct(_) | Inst::Tuple(_) if self.view.operands(self.inst).len() == 1 => Ok(()),
             Inst::Struct(value) => self.compose(&value.fields),
             Inst::Tuple(value) => self.compose(&value.elements),
             Inst::StructElementAddr(field) => {

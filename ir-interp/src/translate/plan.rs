@@ -247,7 +247,7 @@ impl<'m> Plan<'m> {
             TupleElementAddr => {
                 (view.get::<self::TupleElementAddr>(inst)?.index == 0).then_some(None)?
             }
-            Struct if view.operands(inst).len() == 1 => None,
+            Struct | Tuple if view.operands(inst).len() == 1 => None,
             BeginCowMutation if view.position(value) == 1 => None,
             StoreBorrow => {
                 return Some(Part {
