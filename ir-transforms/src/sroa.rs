@@ -111,12 +111,12 @@ impl Split {
                 lower_copy_addr(editor, copy);
             }
         }
-        let (cx, whole) = (&editor.module().cx, editor.written_type(slot));
+        let (types, whole) = (editor.types(), editor.written_type(slot));
         let (flags, variable) = (editor.flags(self.alloc), variable_of(editor.view(), self.alloc));
         let mut cursor = editor.before(self.alloc);
         let slots: Vec<ValueId> = (self.parts.iter().zip(&self.types))
             .map(|(&part, &ty)| {
-                let variable = variable.map(|variable| for_part(cx, variable, whole, part));
+                let variable = variable.map(|variable| for_part(types, variable, whole, part));
                 cursor.flags(flags).alloc_stack(SilType::object(ty), variable)
             })
             .collect();
@@ -164,7 +164,7 @@ impl Split {
             _ => {
                 for (variable, (&part, &slot)) in variable.into_iter().cycle().zip(parts) {
                     let mut spec = cursor.function().spec(user);
-                    let variable = for_part(types.cx(), variable, whole, part);
+                    let variable = for_part(types, variable, whole, part);
                     (spec.operands[0], spec.imms[0]) = (slot, ir_core::Imm::Variable(variable));
                     cursor.insert(&spec);
                 }

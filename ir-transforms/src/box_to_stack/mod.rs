@@ -1,4 +1,4 @@
-//! Moves the contents of a box that never leaves its function to the stack.
+//! Moves the contents of a box that never outlives its function to the stack.
 //!
 //! ```text
 //! %b = alloc_box ${ var T }           %s = alloc_stack $T
@@ -8,118 +8,114 @@
 //! ```
 //!
 //! All references to the box are in sight, so on each path the last release is known, and the
-//! contents are destroyed there. The slot is allocated around the one block that uses it, or else
-//! around the function, which keeps the stack in order.
+//! contents are destroyed there. A function that is lent the box, directly or as a closure that is
+//! only called, is copied to take the address instead.
 
 mod contents;
-mod uses;
+mod lifetime;
+mod references;
+mod rewrite;
+mod specialize;
+
+use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use ir_analysis::{DeadEnds, Dominators};
-use ir_core::inst::AllocBox;
 use ir_core::{
-    BlockId, Editor, Flag, FunctionPass, InstId, Opcode, Ownership, SilType, Traits, View,
+    Diagnostic, Editor, FunctionId, InstId, Module, ModulePass, Opcode, TypedSymbol, ValueId, View,
+    may_optimize,
 };
-use uses::LocalBox;
+use lifetime::LocalBox;
+use rayon::prelude::*;
+use references::{Follower, References, receiver};
+use specialize::Specializer;
 
-use crate::tools::ssa::Joins;
-use crate::tools::variables::{for_address, variable_of};
+pub(crate) const PASS: ModulePass = ModulePass {
+    name: "allocbox-to-stack",
+    summary: "Moves boxes that do not escape to the stack",
+    run,
+};
 
-pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("allocbox-to-stack", "Moves boxes that do not escape to the stack", run);
-
-fn run(editor: &mut Editor<'_>) {
-    let boxes = editor.collect::<AllocBox>();
-    if boxes.is_empty() {
-        return;
-    }
-    let view = editor.view();
-    let (dominators, dead_ends) = (view.analysis::<Dominators>(), view.analysis::<DeadEnds>());
-    let is_exit = |&last: &InstId| view.opcode(last).is(Traits::EXIT);
-    let exits: Vec<InstId> =
-        dominators.preorder().filter_map(|block| view.terminator(block)).filter(is_exit).collect();
-    let mut balanced = HashMap::new();
-    let mut promoted = Vec::new();
-    for alloc in boxes.into_iter().filter(|alloc| dominators.is_reachable(view.block_of(alloc.id)))
-    {
-        let Some(local) = LocalBox::of(view, &dead_ends, &alloc) else { continue };
-        let block = view.block_of(alloc.id);
-        let stays = local.is_within_block
-            && *balanced.entry(block).or_insert_with(|| leaves_stack_as_found(view, block));
-        promoted.push((local, stays.then_some(block)));
-    }
-    // Each new slot encloses those made before it, so the function's come last.
-    promoted.reverse();
-    let joins = (view.has_ownership() && !promoted.is_empty()).then(|| Joins::new(view));
-    promoted.sort_by_key(|(_, block)| block.is_none());
-    for (local, block) in promoted {
-        let own_end = block.and_then(|block| editor.terminator(block));
-        let ends = if own_end.is_some() { own_end.as_slice() } else { &exits };
-        let alloc = promote(editor, &local, block.unwrap_or(editor.entry()), ends);
-        if joins
-            .as_ref()
-            .is_some_and(|joins| !contents::has_static_lifetime(editor.view(), joins, alloc))
-        {
-            editor.set_flags(
-                alloc,
-                [Flag::DynamicLifetime].into_iter().chain(local.flags.iter()).collect(),
-            );
-        }
-        editor.count("boxes");
-    }
+/// What is to change in one function.
+struct Plan {
+    boxes: Vec<LocalBox>,
+    /// In a copy: each box that stands in for a parameter, and the address that it is to be.
+    parameters: Vec<(References, ValueId, ValueId)>,
+    /// The calls and closures that are to use a copy.
+    calls: Vec<(InstId, TypedSymbol)>,
 }
 
-/// Whether `block` frees exactly what it allocates on the stack.
-fn leaves_stack_as_found(view: View<'_>, block: BlockId) -> bool {
-    let mut depth = 0;
-    for inst in view.insts(block) {
-        let (opcode, flags) = (view.opcode(inst), view.flags(inst));
-        let allocates = match opcode {
-            Opcode::AllocStack
-            | Opcode::AllocVector
-            | Opcode::AllocPack
-            | Opcode::AllocPackMetadata => true,
-            Opcode::AllocRef | Opcode::AllocRefDynamic => flags.has(Flag::Stack),
-            Opcode::PartialApply => {
-                flags.has(Flag::OnStack) && view.ownership(view.result(inst)) == Ownership::None
-            }
-            // These may allocate or free in ways that are not worth following.
-            Opcode::BeginApply | Opcode::BuiltinCall if is_opaque_to_stack(view, inst) => {
-                return false;
-            }
-            _ => false,
-        };
-        depth += i64::from(allocates) - i64::from(opcode.is(Traits::POPS));
-        if depth < 0 {
-            return false;
+#[expect(clippy::unnecessary_wraps, reason = "the signature is that of a module pass")]
+fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+    let plan = |&id: &FunctionId| Some((id, Plan::of(module.body(id)?, &[])?));
+    let mut pending: Vec<(FunctionId, Plan)> = ids.par_iter().filter_map(plan).collect();
+    pending.reverse();
+    // No body changes until every copy has been made.
+    let (mut specializer, mut plans, mut changed) =
+        (Specializer::default(), HashMap::new(), Vec::new());
+    while let Some((id, mut plan)) = pending.pop() {
+        if plan.request_copies(module, id, &mut specializer).is_some() {
+            plans.insert(id, plan);
+            changed.push(id);
+        }
+        for draft in specializer.drafts.drain(..) {
+            let plan = module.body(draft.id).and_then(|body| Plan::of(body, &draft.stand_ins));
+            pending
+                .push((draft.id, plan.expect("a copy lets a box escape that its original kept")));
         }
     }
-    depth == 0
-}
-
-fn is_opaque_to_stack(view: View<'_>, inst: InstId) -> bool {
-    view.opcode(inst) == Opcode::BeginApply || view.effects(inst).contains(ir_core::Effects::WRITE)
-}
-
-fn promote(editor: &mut Editor<'_>, local: &LocalBox, start: BlockId, ends: &[InstId]) -> InstId {
-    let (debug, variable) =
-        (editor.debug_info(local.alloc), variable_of(editor.view(), local.alloc));
-    let slot = (editor.at_start(start).located(debug).flags(local.flags))
-        .alloc_stack(SilType::object(local.contents), variable);
-    if !editor.types().is_trivial(local.contents) {
-        local.last_releases.iter().for_each(|&last| _ = editor.before(last).destroy_addr(slot));
+    if !changed.is_empty() {
+        module.update_bodies(&changed, |module, id, body| {
+            let mut editor = Editor::new(module, body);
+            rewrite::carry_out(&mut editor, &plans[&id]);
+            (editor.finish(), ())
+        });
     }
-    ends.iter().for_each(|&end| _ = editor.before(end).dealloc_stack(slot));
-    for &user in &local.users {
-        match (editor.opcode(user), variable_of(editor.view(), user)) {
-            (Opcode::ProjectBox, _) => editor.replace_uses(editor.result(user), slot),
-            (_, Some(described)) => {
-                let described = for_address(&editor.module().cx, described);
-                editor.before(user).debug_value(slot, Some(described));
-            }
-            _ => {}
+    Ok(changed)
+}
+
+impl Plan {
+    fn of(view: View<'_>, stand_ins: &[(ValueId, ValueId)]) -> Option<Self> {
+        let allocs: Vec<InstId> =
+            view.all_insts().filter(|&inst| view.opcode(inst) == Opcode::AllocBox).collect();
+        if allocs.is_empty() || !may_optimize(view) {
+            return None;
         }
+        let (dominators, dead_ends) = (view.analysis::<Dominators>(), view.analysis::<DeadEnds>());
+        let mut follower = Follower::default();
+        let mut plan = Self { boxes: Vec::new(), parameters: Vec::new(), calls: Vec::new() };
+        for &(cell, address) in stand_ins {
+            plan.parameters.push((follower.follow(view, cell)?, cell, address));
+        }
+        // The stand-ins are the first instructions.
+        for &alloc in &allocs[stand_ins.len()..] {
+            let references = follower.follow(view, view.result(alloc));
+            let references = references.filter(|_| dominators.is_reachable(view.block_of(alloc)));
+            plan.boxes
+                .extend(references.and_then(|found| LocalBox::of(view, &dead_ends, alloc, found)));
+        }
+        (!plan.boxes.is_empty() || !stand_ins.is_empty()).then_some(plan)
     }
-    editor.erase_all(local.users.iter().copied().chain([local.alloc]));
-    editor.def_inst(slot).unwrap_or(local.alloc)
+
+    fn request_copies(
+        &mut self,
+        module: &mut Module,
+        id: FunctionId,
+        specializer: &mut Specializer,
+    ) -> Option<()> {
+        let view = module.body(id)?;
+        let own = self.boxes.iter().map(|local| &local.references);
+        let mut wanted = BTreeMap::<InstId, (FunctionId, Vec<usize>)>::new();
+        for references in own.chain(self.parameters.iter().map(|(references, ..)| references)) {
+            for &loan in &references.loans {
+                let (callee, index) = receiver(view, loan)?;
+                wanted.entry(view.user(loan)).or_insert((callee, Vec::new())).1.push(index);
+            }
+        }
+        for (call, (callee, mut indices)) in wanted {
+            indices.sort_unstable();
+            self.calls.push((call, specializer.request(module, callee, indices)?));
+        }
+        Some(())
+    }
 }

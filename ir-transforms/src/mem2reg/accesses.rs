@@ -142,6 +142,14 @@ impl Slot {
                 self.scaffolding.push(inst);
                 return Some(());
             }
+            // Swift 6.0 crashes when it optimizes the operand of a `drop_deinit` that is no load.
+            Opcode::Load
+                if view
+                    .users(view.result(inst))
+                    .any(|user| view.opcode(user) == Opcode::DropDeinit) =>
+            {
+                return None;
+            }
             Opcode::Load if flags.has(Flag::Take) => taking?,
             Opcode::DestroyAddr => taking?,
             Opcode::LoadBorrow

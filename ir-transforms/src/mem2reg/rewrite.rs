@@ -5,7 +5,8 @@
 use hashbrown::HashMap;
 use ir_core::inst::{InjectEnumAddr, SelectEnumAddr};
 use ir_core::{
-    BlockId, Cursor, DeclKind, Def, Editor, Flag, Flags, InstId, Opcode, Ownership, ValueId, View,
+    BlockId, Cursor, DebugVariable, DeclKind, Def, Editor, Flag, Flags, InstId, Opcode, Ownership,
+    ValueId, View,
 };
 
 use super::accesses::{Access, Action, Slot};
@@ -13,10 +14,11 @@ use crate::tools::memory::{copy, destroy};
 use crate::tools::parts::{empty_value, extract_path, with_part};
 use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{Joins, SsaUpdater, Variable, update_borrowed_from};
-use crate::tools::variables::{for_value, variable_of};
+use crate::tools::variables::{AmbiguousNames, for_value, variable_of};
 
 pub(super) struct Rewriter {
     ssa: SsaUpdater,
+    ambiguous: AmbiguousNames,
     replacements: Replacements,
     /// The value that each store or `store_borrow` puts into its slot.
     stored: HashMap<InstId, ValueId>,
@@ -28,6 +30,7 @@ impl Rewriter {
     pub fn new(view: View<'_>) -> Self {
         Self {
             ssa: SsaUpdater::new(view),
+            ambiguous: AmbiguousNames::of(view),
             replacements: Replacements::default(),
             stored: HashMap::new(),
             reborrows: Vec::new(),
@@ -130,7 +133,7 @@ impl Rewriter {
         }
         if let Some(declaration) = declaration {
             let debug = editor.debug_info(declaration);
-            describe(editor.before(inst).located(debug), declaration, value);
+            self.describe(editor.before(inst).located(debug), declaration, value);
         }
         value
     }
@@ -172,7 +175,7 @@ impl Rewriter {
                 Some(cursor.select_enum(part, select.results, select.cases, select.ty))
             }),
             (Action::Describe, _) if !is_undef => {
-                with_part(cursor, value, path, |cursor, part| describe(cursor, inst, part));
+                with_part(cursor, value, path, |cursor, part| self.describe(cursor, inst, part));
                 None
             }
             (Action::Lend, Opcode::StoreBorrow) => {
@@ -180,7 +183,7 @@ impl Rewriter {
                 if let Some(flags) = lexical_flags(editor.view(), slot, lent, Opcode::BeginBorrow) {
                     lent = editor.before(inst).flags(flags).begin_borrow(lent);
                 }
-                describe(&mut editor.before(inst), slot.alloc, lent);
+                self.describe(&mut editor.before(inst), slot.alloc, lent);
                 self.stored.insert(inst, lent);
                 None
             }
@@ -196,6 +199,18 @@ impl Rewriter {
         match loaded {
             Some(loaded) => self.replacements.replace(editor, inst, loaded),
             None => self.replacements.erase(inst),
+        }
+    }
+
+    /// Says that `value` is the variable that `like` names, if it names one.
+    fn describe(&self, cursor: &mut Cursor<'_, '_>, like: InstId, value: ValueId) {
+        let view = cursor.editor().view();
+        if let Some(variable) =
+            variable_of(view, like).filter(|_| !self.ambiguous.include(view, like))
+        {
+            let variable = for_value(view.cx(), variable);
+            let says_something = view.cx()[variable] != DebugVariable::default();
+            cursor.debug_value(value, says_something.then_some(variable));
         }
     }
 
@@ -231,16 +246,9 @@ fn declaration(view: View<'_>, slot: &Slot) -> Option<InstId> {
     before_any_store
         .filter(|access| access.path.is_empty() && access.lender.is_none())
         .map(|access| access.inst)
-        .find(|&inst| variable_of(view, inst).is_some())
-}
-
-/// Says that `value` is the variable that `like` names, if it names one.
-fn describe(cursor: &mut Cursor<'_, '_>, like: InstId, value: ValueId) {
-    let view = cursor.editor().view();
-    if let Some(variable) = variable_of(view, like) {
-        let variable = for_value(view.cx(), variable);
-        cursor.debug_value(value, Some(variable));
-    }
+        .find(|&inst| {
+            variable_of(view, inst).is_some_and(|variable| view.cx()[variable].name.is_some())
+        })
 }
 
 /// The flags of the `marker` that gives `value` the lexical lifetime of the slot, if it needs one.

@@ -9,6 +9,9 @@
 //! The value must be known on every path, with nothing between that may write the memory. The
 //! memory holds the value for as long as the new copy waits, so the copy keeps nothing alive
 //! longer. A `load [take]` goes together with the store that it undoes, if nothing reads between.
+//!
+//! A value that cannot leave memory is loaded by copying it into a temporary. That load is redundant
+//! while its source stays as it is, which [`crate::temp_rvalue`] finds out.
 
 mod search;
 
@@ -35,6 +38,7 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new(
 const MAX_ROUNDS: usize = 4;
 
 fn run(editor: &mut Editor<'_>) {
+    crate::temp_rvalue::run(editor);
     for _ in 0..MAX_ROUNDS {
         let findings = find_all(editor);
         let splits = findings.iter().any(|(_, finding)| matches!(finding, Finding::InParts(_)));

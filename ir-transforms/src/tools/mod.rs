@@ -10,6 +10,7 @@ pub mod location;
 pub mod memory;
 pub mod parts;
 pub mod replacements;
+pub mod scopes;
 pub mod ssa;
 pub mod stack;
 pub mod variables;
