@@ -1,5 +1,6 @@
 //! Passes that remove reference counting.
 
+mod aggregates;
 mod borrow_instead;
 pub(crate) mod copy_propagation;
 pub(crate) mod eliminate_ownership;

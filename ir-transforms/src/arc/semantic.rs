@@ -6,7 +6,7 @@ use ir_analysis::{Aliasing, SideEffects};
 use ir_core::{Editor, FunctionPass, InstId, Opcode, Ownership};
 
 use super::remarks::is_copy;
-use super::{borrow_instead, copy_propagation, markers, phis, take_instead};
+use super::{aggregates, borrow_instead, copy_propagation, markers, phis, take_instead};
 use crate::tools::dead::erase_if_dead;
 use crate::tools::fuel::Fuel;
 
@@ -19,6 +19,15 @@ pub(crate) const PASS: FunctionPass =
 const MAX_ROUNDS: usize = 3;
 
 fn run(editor: &mut Editor<'_>) {
+    // In memory, a copy that is only read is a temporary that its source can stand in for.
+    crate::temp_rvalue::run(editor);
+    let is_aggregate = |&inst: &InstId| {
+        matches!(editor.opcode(inst), Opcode::Struct | Opcode::Tuple)
+            && editor.ownership(editor.result(inst)) == Ownership::Owned
+    };
+    for aggregate in editor.all_insts().filter(is_aggregate).collect::<Vec<_>>() {
+        aggregates::copy_as_one(editor, aggregate);
+    }
     let mut fuel = Fuel::for_function(editor);
     for _ in 0..MAX_ROUNDS {
         let is_candidate = |&inst: &InstId| {
