@@ -26,7 +26,7 @@ pub use access::{
     accessed_addresses, is_local_initialization,
 };
 pub use alias::Aliasing;
-pub use calls::{CallGraph, CalleeList, Callees, DispatchTables};
+pub use calls::{CallGraph, CalleeList, Callees, Dispatch, DispatchTables, is_full_call};
 pub use cfg::{DeadEnds, Dominators, Loop, LoopId, Loops, PostDominators};
 pub use effects::{Escape, FunctionEffects, ParameterEffects, SideEffects};
 use ir_core::Registry;

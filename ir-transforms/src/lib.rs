@@ -4,6 +4,7 @@
 
 mod arc;
 mod box_to_stack;
+mod calls;
 mod combine;
 mod cse;
 mod dce;
@@ -40,5 +41,11 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(dead_stores::PASS);
     registry.add_pass(dead_copies::PASS);
     registry.add_analysis(arc::remarks::PRINTER);
+    registry.add_pass(calls::mandatory::PASS);
+    registry.add_pass(calls::inline::PASS);
+    registry.add_pass(calls::devirtualize::PASS);
+    registry.add_pass(calls::specialize::PASS);
+    registry.add_pass(calls::dead_functions::PASS);
+    registry.add_pass(calls::parameters::PASS);
     registry.add_pipeline(pipeline::OPTIMIZE);
 }

@@ -13,8 +13,7 @@ use ir_core::{
     Analysis, Changes, FunctionFlag, FunctionId, Inst, InstId, Module, Name, Opcode, Traits,
     ValueId, View,
 };
-pub(crate) use tables::Dispatch;
-pub use tables::DispatchTables;
+pub use tables::{Dispatch, DispatchTables};
 
 use crate::{Origins, Through};
 
@@ -135,6 +134,6 @@ impl Callees {
 }
 
 /// Whether `opcode` runs its callee, which `partial_apply` does not.
-pub(crate) fn is_full_call(opcode: Opcode) -> bool {
+pub fn is_full_call(opcode: Opcode) -> bool {
     opcode.is(Traits::CALL) && opcode != Opcode::PartialApply
 }

@@ -11,7 +11,9 @@ use super::witnesses::Witnesses;
 
 /// A lookup of code at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Dispatch {
+pub enum Dispatch {
+    /// A method of an instance of this very class.
+    Exact(Member, Option<DeclId>),
     /// A method of an instance of this class or of a subclass.
     Class(Member, Option<DeclId>),
     /// A method of the superclass of this class.
@@ -44,13 +46,15 @@ impl ModuleAnalysis for DispatchTables {
 }
 
 impl DispatchTables {
-    pub(crate) fn resolve(&self, module: &Module, dispatch: Dispatch) -> CalleeList {
+    /// The functions that the lookup may find.
+    pub fn resolve(&self, module: &Module, dispatch: Dispatch) -> CalleeList {
         if let Some(list) = self.lists.read().unwrap_or_else(PoisonError::into_inner).get(&dispatch)
         {
             return list.clone();
         }
         let list = match dispatch {
             Dispatch::Class(method, class) => self.vtables.overrides(module, method, class),
+            Dispatch::Exact(method, class) => self.vtables.exact(module, method, class),
             Dispatch::Super(method, class) => self.vtables.inherited(module, method, class),
             Dispatch::Witness(requirement, ty) => {
                 self.witnesses.of(module, &self.vtables, requirement, ty)

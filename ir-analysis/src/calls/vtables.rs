@@ -119,14 +119,18 @@ impl VTables {
 
     /// What `method` is in the superclass of `class`.
     pub fn inherited(&self, module: &Module, method: Member, class: Option<DeclId>) -> CalleeList {
+        self.exact(module, method, class.and_then(|class| self.superclasses[class]))
+    }
+
+    /// What `method` is for an instance of `class` itself.
+    pub fn exact(&self, module: &Module, method: Member, class: Option<DeclId>) -> CalleeList {
         let method = &module.cx[method];
         let owner = method.owner.and_then(|owner| find_decl(module, owner));
-        let superclass = class.and_then(|class| self.superclasses[class]);
-        let rank = superclass.and_then(|class| self.hierarchy.rank(class.index())).unwrap_or(0);
+        let rank = class.and_then(|class| self.hierarchy.rank(class.index())).unwrap_or(0);
         let functions: Vec<_> = self
             .implementations(module, method, owner, rank..rank + 1)
             .into_iter()
-            .filter(|entry| superclass.is_some() && self.classes[entry.0] == superclass)
+            .filter(|entry| class.is_some() && self.classes[entry.0] == class)
             .map(|entry| entry.1.function)
             .collect();
         let is_complete = !functions.is_empty() && !functions.contains(&None);

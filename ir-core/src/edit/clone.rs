@@ -6,8 +6,12 @@ use hashbrown::HashMap;
 
 use super::blocks::flags_like;
 use super::{Cursor, Editor};
+use crate::inst::DebugOperand;
 use crate::types::Substitution;
-use crate::{BlockId, Def, Function, Imm, InstId, Name, SilType, Types, ValueId, View, Written};
+use crate::{
+    BlockId, DebugInfo, Def, Function, Imm, InstId, Name, SilType, Types, ValueId, VariableId,
+    View, Written,
+};
 
 /// Copies code, keeping a map from the old values and blocks to the new.
 ///
@@ -18,12 +22,21 @@ pub struct Cloner {
     values: HashMap<ValueId, ValueId>,
     blocks: HashMap<BlockId, BlockId>,
     substitution: Substitution,
+    /// The place that code from another function is said to be at.
+    host: Option<DebugInfo>,
 }
 
 impl Cloner {
     /// A cloner that also replaces generic parameters.
     pub fn with_substitution(substitution: Substitution) -> Self {
         Self { substitution, ..Self::default() }
+    }
+
+    /// The same cloner, for code whose scopes mean nothing in its new function. Copies get the
+    /// scope of `host`, and its location if they have none; parameters become local variables.
+    #[must_use]
+    pub fn hosted_at(self, host: DebugInfo) -> Self {
+        Self { host: Some(host), ..self }
     }
 
     /// Makes copies use `new` wherever the source uses `old`.
@@ -58,6 +71,28 @@ impl Cloner {
         ty.replaced(SilType::object(types.substitute_formal(ty.ty.ty(), &self.substitution)))
     }
 
+    fn variable(&self, source: Types<'_>, types: Types<'_>, id: VariableId) -> VariableId {
+        let mut variable = types.cx()[id].clone();
+        // The types of a variable are as spelled.
+        let convert = |spelled: Written| {
+            let ty = spelled.ty.with(source.canonical(spelled.ty.ty()));
+            let new = self.lowered(types, ty.into());
+            if new.ty == ty { spelled } else { new }
+        };
+        variable.ty = variable.ty.map(convert);
+        for operand in &mut variable.expression {
+            if let DebugOperand::Type(ty) = operand {
+                *ty = convert(*ty);
+            }
+        }
+        if self.host.is_some() {
+            variable.argument = None;
+            let located = variable.declared.filter(|declared| declared.location.is_some());
+            variable.declared = located.map(|declared| DebugInfo { scope: None, ..declared });
+        }
+        types.cx().variable(variable)
+    }
+
     fn immediate(&self, types: Types<'_>, imm: Imm) -> Imm {
         let cx = types.cx();
         let list = |list, map: &dyn Fn(Written) -> Written| {
@@ -86,8 +121,10 @@ impl Cloner {
         let editor = cursor.editor();
         let types = editor.types();
         let function = source.unwrap_or(editor);
+        let source_types = types.within(function.env());
         let (mut spec, results, debug) =
             (function.spec(inst), function.results(inst), function.debug_info(inst));
+        let forwarded = function.forwarded_ownership(inst);
         let undef_type = |&value: &ValueId| {
             (function.def(value) == Def::Undef).then(|| function.written_type(value))
         };
@@ -106,9 +143,18 @@ impl Cloner {
             };
         }
         spec.edges.iter_mut().for_each(|(block, _)| *block = self.block(*block).unwrap_or(*block));
-        spec.imms.iter_mut().for_each(|imm| *imm = self.immediate(types, *imm));
+        for imm in &mut spec.imms {
+            *imm = match *imm {
+                Imm::Variable(id) => Imm::Variable(self.variable(source_types, types, id)),
+                other => self.immediate(types, other),
+            };
+        }
         spec.results.iter_mut().for_each(|ty| *ty = self.lowered(types, *ty));
+        let debug = self
+            .host
+            .map_or(debug, |host| DebugInfo { location: debug.location.or(host.location), ..host });
         let copy = cursor.located(debug).insert(&spec);
+        cursor.editor().keep_forwarding(copy, forwarded);
         self.values.extend(results.zip(cursor.function().results(copy)));
         copy
     }

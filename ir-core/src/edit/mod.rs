@@ -13,7 +13,8 @@ pub use clone::Cloner;
 pub use cursor::Cursor;
 
 use crate::{
-    Def, Flags, Function, InstId, Module, OperandId, SilType, Traits, ValueId, View, Written,
+    Def, Flags, Function, InstId, Module, OperandId, Ownership, SilType, Traits, ValueId, View,
+    Written,
 };
 
 bitflags::bitflags! {
@@ -198,9 +199,23 @@ impl<'a> Editor<'a> {
         let mut fuel = 4 * self.function.operands.len() + 1;
         while let Some(inst) = pending.pop().filter(|_| fuel > 0) {
             fuel -= 1;
+            let forwarded = self.forwarded_ownership(inst);
             if self.function.update_ownership(self.module, inst) {
                 pending.extend(self.results(inst).flat_map(|result| self.function.users(result)));
             }
+            self.keep_forwarding(inst, forwarded);
+        }
+    }
+
+    /// Makes a terminator go on passing `before` to the arguments of its successors, if its
+    /// operand has become one without ownership, such as an enum without payload.
+    fn keep_forwarding(&mut self, inst: InstId, before: Ownership) {
+        if matches!(before, Ownership::Owned | Ownership::Guaranteed)
+            && self.forwarded_ownership(inst) == Ownership::None
+            && self.opcode(inst).is_terminator()
+        {
+            self.function.insts[inst].flags.ownership = Some(before);
+            self.function.update_ownership(self.module, inst);
         }
     }
 

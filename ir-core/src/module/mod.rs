@@ -20,7 +20,8 @@ use crate::id::define_ids;
 use crate::pass::AnalysisCache;
 use crate::types::{Evidence, TypeCache, TypeEnv};
 use crate::{
-    Changes, Context, Decls, Editor, Function, Id, ModuleAnalysis, Name, Source, Types, View,
+    Changes, Context, Decls, Editor, Function, Id, ModuleAnalysis, Name, ScopeId, Source, Type,
+    Types, View,
 };
 
 define_ids! {
@@ -231,6 +232,30 @@ impl Module {
             }
             _ => true,
         });
+    }
+
+    /// Erases the debug scopes that `doomed` picks, which nothing may refer to any more.
+    pub fn erase_scopes(&mut self, doomed: impl Fn(ScopeId) -> bool) {
+        self.items.retain(|item| !matches!(item, Item::Scope(scope) if doomed(scope.id)));
+    }
+
+    /// Gives functions other canonical types, also where debug scopes name them. The caller
+    /// adapts their bodies and the references to them.
+    pub fn retype_functions(&mut self, types: &HashMap<FunctionId, Type>) {
+        self.analyses.invalidate(Changes::all());
+        for (&id, &ty) in types {
+            self.headers[id].ty = ty.into();
+            if let Some(body) = &mut self.bodies[id.index()] {
+                body.ty = ty;
+            }
+        }
+        for item in &mut self.items {
+            if let Item::Scope(DebugScope { parent: ScopeParent::Function(parent), .. }) = item
+                && let Some(&ty) = self.functions.get(&parent.name).and_then(|id| types.get(id))
+            {
+                parent.ty = ty.into();
+            }
+        }
     }
 
     /// The function called `name`.

@@ -1,6 +1,8 @@
 //! Edits and queries that several passes need.
 
 pub mod blocks;
+pub mod calls;
+pub mod closures;
 pub mod complete;
 pub mod dead;
 pub mod fuel;

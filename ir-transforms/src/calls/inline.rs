@@ -1,0 +1,109 @@
+//! Inlines the calls that are worth it.
+//!
+//! Functions are visited bottom-up, so a callee is judged as it is after its own calls have been
+//! inlined, and no function of a cycle is inlined into another. A callee is worth inlining if it
+//! costs less than the call and what the caller knows about the arguments are likely to save.
+
+use hashbrown::HashMap;
+use ir_analysis::{DeadEnds, Loops};
+use ir_core::{
+    Editor, FunctionFlag, FunctionHeader, FunctionPass, InstId, Opcode, TypeList, ValueId, View,
+};
+
+use super::inliner::{Site, inline_calls};
+use crate::tools::calls::full_calls;
+
+pub(crate) const PASS: FunctionPass =
+    FunctionPass::new("inline", "Inlines the calls that are worth it", run).reads_callees();
+
+/// The cost up to which inlining makes code no larger.
+const TRIVIAL_COST: usize = 4;
+/// What a call is worth, and what more for each loop around it and for each kind of argument.
+const CALL_WORTH: usize = 30;
+const LOOP_WORTH: usize = 30;
+const MAX_LOOP_DEPTH: usize = 3;
+const CLOSURE_WORTH: usize = 60;
+const KNOWN_VALUE_WORTH: usize = 10;
+const GENERIC_WORTH: usize = 20;
+/// The cost up to which `[always_inline]` and `[transparent]` are obeyed.
+const FORCED_COST: usize = 500;
+/// How many free instructions a callee may have for each that it may cost.
+const SIZE_PER_COST: usize = 6;
+/// A caller grows by at most this many instructions, and `GROWTH` times its size.
+const ALLOWANCE: usize = 2_000;
+const GROWTH: usize = 4;
+
+fn run(editor: &mut Editor<'_>) {
+    let view = editor.view();
+    let calls = full_calls(view);
+    if calls.is_empty() {
+        return;
+    }
+    let (loops, dead_ends) = (view.analysis::<Loops>(), view.analysis::<DeadEnds>());
+    // `None` for a call on the way to a trap.
+    let loop_depth = |call| {
+        let block = view.block_of(call);
+        let depth = loops.depth(block) as usize;
+        (depth > 0 || !dead_ends.contains(block) || block == view.entry()).then_some(depth)
+    };
+    let depths: HashMap<InstId, _> = calls.into_iter().map(|it| (it, loop_depth(it))).collect();
+    let mut budget = ALLOWANCE + GROWTH * view.all_insts().count();
+    inline_calls(editor, |view, site| {
+        let Some(header) = site.callee.header().filter(|it| may_inline(view, it)) else {
+            return false;
+        };
+        let (template, worth) = (site.template, worth(view, site, header, depths[&site.root]));
+        let is_worth_it = template.cost <= worth
+            && template.size <= (worth + TRIVIAL_COST) * SIZE_PER_COST
+            && !template.is_recursive;
+        let left = budget.checked_sub(template.size).filter(|_| is_worth_it);
+        left.map(|left| budget = left).is_some()
+    });
+}
+
+fn may_inline(view: View<'_>, callee: &FunctionHeader) -> bool {
+    use FunctionFlag as F;
+    // Other semantics are what later passes, ours or Swift's, recognize the call by.
+    let is_hint = |name: &str| {
+        ["optimize.sil.", "inline_late", "constant_evaluable"].iter().any(|it| name.starts_with(it))
+            || name.ends_with("literal_init")
+    };
+    ![F::NoInline, F::NoOptimization, F::GlobalInit, F::GlobalInitOnce]
+        .iter()
+        .any(|&it| callee.has(it))
+        && callee.semantics().all(|name| is_hint(&view.cx()[name]))
+}
+
+/// The highest cost at which the callee of `site` is inlined.
+fn worth(view: View<'_>, site: &Site<'_>, callee: &FunctionHeader, depth: Option<usize>) -> usize {
+    if callee.has(FunctionFlag::AlwaysInline) || callee.has(FunctionFlag::Transparent) {
+        return FORCED_COST;
+    }
+    let Some(depth) = depth else { return TRIVIAL_COST };
+    let is_closure = site.origin.function != view.operand(site.call, 0);
+    let is_generic = site.origin.substitutions != TypeList::EMPTY;
+    let args = view.operand_values(site.call).skip(1).map(|arg| argument_worth(view, arg));
+    CALL_WORTH
+        + LOOP_WORTH * depth.min(MAX_LOOP_DEPTH)
+        + args.sum::<usize>().min(2 * CLOSURE_WORTH)
+        + usize::from(is_closure || view.opcode(site.call) == Opcode::BeginApply) * CLOSURE_WORTH
+        + usize::from(is_generic) * GENERIC_WORTH
+}
+
+fn argument_worth(view: View<'_>, mut arg: ValueId) -> usize {
+    use Opcode as O;
+    const MAX_STEPS: usize = 8;
+    for _ in 0..MAX_STEPS {
+        let Some(def) = view.def_inst(arg) else { break };
+        match view.opcode(def) {
+            O::PartialApply | O::ThinToThickFunction | O::FunctionRef => return CLOSURE_WORTH,
+            O::IntegerLiteral | O::Enum | O::AllocRef | O::AllocStack => return KNOWN_VALUE_WORTH,
+            O::CopyValue | O::BeginBorrow | O::MoveValue | O::MarkDependence | O::Upcast => {}
+            O::ConvertFunction | O::ConvertEscapeToNoEscape => {}
+            O::Struct if view.operands(def).len() == 1 => {}
+            _ => break,
+        }
+        arg = view.operand(def, 0);
+    }
+    0
+}

@@ -1,0 +1,94 @@
+//! Gives the parameters of an inlined body their values.
+//!
+//! A parameter is a variable, so its object may not be deinitialized before a barrier in the
+//! callee. The marks that say so are left out where the callee has no barrier.
+
+use ir_core::types::TypeKind;
+use ir_core::{
+    Cloner, DeclTraits, Editor, Flag, InstId, Opcode, Ownership, Release, ValueId, View,
+};
+
+use crate::calls::template::Template;
+use crate::tools::calls::{arguments, borrow_around};
+
+pub(super) fn bind(editor: &mut Editor<'_>, call: InstId, callee: View<'_>, cloner: &mut Cloner) {
+    let template = callee.analysis::<Template>();
+    let params = callee.args(callee.entry());
+    for (position, (&param, arg)) in params.iter().zip(arguments(editor.view(), call)).enumerate() {
+        let view = editor.view();
+        let needs_mark = template.has_barrier && is_variable(view, callee, param, arg);
+        let is_lexical = needs_mark && !is_lexical_already(view, arg);
+        let needs_name = template.has_borrowed_from;
+        let value = match callee.ownership(param) {
+            Ownership::Guaranteed
+                if is_lexical || needs_name || view.ownership(arg) == Ownership::Owned =>
+            {
+                let borrowed = borrow_around(editor, call, arg);
+                mark(editor, borrowed, is_lexical)
+            }
+            Ownership::Owned if is_lexical || needs_name => {
+                let moved = editor.before(call).move_value(arg);
+                mark(editor, moved, is_lexical)
+            }
+            _ if view.ty(arg).is_address() => {
+                let convention = view.argument_convention(call, position + 1);
+                let holds_value = convention.is_some_and(|it| {
+                    it.is_consumed() || it == ir_core::types::Convention::InGuaranteed
+                });
+                let is_slot =
+                    view.def_inst(arg).is_some_and(|it| view.opcode(it) == Opcode::AllocStack);
+                mark(editor, arg, is_lexical && holds_value && is_slot)
+            }
+            _ => arg,
+        };
+        cloner.map_value(param, value);
+    }
+}
+
+fn mark(editor: &mut Editor<'_>, value: ValueId, is_lexical: bool) -> ValueId {
+    if let Some(def) = editor.def_inst(value).filter(|_| is_lexical) {
+        editor.set_flags(def, editor.flags(def).with(Flag::Lexical));
+    }
+    value
+}
+
+/// Whether `param`, given `arg`, has a lexical lifetime.
+fn is_variable(caller: View<'_>, callee: View<'_>, param: ValueId, arg: ValueId) -> bool {
+    let (types, ty, flags) = (caller.types(), caller.ty(arg), callee.argument_flags(param));
+    let moves_eagerly =
+        types.decl(ty.ty()).is_some_and(|it| it.1.traits.contains(DeclTraits::EAGER_MOVE));
+    let cannot_escape = matches!(types.kind(ty.ty()), TypeKind::Function(function)
+        if function.traits.contains(ir_core::types::FunctionTraits::NO_ESCAPE));
+    caller.has_ownership()
+        && caller.module.dialect.release != Release::Swift5
+        && (ty.is_address() || caller.ownership(arg) != Ownership::None)
+        && !types.is_trivial(ty.ty())
+        && !cannot_escape
+        && !flags.has(Flag::EagerMove)
+        && (flags.has(Flag::LexicalArgument) || !moves_eagerly)
+}
+
+/// Whether the caller keeps `value` alive throughout the call, or hands over a lexical lifetime.
+fn is_lexical_already(view: View<'_>, mut value: ValueId) -> bool {
+    const MAX_STEPS: usize = 16;
+    for _ in 0..MAX_STEPS {
+        if view.is_parameter(value) {
+            return view.ownership(value) == Ownership::Guaranteed
+                || !view.argument_flags(value).has(Flag::EagerMove);
+        }
+        let terminator = || view.producing_edge(value).map(|edge| view.edge_terminator(edge));
+        let Some(def) = view.def_inst(value).or_else(terminator) else { break };
+        let source = view.operands(def).get(0).filter(|_| view.operands(def).len() == 1);
+        match source {
+            _ if view.flags(def).has(Flag::Lexical) => return true,
+            Some(source)
+                if view.ownership(value) == Ownership::Guaranteed
+                    && (view.is_forwarding(source) || view.opcode(def) == Opcode::BeginBorrow) =>
+            {
+                value = view.value(source);
+            }
+            _ => break,
+        }
+    }
+    false
+}

@@ -1,0 +1,147 @@
+//! Connects the exits of an inlined body to the code that followed the call.
+
+use ir_core::{BlockId, Editor, InstId, Opcode, Ownership, Traits, ValueId, View};
+
+use crate::calls::template::Template;
+use crate::tools::calls::token;
+
+/// Whether each exit of the callee has at most one place to go on at.
+pub(super) fn can_connect(view: View<'_>, call: InstId, callee: &Template) -> bool {
+    match view.opcode(call) {
+        Opcode::TryApply => {
+            view.edges(call).all(|it| view.sole_incoming(view.target(it)).is_some())
+        }
+        Opcode::BeginApply => token(view, call).is_some_and(|token| {
+            let count = |opcode| view.users(token).filter(|&it| view.opcode(it) == opcode).count();
+            let (ends, aborts) = (count(Opcode::EndApply), count(Opcode::AbortApply));
+            callee.yields == 1
+                && ends <= 1
+                && aborts <= 1
+                && ends + aborts == view.users(token).count()
+        }),
+        _ => true,
+    }
+}
+
+/// Replaces `call` and the exits among `copies` by branches. Unless the callee `is_straight`,
+/// `call` is the first instruction of a block that nothing leads to.
+pub(super) fn connect(
+    editor: &mut Editor<'_>,
+    call: InstId,
+    copies: impl Iterator<Item = InstId>,
+    is_straight: bool,
+) {
+    let is_exit =
+        |&it: &InstId| editor.opcode(it).is(Traits::EXIT) || editor.opcode(it) == Opcode::Yield;
+    let exits: Vec<InstId> = copies.filter(is_exit).collect();
+    let find =
+        |opcodes: &[Opcode]| exits.iter().copied().find(|&it| opcodes.contains(&editor.opcode(it)));
+    let (returns, throws) = (find(&[Opcode::Return]), find(&[Opcode::Throw, Opcode::ThrowAddr]));
+    let (yields, unwinds) = (find(&[Opcode::Yield]), find(&[Opcode::Unwind]));
+    match (editor.opcode(call), returns, yields) {
+        (Opcode::Apply, Some(exit), _) if is_straight => {
+            editor.replace_inst(call, editor.operand(exit, 0));
+            erase_exit(editor, exit);
+        }
+        (Opcode::Apply, Some(exit), _) => go_on_after(editor, exit, call),
+        (Opcode::TryApply, ..) => {
+            let targets: Vec<BlockId> = editor.successors(editor.block_of(call)).collect();
+            editor.before(call).unreachable();
+            editor.erase(call);
+            for (exit, target) in [returns, throws].into_iter().zip(targets) {
+                exit.into_iter().for_each(|exit| go_on_in(editor, exit, target));
+            }
+        }
+        (Opcode::BeginApply, _, Some(yields)) => suspend(editor, call, yields, [returns, unwinds]),
+        // What follows the call is never reached, and is erased with it.
+        _ => {}
+    }
+    for exit in exits {
+        if editor.has_inst(exit) {
+            editor.before(exit).unreachable();
+            editor.erase(exit);
+        }
+    }
+}
+
+/// Erases `exit`, and the empty tuple that it returns.
+fn erase_exit(editor: &mut Editor<'_>, exit: InstId) {
+    let returned = editor.operand_values(exit).next();
+    editor.erase(exit);
+    if let Some(def) = returned.filter(|&it| !editor.is_used(it)).and_then(|it| editor.def_inst(it))
+        && editor.opcode(def) == Opcode::Tuple
+        && editor.operands(def).is_empty()
+    {
+        editor.erase(def);
+    }
+}
+
+/// Replaces `exit` by what follows `inst`, and the results of `inst` by the operands of `exit`.
+/// `inst` is the first instruction of a block that nothing leads to.
+fn go_on_after(editor: &mut Editor<'_>, exit: InstId, inst: InstId) {
+    let (block, left) = (editor.block_of(exit), editor.block_of(inst));
+    let values: Vec<ValueId> = editor.operand_values(exit).collect();
+    for (result, value) in editor.results(inst).zip(values) {
+        editor.replace_uses(result, value);
+    }
+    erase_exit(editor, exit);
+    if let Some(next) = editor.next(inst) {
+        editor.move_tail(next, block);
+    }
+    editor.erase(inst);
+    editor.at_end(left).unreachable();
+}
+
+/// Replaces `exit` by a branch to `target`, whose argument the call would have given.
+fn go_on_in(editor: &mut Editor<'_>, exit: InstId, target: BlockId) {
+    let value = editor.operand_values(exit).next();
+    if let Some((&arg, value)) = editor.args(target).first().zip(value) {
+        editor.replace_uses(arg, value);
+    }
+    editor.erase_arguments(target, |_| true);
+    editor.before(exit).br(target);
+    erase_exit(editor, exit);
+}
+
+/// Runs the code between the start and the ends of a coroutine in the place of its `yield`.
+fn suspend(editor: &mut Editor<'_>, call: InstId, yields: InstId, exits: [Option<InstId>; 2]) {
+    let resumptions: Vec<BlockId> = editor.successors(editor.block_of(yields)).collect();
+    borrow_yielded(editor, call, yields, &resumptions);
+    let token = token(editor.view(), call);
+    for (index, opcode) in [Opcode::EndApply, Opcode::AbortApply].into_iter().enumerate() {
+        let mut users = token.into_iter().flat_map(|token| editor.users(token));
+        let Some(end) = users.find(|&user| editor.opcode(user) == opcode) else { continue };
+        drop(users);
+        let (block, debug) = (editor.block_of(end), editor.debug_info(end));
+        editor.split_block(end);
+        editor.at_end(block).located(debug).br(resumptions[index]);
+        match exits[index] {
+            Some(exit) => go_on_after(editor, exit, end),
+            None => {
+                editor.results(end).for_each(|result| editor.replace_with_undef(result));
+                editor.erase(end);
+            }
+        }
+    }
+    // After the token comes the frame that a callee has allocated for itself.
+    let frames = editor.results(call).skip(editor.operands(yields).len());
+    editor.erase_all(frames.flat_map(|frame| editor.users(frame)).collect::<Vec<_>>());
+    go_on_after(editor, yields, call);
+}
+
+/// Lends the caller each guaranteed value in a scope of its own, where it needs one.
+fn borrow_yielded(editor: &mut Editor<'_>, call: InstId, yields: InstId, resumptions: &[BlockId]) {
+    for (result, operand) in editor.results(call).zip(editor.operands(yields)) {
+        let value = editor.value(operand);
+        let is_named = editor.users(result).any(|it| editor.opcode(it) == Opcode::BorrowedFrom);
+        if editor.ownership(result) == Ownership::Guaranteed
+            && (is_named || editor.ownership(value) == Ownership::Owned)
+        {
+            let borrowed = editor.before(yields).begin_borrow(value);
+            editor.set_operand(operand, borrowed);
+            for &block in resumptions {
+                editor.at_start(block).end_borrow(borrowed);
+            }
+        }
+    }
+}

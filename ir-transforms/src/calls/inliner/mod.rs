@@ -1,0 +1,169 @@
+//! Replaces calls by the bodies of their callees.
+//!
+//! The parameters become the arguments, and each exit becomes a branch to where the call would
+//! have gone on. Inlined code keeps its locations, and lies in the scope of the call.
+
+mod arguments;
+mod exits;
+
+use ir_core::types::{Convention, FunctionTraits, Substitution};
+use ir_core::{Cloner, Editor, Flag, Id, InstId, Opcode, Ownership, SilType, View};
+
+use super::template::{Template, erase_unused_callee, fold_identity_cast};
+use crate::tools::blocks::erase_unreachable_blocks;
+use crate::tools::calls::{full_calls, has_known_operands, referenced_function};
+use crate::tools::closures::{DirectCalls, Origin, origin};
+use crate::tools::stack::restore_nesting;
+
+/// How many times a call may come out of an inlined body and be inlined in turn.
+const MAX_DEPTH: u8 = 8;
+
+/// A call that can be inlined.
+pub(super) struct Site<'a> {
+    pub call: InstId,
+    /// The call of the original function that it has come from, or itself.
+    pub root: InstId,
+    pub origin: &'a Origin,
+    pub callee: View<'a>,
+    pub template: &'a Template,
+}
+
+/// Inlines each call for which `wanted` says so, and then those that this has made direct.
+pub(super) fn inline_calls(
+    editor: &mut Editor<'_>,
+    mut wanted: impl FnMut(View<'_>, &Site<'_>) -> bool,
+) {
+    // Going backwards moves each instruction to a new block only once.
+    let mut pending: Vec<_> = full_calls(editor.view()).into_iter().map(|it| (it, it, 0)).collect();
+    let (mut direct, mut inliner) = (DirectCalls::default(), Inliner::default());
+    while let Some((call, root, depth)) = pending.pop() {
+        let (view, module) = (editor.view(), editor.module());
+        let Some(origin) = origin(view, call) else { continue };
+        let callee = referenced_function(view, origin.function).and_then(|id| module.body(id));
+        let Some(callee) = callee else { continue };
+        let template = callee.analysis::<Template>();
+        let site = Site { call, root, origin: &origin, callee, template: &template };
+        let Some(substitution) = site.substitution(view).filter(|_| wanted(view, &site)) else {
+            continue;
+        };
+        let call = direct.rewrite(editor, call, &origin);
+        let copies = inliner.inline(editor, call, callee, substitution);
+        // What the callee could name itself, it has had its chance to inline.
+        let is_exposed = |&(source, _): &(InstId, InstId)| {
+            ir_analysis::is_full_call(callee.opcode(source))
+                && referenced_function(callee, callee.operand(source, 0)).is_none()
+        };
+        let exposed = copies.into_iter().filter(is_exposed).filter(|_| depth < MAX_DEPTH);
+        pending.extend(exposed.map(|(_, copy)| (copy, root, depth + 1)));
+        editor.count("inlined calls");
+    }
+    direct.finish(editor);
+    inliner.finish(editor);
+}
+
+impl Site<'_> {
+    /// The generic arguments for the callee's body, if that can stand in place of the call.
+    fn substitution(&self, caller: View<'_>) -> Option<Substitution> {
+        let (callee, call, types) = (self.callee, self.call, caller.types());
+        let is_async = |it: View<'_>| {
+            it.own_type().is_some_and(|it| it.traits.contains(FunctionTraits::ASYNC))
+        };
+        let is_compatible = self.template.is_portable
+            && callee.has_ownership() == caller.has_ownership()
+            && callee.stage() >= caller.stage()
+            && (callee.env().serialized || !caller.env().serialized)
+            && (is_async(caller) || !is_async(callee))
+            && !caller.flags(call).has(Flag::NoAsync)
+            && has_known_operands(caller, call)
+            && exits::can_connect(caller, call, self.template);
+        if !is_compatible {
+            return None;
+        }
+        let substitution = self.template.substitution(callee, types, self.origin.substitutions)?;
+        let args: Vec<_> =
+            caller.operand_values(call).skip(1).chain(self.origin.captured()).collect();
+        let params = callee.args(callee.entry());
+        let fits = |(&param, &arg)| {
+            types.substitute(callee.ty(param), &substitution) == caller.ty(arg)
+                && !matches!(callee.ownership(param), Ownership::Unowned | Ownership::Unknown)
+        };
+        // An unowned value lives until the next release, which inlining may move before its use.
+        let own = callee.own_signature()?;
+        let is_unowned = |part: &ir_core::types::Parameter| {
+            matches!(part.convention, Convention::Unowned | Convention::UnownedInnerPointer)
+                && !callee.types().is_trivial(part.ty)
+        };
+        let gives_unowned = own.results.iter().chain(&own.yields).any(is_unowned)
+            || own.results.iter().any(|it| it.convention == Convention::Guaranteed);
+        let outer = caller.call_signature(call)?;
+        let mut given =
+            own.results.iter().chain(&own.yields).zip(outer.results.iter().chain(&outer.yields));
+        (args.len() == params.len()
+            && params.iter().zip(&args).all(fits)
+            && given.all(|(own, outer)| {
+                types.substitute(SilType::object(own.ty), &substitution).ty() == outer.ty
+            })
+            && !(gives_unowned && caller.has_ownership()))
+        .then_some(substitution)
+    }
+}
+
+/// What is left to do once all calls of a function are inlined.
+#[derive(Default)]
+struct Inliner {
+    has_new_blocks: bool,
+    has_coroutines: bool,
+    casts: Vec<InstId>,
+}
+
+impl Inliner {
+    /// Inlines a direct call, and gives each instruction of the callee with its copy.
+    fn inline(
+        &mut self,
+        editor: &mut Editor<'_>,
+        call: InstId,
+        callee: View<'_>,
+        substitution: Substitution,
+    ) -> Vec<(InstId, InstId)> {
+        let reference = editor.operand(call, 0);
+        let mut cloner = Cloner::with_substitution(substitution).hosted_at(editor.debug_info(call));
+        arguments::bind(editor, call, callee, &mut cloner);
+        let (blocks, first) = (callee.reverse_postorder(), editor.inst_capacity());
+        let (opcode, home) = (editor.opcode(call), editor.block_of(call));
+        let last = callee.terminator(callee.entry()).map(|last| callee.opcode(last));
+        let is_straight = opcode == Opcode::Apply && last == Some(Opcode::Return);
+        if is_straight {
+            let mut cursor = editor.before(call);
+            for inst in callee.insts(callee.entry()) {
+                cloner.clone_inst(&mut cursor, Some(callee.function), inst);
+            }
+        } else {
+            editor.split_block(call);
+            cloner.map_block(callee.entry(), home);
+            cloner.clone_blocks(editor, Some(callee.function), &blocks, home);
+            self.has_new_blocks = true;
+            self.has_coroutines |= opcode == Opcode::BeginApply;
+        }
+        let sources = blocks.iter().flat_map(|&block| callee.insts(block));
+        let copies: Vec<_> = sources.zip((first..).map(InstId::new)).collect();
+        let made = || copies.iter().map(|&(_, copy)| copy);
+        self.casts.extend(made().filter(|&copy| editor.opcode(copy) == Opcode::Upcast));
+        exits::connect(editor, call, made(), is_straight);
+        erase_unused_callee(editor, reference);
+        copies
+    }
+
+    fn finish(self, editor: &mut Editor<'_>) {
+        for cast in self.casts {
+            if editor.has_inst(cast) {
+                fold_identity_cast(editor, cast);
+            }
+        }
+        if self.has_new_blocks {
+            erase_unreachable_blocks(editor);
+        }
+        if self.has_coroutines {
+            restore_nesting(editor);
+        }
+    }
+}

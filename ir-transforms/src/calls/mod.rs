@@ -1,0 +1,12 @@
+//! The passes that work across calls.
+
+mod classes;
+pub(crate) mod dead_functions;
+pub(crate) mod devirtualize;
+pub(crate) mod inline;
+mod inliner;
+mod linkage;
+pub(crate) mod mandatory;
+pub(crate) mod parameters;
+pub(crate) mod specialize;
+mod template;

@@ -1,0 +1,143 @@
+//! What inlining and specialization need to know about the body that they copy.
+
+use ir_core::types::{Contains, Fact, ParamKind, Substitution};
+use ir_core::{
+    Analysis, Changes, Editor, Effects, FunctionFlag, Imm, InstId, Opcode, Ownership, SilType,
+    Stage, Traits, TypeList, Types, View, Written,
+};
+
+use crate::tools::dead::erase_dead_chain;
+
+/// Facts about a function as the source of a copy.
+pub(super) struct Template {
+    /// How many instructions it has.
+    pub size: usize,
+    /// Roughly how many of them take time or space in machine code.
+    pub cost: usize,
+    /// Whether its code means the same in another function.
+    pub is_portable: bool,
+    /// Whether it refers to itself.
+    pub is_recursive: bool,
+    /// Whether anything in it may notice that a deinitializer has run.
+    pub has_barrier: bool,
+    /// Whether it names the values that enclose a phi.
+    pub has_borrowed_from: bool,
+    /// How many `yield`s it has.
+    pub yields: usize,
+    /// The types of its values that depend on its generic parameters.
+    generic_objects: Vec<SilType>,
+}
+
+impl Analysis for Template {
+    const DEPENDS_ON: Changes = Changes::INSTRUCTIONS;
+
+    fn compute(view: View<'_>) -> Self {
+        let cx = view.cx();
+        let has = |ty: SilType, kind| cx.summary(ty.ty()).contains.intersects(kind);
+        let count = |test: &dyn Fn(InstId) -> bool| view.all_insts().filter(|&it| test(it)).count();
+        let uses_own_self = |imm: &Imm| match *imm {
+            Imm::Type(ty) | Imm::Formal(ty) => has(ty.ty, Contains::DYNAMIC_SELF),
+            Imm::Substitutions(list) => {
+                cx[list].iter().any(|ty| has(ty.ty, Contains::DYNAMIC_SELF))
+            }
+            _ => false,
+        };
+        let is_bound = |inst| {
+            view.opcode(inst) == Opcode::PrevDynamicFunctionRef
+                || view.opcode(inst).is(Traits::RAW)
+                || view.imms(inst).iter().any(uses_own_self)
+        };
+        let mut params = view.env().generics.into_iter().flat_map(|id| &cx[id].params);
+        let is_portable = params.all(|param| param.kind == ParamKind::Type)
+            && !view.has_opaque_values()
+            && view.incoming(view.entry()).next().is_none()
+            && view.header().is_some_and(|it| !it.has(FunctionFlag::DynamicallyReplaceable))
+            && (view.stage() != Stage::Raw || view.module.stage() == Stage::Raw)
+            && count(&is_bound) == 0;
+        let mut seen = hashbrown::HashSet::new();
+        let objects = view.all_values().map(|value| view.ty(value)).filter(|ty| !ty.is_address());
+        Self {
+            size: view.all_insts().count(),
+            cost: count(&|inst| !is_free(view, inst)),
+            is_portable,
+            is_recursive: count(&|it| view.functions_named_by(it).any(|it| it == view.name())) > 0,
+            has_barrier: count(&|inst| may_be_barrier(view, inst)) > 0,
+            has_borrowed_from: count(&|inst| view.opcode(inst) == Opcode::BorrowedFrom) > 0,
+            yields: count(&|inst| view.opcode(inst) == Opcode::Yield),
+            generic_objects: objects
+                .filter(|&ty| has(ty, Contains::PARAM) && seen.insert(ty))
+                .collect(),
+        }
+    }
+}
+
+fn is_free(view: View<'_>, inst: InstId) -> bool {
+    use Opcode as O;
+    match view.opcode(inst) {
+        O::BuiltinCall => false,
+        O::BeginBorrow | O::MoveValue | O::AllocStack | O::DeallocStack | O::BeginAccess => true,
+        O::EndBorrow | O::EndAccess | O::EndLifetime | O::ExtendLifetime | O::EndInitLetRef => true,
+        _ => view.effects(inst).is_empty() && view.edges(inst).len() < 2,
+    }
+}
+
+fn may_be_barrier(view: View<'_>, inst: InstId) -> bool {
+    use Opcode as O;
+    view.effects(inst).intersects(Effects::OBSERVE | Effects::RELEASE)
+        || matches!(view.opcode(inst), O::PointerToAddress | O::GlobalAddr | O::UnmanagedToRef)
+        || view.opcode(inst) == O::BuiltinCall
+            && view.effects(inst).intersects(Effects::READ | Effects::WRITE)
+        || view.operands(inst).any(|operand| {
+            // An address that is passed in may come from a pointer or a global.
+            let value = view.value(operand);
+            view.ty(value).is_address() && view.is_parameter(value)
+        })
+}
+
+impl Template {
+    /// What `arguments` make of the generic parameters of `source`, if its ownership instructions
+    /// stay right for the types that come of it.
+    pub fn substitution(
+        &self,
+        source: View<'_>,
+        target: Types<'_>,
+        arguments: TypeList,
+    ) -> Option<Substitution> {
+        let cx = source.cx();
+        let Some(generics) = source.env().generics else { return Some(Substitution::default()) };
+        let arguments: &[Written] = &cx[arguments];
+        let substitution =
+            Substitution::for_signature(&cx[generics], arguments.iter().map(|it| it.ty.ty()));
+        let keeps_ownership = |&ty: &SilType| {
+            let new = target.substitute(ty, &substitution).ty();
+            let trivial = source.types().properties(ty.ty()).trivial;
+            !cx.summary(new).contains.contains(Contains::UNKNOWN)
+                && (!source.has_ownership()
+                    || trivial != Fact::Unknown && target.properties(new).trivial == trivial)
+        };
+        (arguments.len() == cx[generics].params.len()
+            && self.generic_objects.iter().all(keeps_ownership))
+        .then_some(substitution)
+    }
+}
+
+/// Removes what a substitution has made pointless, and Swift does not accept: `inst`, if it is a
+/// cast of a type to itself.
+pub(super) fn fold_identity_cast(editor: &mut Editor<'_>, inst: InstId) {
+    if editor.opcode(inst) == Opcode::Upcast {
+        let (value, result) = (editor.operand(inst, 0), editor.result(inst));
+        if editor.ty(value) == editor.ty(result) {
+            editor.replace_inst(inst, value);
+        }
+    }
+}
+
+/// Erases the `function_ref` or method lookup that gave a call that is gone its `callee`.
+pub(super) fn erase_unused_callee(editor: &mut Editor<'_>, callee: ir_core::ValueId) {
+    if let Some(def) = editor.def_inst(callee)
+        && !editor.is_used(callee)
+        && editor.ownership(callee) == Ownership::None
+    {
+        erase_dead_chain(editor, def);
+    }
+}
