@@ -1,11 +1,14 @@
-//! Finds where a box that stays in its function dies.
+//! Finds where a box that stays in its function dies, by counting its references.
+//!
+//! A closure on the heap that has captured the box counts as a reference to it. The count at each
+//! point must be the same on all paths, so the release that takes it to zero is the last.
 
-use hashbrown::HashSet;
-use ir_analysis::{DeadEnds, LiveRange};
+use hashbrown::HashMap;
 use ir_core::types::{Contains, Convention, Fact};
-use ir_core::{Flag, Flags, InstId, Opcode, OperandId, Traits, View};
+use ir_core::{BlockId, Flag, Flags, InstId, Opcode, OperandId, View};
 
 use super::references::{References, is_release};
+use crate::tools::ssa::{Joins, Source};
 
 /// A box whose contents can live on the stack.
 pub(super) struct LocalBox {
@@ -13,81 +16,57 @@ pub(super) struct LocalBox {
     pub references: References,
     /// Those that its slot is to have.
     pub flags: Flags,
-    /// The releases and calls that destroy the contents.
-    pub last_releases: Vec<InstId>,
-    /// Whether it dies in the block that makes it.
-    pub is_within_block: bool,
+    /// The releases, deallocations and calls after which it is gone.
+    pub ends: Vec<InstId>,
 }
+
+/// An instruction, and what it adds to the count.
+type Change = (InstId, i32);
 
 impl LocalBox {
     pub fn of(
         view: View<'_>,
-        dead_ends: &DeadEnds,
+        joins: &Joins,
         alloc: InstId,
         references: References,
     ) -> Option<Self> {
-        let References { contents, users, loans, closure_users, markers } = &references;
-        let (types, home) = (view.types(), view.block_of(alloc));
-        // A slot cannot be allocated before its type is opened.
-        if types.properties(*contents).trivial == Fact::Unknown
-            || view.cx().summary(*contents).contains.contains(Contains::LOCAL_ARCHETYPE)
+        // Without ownership the slot goes to the entry, before any type is opened.
+        if view.types().properties(references.contents).trivial == Fact::Unknown
+            || !view.has_ownership()
+                && view
+                    .cx()
+                    .summary(references.contents)
+                    .contains
+                    .contains(Contains::LOCAL_ARCHETYPE)
+            || !joins.dominators().is_reachable(view.block_of(alloc))
         {
             return None;
         }
-        let indirect = loans.iter().chain(closure_users);
-        let mut all = users.clone();
-        all.extend(indirect.clone().map(|&operand| view.user(operand)));
-        all.retain(|&user| !view.opcode(user).is(Traits::DEBUG));
-        let is_end = |&user: &InstId| {
-            is_release(view.opcode(user)) || view.opcode(user) == Opcode::DeallocBox
-        };
-        let mut ends: Vec<InstId> = all.iter().copied().filter(is_end).collect();
-        ends.extend(
-            indirect
-                .filter(|&&operand| is_given_away(view, operand))
-                .map(|&operand| view.user(operand)),
-        );
-        let is_copy = |&user: &InstId| {
-            matches!(
-                view.opcode(user),
-                Opcode::CopyValue | Opcode::StrongRetain | Opcode::RetainValue
-            )
-        };
-        let is_shared = !loans.is_empty() || users.iter().any(is_copy);
-        if is_shared {
-            let candidates: HashSet<InstId> = ends.iter().copied().collect();
-            let range = LiveRange::from_users(&view, view.result(alloc), all.iter().copied());
-            let boundary = range.boundary(&view);
-            let unended;
-            (ends, unended) = boundary
-                .last_users
-                .iter()
-                .partition::<Vec<_>, _>(|last| candidates.contains(*last));
-            let mut leaks = (unended.into_iter().map(|last| view.block_of(last)))
-                .chain(boundary.edges.iter().map(|&edge| view.target(edge)));
-            // Where a reference may leak, the last release need not be that of the last reference.
-            let may_outlive = |&last: &InstId| dead_ends.contains(view.block_of(last));
-            if !leaks.all(|block| dead_ends.contains(block))
-                || !types.is_trivial(*contents) && ends.iter().any(may_outlive)
-            {
-                return None;
-            }
-        }
+        let direct = references.users.iter().map(|&user| (user, own_change(view.opcode(user))));
+        let lent = references.loans.iter().chain(&references.closure_uses);
+        let indirect = lent.map(|&operand| {
+            let user = view.user(operand);
+            (user, own_change(view.opcode(user)) - i32::from(is_given_away(view, operand)))
+        });
+        let borrowing = references.borrowing_uses.iter().map(|&operand| (view.user(operand), 0));
+        let ends =
+            last_releases(view, joins, alloc, direct.chain(indirect).chain(borrowing).collect())?;
         let mut after_calls = ends.iter().flat_map(|&end| view.edges(end));
         after_calls.all(|edge| view.sole_incoming(view.target(edge)).is_some()).then_some(())?;
-        let is_inside =
-            |&user: &InstId| view.block_of(user) == home && !view.opcode(user).is_terminator();
-        let is_within_block = !(ends.is_empty() || is_shared && dead_ends.contains(home))
-            && users.iter().chain(&all).all(is_inside);
-        ends.retain(|&end| view.opcode(end) != Opcode::DeallocBox);
+        let marked = || references.markers.iter().copied().chain([view.flags(alloc)]);
         let flags =
             [Flag::DynamicLifetime, Flag::Lexical, Flag::VarDecl, Flag::MoveableValueDebugInfo]
                 .into_iter()
-                .filter(|&flag| {
-                    view.flags(alloc).has(flag) || markers.iter().any(|marker| marker.has(flag))
-                })
+                .filter(|&flag| marked().any(|marker| marker.has(flag)))
                 .collect();
-        Some(Self { alloc, references, flags, last_releases: ends, is_within_block })
+        Some(Self { alloc, references, flags, ends })
+    }
+}
+
+fn own_change(opcode: Opcode) -> i32 {
+    match opcode {
+        Opcode::CopyValue | Opcode::StrongRetain | Opcode::RetainValue => 1,
+        _ => -i32::from(is_release(opcode) || opcode == Opcode::DeallocBox),
     }
 }
 
@@ -97,4 +76,51 @@ fn is_given_away(view: View<'_>, operand: OperandId) -> bool {
     let convention = |position| view.argument_convention(call, position);
     matches!(view.opcode(call), Opcode::Apply | Opcode::TryApply)
         && view.operand_position(operand).and_then(convention) == Some(Convention::Owned)
+}
+
+/// The changes that take the count to zero. Nothing if paths disagree, or a dead box is used.
+fn last_releases(
+    view: View<'_>,
+    joins: &Joins,
+    alloc: InstId,
+    mut changes: Vec<Change>,
+) -> Option<Vec<InstId>> {
+    changes.push((alloc, 1));
+    changes.retain(|&(inst, _)| {
+        joins.dominators().is_reachable(view.block_of(inst))
+            && !view.opcode(inst).is(ir_core::Traits::DEBUG)
+    });
+    changes.sort_by_key(|&(inst, by)| (view.block_of(inst), view.order(inst), -by));
+    let groups: Vec<&[Change]> =
+        changes.chunk_by(|a, b| view.block_of(a.0) == view.block_of(b.0)).collect();
+    let blocks: Vec<BlockId> = groups.iter().map(|group| view.block_of(group[0].0)).collect();
+    let flow = joins.flow(&view, view.block_of(alloc), &blocks, &blocks);
+
+    let mut followers = HashMap::<Source, Vec<Source>>::new();
+    for (group, &source) in flow.reads.iter().enumerate() {
+        followers.entry(source).or_default().push(Source::Write(group));
+    }
+    for (position, merge) in flow.merges.iter().enumerate() {
+        for &(_, source) in &merge.inputs {
+            followers.entry(source).or_default().push(Source::Merge(position));
+        }
+    }
+    let (mut entered_with, mut ends) = (HashMap::new(), Vec::new());
+    let mut pending = vec![(Source::Unwritten, 0)];
+    while let Some((source, arriving)) = pending.pop() {
+        for &next in followers.get(&source).into_iter().flatten() {
+            if let Some(earlier) = entered_with.insert(next, arriving) {
+                (earlier == arriving).then_some(())?;
+                continue;
+            }
+            let mut count = arriving;
+            for &(inst, by) in if let Source::Write(group) = next { groups[group] } else { &[] } {
+                (count > 0 || inst == alloc).then_some(())?;
+                count += by;
+                ends.extend((count == 0).then_some(inst));
+            }
+            pending.push((next, count));
+        }
+    }
+    Some(ends)
 }

@@ -13,6 +13,7 @@
 
 mod contents;
 mod lifetime;
+
 mod references;
 mod rewrite;
 mod specialize;
@@ -20,7 +21,7 @@ mod specialize;
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use ir_analysis::{DeadEnds, Dominators};
+
 use ir_core::{
     Diagnostic, Editor, FunctionId, InstId, Module, ModulePass, Opcode, TypedSymbol, ValueId, View,
     may_optimize,
@@ -29,6 +30,8 @@ use lifetime::LocalBox;
 use rayon::prelude::*;
 use references::{Follower, References, receiver};
 use specialize::Specializer;
+
+use crate::tools::ssa::Joins;
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "allocbox-to-stack",
@@ -81,7 +84,7 @@ impl Plan {
         if allocs.is_empty() || !may_optimize(view) {
             return None;
         }
-        let (dominators, dead_ends) = (view.analysis::<Dominators>(), view.analysis::<DeadEnds>());
+        let joins = Joins::new(view);
         let mut follower = Follower::default();
         let mut plan = Self { boxes: Vec::new(), parameters: Vec::new(), calls: Vec::new() };
         for &(cell, address) in stand_ins {
@@ -90,9 +93,9 @@ impl Plan {
         // The stand-ins are the first instructions.
         for &alloc in &allocs[stand_ins.len()..] {
             let references = follower.follow(view, view.result(alloc));
-            let references = references.filter(|_| dominators.is_reachable(view.block_of(alloc)));
+
             plan.boxes
-                .extend(references.and_then(|found| LocalBox::of(view, &dead_ends, alloc, found)));
+                .extend(references.and_then(|found| LocalBox::of(view, &joins, alloc, found)));
         }
         (!plan.boxes.is_empty() || !stand_ins.is_empty()).then_some(plan)
     }

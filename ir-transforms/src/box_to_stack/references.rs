@@ -1,6 +1,6 @@
 //! Follows the references to a box, into the closures and callees that it is lent to.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use ir_core::inst::FunctionRef;
 use ir_core::{
     Flag, Flags, FunctionFlag, FunctionId, InstId, Opcode, OperandId, Traits, Type, ValueId, View,
@@ -17,8 +17,10 @@ pub(super) struct References {
     pub users: Vec<InstId>,
     /// The arguments by which it is captured or passed.
     pub loans: Vec<OperandId>,
-    /// The instructions that use a closure that has captured it.
-    pub closure_users: Vec<OperandId>,
+    /// The uses of the closures on the heap that have captured it.
+    pub closure_uses: Vec<OperandId>,
+    /// The uses of the closures on the stack, which only borrow it.
+    pub borrowing_uses: Vec<OperandId>,
     /// The flags of its borrows and moves.
     pub markers: Vec<Flags>,
 }
@@ -44,9 +46,10 @@ impl Follower {
         use Opcode::*;
         let field = |index| view.types().box_field(view.ty(cell).ty(), index);
         let contents = field(0).filter(|_| field(1).is_none())?;
-        let (users, loans, closure_users, markers) = Default::default();
-        let mut found = References { contents, users, loans, closure_users, markers };
-        let mut pending = vec![cell];
+        let (users, loans, closure_uses, borrowing_uses, markers) = Default::default();
+        let mut found =
+            References { contents, users, loans, closure_uses, borrowing_uses, markers };
+        let (mut pending, mut captors) = (vec![cell], HashSet::new());
         while let Some(reference) = pending.pop() {
             for operand in view.uses(reference) {
                 let user = view.user(operand);
@@ -60,11 +63,18 @@ impl Follower {
                     opcode @ (Apply | TryApply | PartialApply) => {
                         self.stays_in_callee(view, operand, Kind::Box, depth).then_some(())?;
                         if opcode == PartialApply {
-                            found.closure_users.extend(self.follow_closure(
-                                view,
-                                view.result(user),
-                                depth,
-                            )?);
+                            let borrows = view.flags(user).has(Flag::OnStack);
+                            // A closure that holds the box twice would have to count twice.
+                            let is_twice = !captors.insert(user);
+                            let uses = self
+                                .follow_closure(view, view.result(user), depth)
+                                .filter(|_| !is_twice)?;
+                            if borrows {
+                                &mut found.borrowing_uses
+                            } else {
+                                &mut found.closure_uses
+                            }
+                            .extend(uses);
                         }
                         found.loans.push(operand);
                         continue;

@@ -1,20 +1,21 @@
 //! Replaces boxes by addresses.
 //!
-//! A slot is allocated around the one block that uses it, or else around the function, which
-//! keeps the stack in order.
+//! A slot lives as long as its box did. Without ownership nothing says that a box dies on every
+//! path, so there the slot lives as long as the function.
 
 use hashbrown::HashMap;
 use ir_core::{
-    BlockId, Editor, Effects, Flag, Imm, InstId, Opcode, OperandId, Ownership, SilType, Traits,
-    TypedSymbol, ValueId, View,
+    Cursor, Editor, Flag, Imm, InstId, Opcode, OperandId, SilType, Traits, TypedSymbol, ValueId,
 };
 
 use super::Plan;
 use super::contents::has_static_lifetime;
 use super::lifetime::LocalBox;
+
 use super::references::References;
 use crate::tools::dead::erase_if_dead;
 use crate::tools::ssa::Joins;
+use crate::tools::stack::restore_nesting;
 use crate::tools::variables::{for_address, variable_of};
 
 pub(super) fn carry_out(editor: &mut Editor<'_>, plan: &Plan) {
@@ -33,6 +34,7 @@ pub(super) fn carry_out(editor: &mut Editor<'_>, plan: &Plan) {
     }
     editor.erase_all(doomed);
     if editor.has_ownership() {
+        restore_nesting(editor);
         let joins = Joins::new(editor.view());
         for (local, alloc) in slots
             .into_iter()
@@ -58,74 +60,33 @@ fn allocate_slots<'a>(
         view.reverse_postorder().into_iter().filter_map(|block| view.terminator(block));
     let exits: Vec<InstId> =
         terminators.filter(|&last| view.opcode(last).is(Traits::EXIT)).collect();
-    let mut balanced = HashMap::new();
-    let place = |local: &'a LocalBox| {
-        let block = view.block_of(local.alloc);
-        let stays = local.is_within_block
-            && *balanced.entry(block).or_insert_with(|| leaves_stack_as_found(view, block));
-        (local, stays.then_some(block))
-    };
-    // Each new slot encloses those made before it, so the function's come last.
-    let mut placed: Vec<_> = boxes.iter().rev().map(place).collect();
-    placed.sort_by_key(|(_, block)| block.is_none());
-    let allocate = |(local, block): (&'a LocalBox, Option<BlockId>)| {
-        let own_end = block.and_then(|block| editor.terminator(block));
-        let ends = if own_end.is_some() { own_end.as_slice() } else { &exits };
-        (local, allocate_slot(editor, local, block.unwrap_or(editor.entry()), ends))
-    };
-    placed.into_iter().map(allocate).collect()
+    let exits = (!view.has_ownership()).then_some(&exits[..]);
+    boxes.iter().map(|local| (local, allocate_slot(editor, local, exits))).collect()
 }
 
-fn allocate_slot(
-    editor: &mut Editor<'_>,
-    local: &LocalBox,
-    start: BlockId,
-    ends: &[InstId],
-) -> ValueId {
+/// Makes the slot of a box, around the function if its `exits` are given.
+fn allocate_slot(editor: &mut Editor<'_>, local: &LocalBox, exits: Option<&[InstId]>) -> ValueId {
     let (debug, variable) =
         (editor.debug_info(local.alloc), variable_of(editor.view(), local.alloc));
     let contents = local.references.contents;
-    let slot = (editor.at_start(start).located(debug).flags(local.flags))
-        .alloc_stack(SilType::object(contents), variable);
-    for &last in local
-        .last_releases
-        .iter()
-        .filter(|_| !editor.types().is_trivial(contents))
-        .collect::<Vec<_>>()
-    {
-        if !editor.opcode(last).is_terminator() {
-            editor.after(last).destroy_addr(slot);
-        }
-        for edge in editor.edges(last) {
-            editor.at_start(editor.target(edge)).destroy_addr(slot);
-        }
-    }
-    ends.iter().for_each(|&end| _ = editor.before(end).dealloc_stack(slot));
-    slot
-}
-
-/// Whether `block` certainly frees exactly what it allocates on the stack.
-fn leaves_stack_as_found(view: View<'_>, block: BlockId) -> bool {
-    use Opcode::*;
-    let mut depth = 0;
-    for inst in view.insts(block) {
-        let (opcode, flags) = (view.opcode(inst), view.flags(inst));
-        let allocates = match opcode {
-            AllocStack | AllocVector | AllocPack | AllocPackMetadata => true,
-            AllocRef | AllocRefDynamic => flags.has(Flag::Stack),
-            PartialApply => {
-                flags.has(Flag::OnStack) && view.ownership(view.result(inst)) == Ownership::None
-            }
-            BeginApply => return false,
-            BuiltinCall if view.effects(inst).contains(Effects::WRITE) => return false,
-            _ => false,
+    let mut start =
+        if exits.is_some() { editor.at_start(editor.entry()) } else { editor.before(local.alloc) };
+    let slot =
+        start.located(debug).flags(local.flags).alloc_stack(SilType::object(contents), variable);
+    for &end in &local.ends {
+        let destroys =
+            editor.opcode(end) != Opcode::DeallocBox && !editor.types().is_trivial(contents);
+        let finish = |mut cursor: Cursor<'_, '_>| {
+            destroys.then(|| cursor.destroy_addr(slot));
+            exits.is_none().then(|| cursor.dealloc_stack(slot));
         };
-        depth += i64::from(allocates) - i64::from(opcode.is(Traits::POPS));
-        if depth < 0 {
-            return false;
+        if !editor.opcode(end).is_terminator() {
+            finish(editor.after(end));
         }
+        editor.edges(end).for_each(|edge| finish(editor.at_start(editor.target(edge))));
     }
-    depth == 0
+    exits.into_iter().flatten().for_each(|&exit| _ = editor.before(exit).dealloc_stack(slot));
+    slot
 }
 
 fn use_address(editor: &mut Editor<'_>, references: &References, address: ValueId) {

@@ -72,6 +72,8 @@ impl Rewriter {
                     self.stored.insert(access.inst, value);
                 }
             }
+            // It starts out undefined anyway, and a variable costs less the closer its definitions lie.
+            current = current.filter(|&value| value != undef || block != editor.entry());
             current.into_iter().for_each(|value| variable.define(block, value));
         }
         let mut at_start = self.ssa.values_at_start(editor, &variable, &exposed).into_iter();

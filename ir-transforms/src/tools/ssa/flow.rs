@@ -14,7 +14,7 @@ use ir_analysis::Dominators;
 use ir_core::{BlockId, EdgeId, Function, View};
 
 /// Where the contents of a variable come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     /// The write at this position of the list given.
     Write(usize),
