@@ -45,7 +45,7 @@ func run() {
     emit(hide(Int.max).addingReportingOverflow(1).overflow); emit(hide(UInt8(3) as UInt8).subtractingReportingOverflow(4).overflow)
     emit(hide(-17) / 5); emit(hide(-17) % 5); emit(hide(-17) &>> 2); emit((hide(5) &<< 61) &>> 60)
     let d = hide(2.0)
-    emit(Int(d.squareRoot() * 1e9)); emit(Int((d - 7).magnitude))
+    emit(Int(d * d / 7 * 1e9)); emit(Int((d - 7).magnitude))
     emit((d - d) / (d - d) == d); emit(d / 0 > 1e300); emit(Int(Double(Float(d / 3)) * 1e12)); emit(Int(Double(hide(123456789)) / 7))
     emit(MemoryLayout<Packed>.size); emit(MemoryLayout<Int?>.stride); emit(MemoryLayout<(Int8, Int32, Level?)>.size); emit(MemoryLayout<Any>.size)
     emit(Int(bitPattern: (unsafeBitCast(d, to: UInt.self) &>> 52)))
