@@ -4,7 +4,6 @@
 //! by them. Sort by text instead.
 
 use std::ops::Index;
-use std::sync::Arc;
 
 use crate::id::define_ids;
 use crate::intern::Interner;
@@ -138,14 +137,10 @@ impl Context {
 
     /// Interns a type. One that is past the limit of size or nesting becomes [`Type::UNKNOWN`].
     pub fn ty(&self, kind: TypeKind) -> Type {
-        if let Some(index) = self.types.find(&kind) {
-            return Type::new(index);
-        }
-        let summary = TypeSummary::of(&kind, self);
-        if summary.is_too_large() {
-            return Type::UNKNOWN;
-        }
-        Type::new(self.types.add(Arc::new(kind), summary))
+        let summarize = |kind: &TypeKind| {
+            Some(TypeSummary::of(kind, self)).filter(|summary| !summary.is_too_large())
+        };
+        self.types.intern_with(kind, summarize).map_or(Type::UNKNOWN, Type::new)
     }
 
     /// Interns a tuple type without labels.

@@ -26,10 +26,8 @@ impl Function {
     }
 
     pub(crate) fn link_block(&mut self, block: BlockId, prev: Option<BlockId>) {
-        let next = std::mem::replace(
-            prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev].next),
-            Some(block),
-        );
+        let next =
+            prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev].next).replace(block);
         *next.map_or(&mut self.last_block, |next| &mut self.blocks[next].prev) = Some(block);
         let data = &mut self.blocks[block];
         (data.prev, data.next, data.erased) = (prev, next, false);
@@ -124,10 +122,9 @@ impl Function {
 
     #[inline]
     pub(crate) fn link_inst(&mut self, inst: InstId, block: BlockId, prev: Option<InstId>) {
-        let next = std::mem::replace(
-            prev.map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next),
-            Some(inst),
-        );
+        let next = prev
+            .map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next)
+            .replace(inst);
         *next.map_or(&mut self.blocks[block].last, |next| &mut self.insts[next].prev) = Some(inst);
         let floor = prev.map_or(0, |prev| self.insts[prev].order);
         let data = &mut self.insts[inst];

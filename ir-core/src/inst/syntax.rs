@@ -87,8 +87,8 @@ fn compile(row: &Row, rest: &mut &'static str) -> Box<[Piece]> {
     let mut pieces = Vec::new();
     while !rest.is_empty() {
         let text = *rest;
-        let length = if text.starts_with("?}") {
-            *rest = &text[2..];
+        let length = if let Some(after) = text.strip_prefix("?}") {
+            *rest = after;
             break;
         } else if let Some(inside) = text.strip_prefix("{?") {
             *rest = inside;

@@ -39,6 +39,9 @@ impl FunctionPass {
     }
 }
 
+/// The functions that a module pass has changed or added, or the faults of the input that stop it.
+pub type ModuleOutcome = Result<Vec<FunctionId>, Vec<Diagnostic>>;
+
 /// A pass that has the whole module to itself.
 #[derive(Clone, Copy)]
 pub struct ModulePass {
@@ -46,9 +49,8 @@ pub struct ModulePass {
     pub name: &'static str,
     /// What it does, in one line.
     pub summary: &'static str,
-    /// Runs it on the given functions, and gives those that it has changed or added; or the
-    /// faults of the input that stop it.
-    pub run: fn(&mut Module, &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>>,
+    /// Runs it on the given functions.
+    pub run: fn(&mut Module, &[FunctionId]) -> ModuleOutcome,
 }
 
 /// A name for a list of passes.

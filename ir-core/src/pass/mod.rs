@@ -12,6 +12,6 @@ pub(crate) use analysis::AnalysisCache;
 pub use analysis::{Analysis, AnalysisOptions, AnalysisPrinter, ModuleAnalysis, Record};
 pub use check::{Check, Coverage, Tier, Verdict, verify};
 pub use contain::Crash;
-pub use kinds::{FunctionPass, ModulePass, Pass, Pipeline};
+pub use kinds::{FunctionPass, ModuleOutcome, ModulePass, Pass, Pipeline};
 pub use manager::{PassError, PassManager, PassStats, may_optimize};
 pub use registry::{Registry, UnknownName};
