@@ -1,6 +1,7 @@
 //! `ossa analyze`.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use ossa::ir::{AnalysisOptions, FunctionId, Registry, Tier};
 use rayon::prelude::*;
@@ -43,8 +44,8 @@ enum Format {
     Json,
     /// A graph for Graphviz, if the analysis makes one
     Dot,
-    /// Computes the facts and prints nothing, for timing
-    None,
+    /// Only the seconds that it takes to compute the facts
+    Time,
 }
 
 impl Analyze {
@@ -71,16 +72,19 @@ impl Analyze {
             report(&verdict.diagnostics);
             return Ok(Status::Faulty);
         }
+        let start = Instant::now();
         (analysis.prepare)(&module);
         let options =
             AnalysisOptions { stop_at_access: self.stop_at_access, all_pairs: self.all_pairs };
-        if self.format == Format::None {
+        if self.format == Format::Time {
             ids.par_iter().filter_map(|&id| module.body(id)).for_each(|view| {
                 match analysis.compute {
                     Some(compute) => compute(view),
                     None => drop((analysis.records)(view, options)),
                 }
             });
+            let seconds = start.elapsed().as_secs_f64();
+            write_to(self.output.as_deref(), |out| writeln!(out, "{seconds:.6}"))?;
             return Ok(Status::Done);
         }
         let facts = |&id: &FunctionId| {

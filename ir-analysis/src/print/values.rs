@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::site_of;
 use crate::lifetime::{LifetimeUses, opens_scope};
-use crate::{LiveRange, RcIdentity, ZeroValues, Zeroness};
+use crate::{Boundary, LiveRange, RcIdentity, ZeroValues, Zeroness};
 
 pub const OWNERSHIP: AnalysisPrinter = AnalysisPrinter::new(
     "ownership",
@@ -88,18 +88,28 @@ pub const ZERO: AnalysisPrinter = AnalysisPrinter::new(
 pub const LIVENESS: AnalysisPrinter = AnalysisPrinter::new(
     "liveness",
     "Where each owned value and borrow scope is last needed, and where it ends",
-    |view, _| {
-        let has_lifetime = |&value: &ValueId| {
-            view.ownership(value) == Ownership::Owned || opens_scope(view, value)
-        };
-        view.all_values().filter(has_lifetime).map(|value| liveness_record(view, value)).collect()
-    },
-);
+    |view, _| values_with_lifetimes(view).map(|value| liveness_record(view, value)).collect(),
+)
+.computed_by(|view| {
+    values_with_lifetimes(view).for_each(|value| _ = black_box(lifetime(view, value)))
+});
 
-fn liveness_record(view: View<'_>, value: ValueId) -> Record {
+fn values_with_lifetimes(view: View<'_>) -> impl Iterator<Item = ValueId> {
+    let has_lifetime = move |&value: &ValueId| {
+        view.ownership(value) == Ownership::Owned || opens_scope(view, value)
+    };
+    view.function.all_values().filter(has_lifetime)
+}
+
+fn lifetime(view: View<'_>, value: ValueId) -> (LifetimeUses, Boundary) {
     let uses = LifetimeUses::of(view, value);
     let needed = uses.regular.iter().chain(&uses.implicit).map(|&operand| view.user(operand));
     let boundary = LiveRange::from_users(&view, value, needed).boundary(&view);
+    (uses, boundary)
+}
+
+fn liveness_record(view: View<'_>, value: ValueId) -> Record {
+    let (uses, boundary) = lifetime(view, value);
     let mut ends: Vec<_> = uses.ending.iter().map(|&operand| view.user(operand)).collect();
     ends.sort_unstable();
     let edges: Vec<_> = (boundary.edges.iter())

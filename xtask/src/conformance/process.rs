@@ -89,12 +89,16 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// The least wall-clock time, in seconds, of a few runs of `command`, which must succeed.
 pub fn best_time(command: &mut Command) -> Result<f64> {
     let folder = tempfile::tempdir()?;
-    let mut best = f64::INFINITY;
-    for _ in 0..TIMED_RUNS {
+    least_of_runs(|| {
         let start = Instant::now();
         let outcome = Outcome::record(command, folder.path(), Duration::from_secs(300))?;
-        best = best.min(start.elapsed().as_secs_f64());
+        let seconds = start.elapsed().as_secs_f64();
         outcome.require_success(&command.get_program().to_string_lossy())?;
-    }
-    Ok(best)
+        Ok(seconds)
+    })
+}
+
+/// The least of a few measurements, which is the one that other work disturbed least.
+pub fn least_of_runs(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
+    (0..TIMED_RUNS).try_fold(f64::INFINITY, |least, _| Ok(least.min(measure()?)))
 }

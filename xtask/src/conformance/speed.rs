@@ -1,12 +1,11 @@
 //! Times on the standard library.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Bench;
 use super::corpus::STANDARD_LIBRARY;
-use super::process::best_time;
+use super::process::{best_time, least_of_runs};
 use super::report::Report;
-use super::sil_text::function_name;
 
 const MIN_SPEEDUP: f64 = 10.0;
 const MAX_ANALYSIS_SECONDS: f64 = 0.3;
@@ -28,19 +27,14 @@ pub fn against_swift(bench: &Bench, report: &mut Report) -> Result<()> {
 
 pub fn analyses(bench: &Bench, report: &mut Report) -> Result<()> {
     let Some(library) = bench.corpus.library(STANDARD_LIBRARY)? else { return Ok(()) };
-    let time = |arguments: &[&str]| {
-        let arguments = [&["analyze", "--format", "none"], arguments].concat();
-        best_time(&mut bench.ossa.command(&arguments, &library.path))
-    };
-    let text = library.text()?;
-    let function = text.lines().find_map(function_name).context("the library has no function")?;
-    let reading = time(&["dominators", "--function", function])?;
-    report.note("reading the standard library", format!("{reading:.2} s"));
     for analysis in bench.ossa.analyses()? {
-        let added = time(&[&analysis])? - reading;
+        let added = least_of_runs(|| {
+            let run = bench.ossa.run(&["analyze", &analysis, "--format", "time"], &library.path)?;
+            Ok(run.stdout()?.trim().parse()?)
+        })?;
         let target = format!("≤ {MAX_ANALYSIS_SECONDS} s");
         let is_met = added <= MAX_ANALYSIS_SECONDS;
-        report.bound(&format!("added by {analysis}"), format!("{added:.2} s"), &target, is_met);
+        report.bound(&format!("added by {analysis}"), format!("{added:.3} s"), &target, is_met);
     }
     Ok(())
 }
