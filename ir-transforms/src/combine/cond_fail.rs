@@ -1,11 +1,12 @@
-//! A `cond_fail` on a literal false never traps.
+//! A `cond_fail` on what is known to be false never traps.
 
+use ir_analysis::Zeroness;
 use ir_core::Editor;
 use ir_core::inst::CondFail;
 
-use super::Rewritten;
-use crate::tools::integer::Bits;
+use super::{Facts, Rewritten};
 
-pub(super) fn simplify(editor: &mut Editor<'_>, check: CondFail) -> Rewritten {
-    (Bits::of(editor.view(), check.condition)?.unsigned() == 0).then(|| editor.erase(check.id))
+pub(super) fn simplify(editor: &mut Editor<'_>, check: CondFail, facts: &mut Facts) -> Rewritten {
+    (facts.zeroness(editor.view(), check.condition) == Zeroness::Zero)
+        .then(|| editor.erase(check.id))
 }

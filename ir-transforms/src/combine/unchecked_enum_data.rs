@@ -4,12 +4,14 @@ use ir_core::Editor;
 use ir_core::inst::{Enum, UncheckedEnumData};
 
 use super::Rewritten;
-use super::destructure::undo;
+use super::destructure::{destroy_whole, undo};
+use crate::tools::known;
 
-pub(super) fn simplify(editor: &mut Editor<'_>, data: UncheckedEnumData) -> Rewritten {
+pub(crate) fn simplify(editor: &mut Editor<'_>, data: UncheckedEnumData) -> Rewritten {
     let cx = editor.types().cx();
-    let made = editor
-        .def_as::<Enum>(data.value)
-        .filter(|made| cx[made.case].name == cx[data.case].name)?;
-    undo(editor, made.id, data.id, &[made.payload?])
+    editor
+        .def_as::<Enum>(known::original(editor.view(), data.value))
+        .filter(|made| cx[made.case].name == cx[data.case].name)
+        .and_then(|made| undo(editor, made.id, data.id, &[made.payload?]))
+        .or_else(|| destroy_whole(editor, data.id))
 }

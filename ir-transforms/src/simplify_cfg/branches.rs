@@ -1,70 +1,71 @@
-//! A branch whose outcome is known, or makes no difference, becomes a plain `br`.
+//! A branch whose outcome is known becomes a plain `br`, and a test is made in its simplest form.
 
 use ir_core::inst::{BuiltinCall, CondBr, SwitchEnum, SwitchValue};
-use ir_core::{
-    BlockId, Builtin, Editor, Inst, InstId, InstView, Name, Opcode, Ownership, Target, ValueId,
-    View,
-};
+use ir_core::types::Fact;
+use ir_core::{Builtin, Editor, Inst, InstId, InstView, Opcode, Ownership, Target, Type, View};
 
+use super::casts;
+use super::outcome::{Evaluator, Outcome, restated, tested_value};
 use crate::tools::blocks::replace_with_branch;
 use crate::tools::dead::erase_dead_chain;
 use crate::tools::integer::Bits;
 use crate::tools::known;
 
-/// What a terminator finds when it tests its operand.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
-    Integer(Bits),
-    Case(Name),
-}
-
-impl Outcome {
-    /// The outcome that the definition of `value` shows.
-    pub fn of(view: View<'_>, value: ValueId) -> Option<Self> {
-        let value = known::extracted_from(view, value)
-            .and_then(|(whole, position)| known::element(view, whole, position))
-            .unwrap_or(value);
-        Bits::of(view, value)
-            .map(Self::Integer)
-            .or_else(|| known::enum_case(view, value).map(Self::Case))
-    }
-}
-
-/// The value that the terminator `inst` tests.
-pub(super) fn tested_value(view: View<'_>, inst: InstId) -> Option<ValueId> {
-    matches!(view.opcode(inst), Opcode::CondBr | Opcode::SwitchEnum | Opcode::SwitchValue)
-        .then(|| view.operand(inst, 0))
-}
-
-pub(super) fn simplify(editor: &mut Editor<'_>, block: BlockId) -> Option<()> {
-    let terminator = editor.terminator(block)?;
-    let tested = tested_value(editor.view(), terminator)?;
-    if let Some(outcome) = Outcome::of(editor.view(), tested) {
+/// Looks only at `terminator` and at what defines its operand.
+pub(crate) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()> {
+    let evaluator = Evaluator { view: editor.view(), entered_by: None };
+    if let Some(outcome) =
+        tested_value(editor.view(), terminator).and_then(|value| evaluator.outcome(value))
+    {
         return decide(editor, terminator, outcome);
     }
-    match editor.decode(terminator)? {
-        Inst::CondBr(branch) => {
-            drop_needless_test(editor, &branch).or_else(|| drop_negation(editor, branch))
+    match editor.opcode(terminator) {
+        Opcode::CondBr => drop_negation(editor, editor.get(terminator)?),
+        Opcode::SwitchEnum | Opcode::SwitchValue if editor.edges(terminator).len() == 1 => {
+            take_edge(editor, terminator, 0)
         }
-        Inst::SwitchEnum(switch) => take_only_case(editor, &switch),
+        Opcode::SwitchValue => test_bit(editor, terminator),
+        Opcode::CheckedCastBr => casts::of_value(editor, editor.get(terminator)?),
+        Opcode::CheckedCastAddrBr => casts::of_address(editor, editor.get(terminator)?),
         _ => None,
     }
 }
 
 /// Replaces `terminator` by the branch that it takes on `outcome`.
 pub(super) fn decide(editor: &mut Editor<'_>, terminator: InstId, outcome: Outcome) -> Option<()> {
-    let target = match (editor.decode(terminator)?, outcome) {
-        (Inst::CondBr(branch), Outcome::Integer(bit)) => {
-            if bit.unsigned() == 0 {
-                branch.on_false
-            } else {
-                branch.on_true
-            }
+    let position = match (editor.decode(terminator)?, outcome) {
+        (Inst::CondBr(_) | Inst::CheckedCastBr(_), Outcome::Integer(bit)) => {
+            usize::from(bit.unsigned() == 0)
         }
         (Inst::SwitchValue(switch), Outcome::Integer(bits)) => {
-            integer_target(editor.view(), &switch, bits)?.into()
+            integer_position(editor.view(), &switch, bits)?
         }
-        (Inst::SwitchEnum(switch), Outcome::Case(case)) => enum_target(editor, &switch, case)?,
+        (Inst::SwitchEnum(switch), Outcome::Case(case)) => {
+            known::case_position(editor.view(), switch.cases, case)
+        }
+        _ => return None,
+    };
+    take_edge(editor, terminator, position)
+}
+
+/// Replaces `terminator` by what it does when it takes the edge at `position`.
+pub(super) fn take_edge(
+    editor: &mut Editor<'_>,
+    terminator: InstId,
+    position: usize,
+) -> Option<()> {
+    let edge = editor.edges(terminator).get(position)?;
+    let block = editor.target(edge);
+    let target = match editor.decode(terminator)? {
+        Inst::CondBr(_) | Inst::SwitchValue(_) | Inst::SwitchEnumAddr(_) => {
+            Target::new(block, editor.edge_args(edge).map(|arg| editor.value(arg)))
+        }
+        Inst::SwitchEnum(switch) => {
+            unwrap_case(editor, &switch, position).map(|()| block.into())?
+        }
+        Inst::CheckedCastBr(cast) => {
+            casts::pass_object(editor, &cast, block).map(|()| block.into())?
+        }
         _ => return None,
     };
     replace_with_branch(editor, terminator, target);
@@ -72,84 +73,86 @@ pub(super) fn decide(editor: &mut Editor<'_>, terminator: InstId, outcome: Outco
     Some(())
 }
 
-fn integer_target(view: View<'_>, switch: &SwitchValue, bits: Bits) -> Option<BlockId> {
-    for (&case, &target) in switch.cases.iter().zip(&switch.targets) {
+fn integer_position(view: View<'_>, switch: &SwitchValue, bits: Bits) -> Option<usize> {
+    for (position, &case) in switch.cases.iter().enumerate() {
         if Bits::of(view, case)? == bits {
-            return Some(target);
+            return Some(position);
         }
     }
-    switch.targets.get(switch.cases.len()).copied()
+    Some(switch.cases.len())
 }
 
-/// Does what `switch` does for `case`, and gives the branch to end with.
-fn enum_target(editor: &mut Editor<'_>, switch: &SwitchEnum, case: Name) -> Option<Target> {
-    let cx = editor.types().cx();
-    let (cases, ownership) = (&cx[switch.cases], editor.ownership(switch.value));
-    let position = cases.iter().position(|&listed| cx[listed].name == case).unwrap_or(cases.len());
-    let block = *switch.targets.get(position)?;
+/// Does what `switch` does for the case at `position`, whose block then takes no argument.
+fn unwrap_case(editor: &mut Editor<'_>, switch: &SwitchEnum, position: usize) -> Option<()> {
+    let (case, block) = (
+        known::member_at(editor.view(), switch.value, switch.cases, position),
+        switch.targets[position],
+    );
+    let is_default = position == editor.types().cx()[switch.cases].len();
+    let ownership = editor.ownership(switch.value);
     let is_plain = ownership != Ownership::Unknown
-        && switch.flags.ownership.is_none()
+        && switch
+            .flags
+            .ownership
+            .is_none_or(|written| written == ownership || ownership == Ownership::None)
         && editor.sole_incoming(block).is_some();
     // A noncopyable enum is taken apart without its `deinit`, which a destroy would run.
-    let is_copyable = editor.types().properties(editor.ty(switch.value).ty()).copyable
-        == ir_core::types::Fact::Yes;
-    let payload = match (editor.args(block), cases.get(position)) {
+    let is_copyable = editor.types().properties(editor.ty(switch.value).ty()).copyable == Fact::Yes;
+    let payload = match (editor.args(block), case) {
         ([], _) if ownership == Ownership::Owned && is_plain && is_copyable => {
             editor.before(switch.id).destroy_value(switch.value);
-            return Some(block.into());
+            return Some(());
         }
         ([], _) => {
-            return (matches!(ownership, Ownership::None | Ownership::Guaranteed)
-                || !editor.has_ownership())
-            .then(|| block.into());
+            return matches!(ownership, Ownership::None | Ownership::Guaranteed).then_some(());
         }
         _ if !is_plain => return None,
-        (&[arg], Some(&listed)) => {
+        // A default that stands for one case may take its payload.
+        (&[arg], _) if is_default && editor.ty(arg) == editor.ty(switch.value) => switch.value,
+        (&[arg], Some(listed)) => {
             let ty = editor.written_type(arg);
             editor.before(switch.id).typed([ty]).unchecked_enum_data(switch.value, listed)
         }
-        _ => switch.value,
+        _ => return None,
     };
     // The argument need not become a phi, since the block has no other predecessor.
     editor.replace_uses(editor.args(block)[0], payload);
     editor.erase_arguments(block, |_| true);
-    Some(block.into())
-}
-
-/// A switch that lists one case and has no default can only find that case.
-fn take_only_case(editor: &mut Editor<'_>, switch: &SwitchEnum) -> Option<()> {
-    let cx = editor.types().cx();
-    let (&[case], [_]) = (&cx[switch.cases], &switch.targets[..]) else { return None };
-    decide(editor, switch.id, Outcome::Case(cx[case].name))
-}
-
-/// Both sides of the branch do nothing but go to the same place.
-fn drop_needless_test(editor: &mut Editor<'_>, branch: &CondBr) -> Option<()> {
-    let destination = |side: &Target| {
-        let only = editor.first_inst(side.block).filter(|_| side.args.is_empty());
-        only.and_then(|only| editor.get::<ir_core::inst::Br>(only))
-            .map_or(side.clone(), |forward| forward.target)
-    };
-    let target = Some(destination(&branch.on_true))
-        .filter(|target| *target == destination(&branch.on_false))?;
-    replace_with_branch(editor, branch.id, target);
-    editor.count("needless tests");
+    if let Some(data) = editor.def_inst(payload).and_then(|def| editor.get(def)) {
+        crate::combine::unchecked_enum_data::simplify(editor, data);
+    }
     Some(())
 }
 
-/// A branch on `xor %c, true` is a branch on `%c` with the sides swapped.
+/// A branch on the negation of `%c` is a branch on `%c` with the sides swapped.
 fn drop_negation(editor: &mut Editor<'_>, branch: CondBr) -> Option<()> {
-    let xor = editor
+    // A hint about the likely side is for the code generator.
+    let test = editor
         .def_as::<BuiltinCall>(branch.condition)
-        .filter(|call| call.name.builtin == Some(Builtin::Xor))?;
-    let &[condition, mask] = &xor.args[..] else { return None };
-    Bits::of(editor.view(), mask)
-        .filter(|&mask| mask == true.into() && condition != branch.condition)?;
-    let swapped =
-        CondBr { condition, on_true: branch.on_false, on_false: branch.on_true, ..branch };
-    editor.before(branch.id).insert(&swapped.to_spec());
-    editor.erase(branch.id);
-    erase_dead_chain(editor, xor.id);
+        .filter(|call| call.name.builtin != Some(Builtin::Expect))?;
+    let (condition, negated) = restated(editor.view(), branch.condition)
+        .filter(|&(inner, _)| inner != branch.condition)?;
+    let mut direct = CondBr { condition, ..branch };
+    if negated {
+        std::mem::swap(&mut direct.on_true, &mut direct.on_false);
+    }
+    editor.before(direct.id).insert(&direct.to_spec());
+    editor.erase(direct.id);
+    erase_dead_chain(editor, test.id);
     editor.count("negations");
+    Some(())
+}
+
+/// A `switch_value` of one bit is a `cond_br`.
+fn test_bit(editor: &mut Editor<'_>, terminator: InstId) -> Option<()> {
+    let is_bit = editor.ty(editor.operand(terminator, 0)).ty() == Type::INT1;
+    let switch = is_bit.then(|| editor.get::<SwitchValue>(terminator))??;
+    let side = |bit: bool| {
+        switch.targets.get(integer_position(editor.view(), &switch, bit.into())?).copied()
+    };
+    let (on_true, on_false) = side(true).zip(side(false)).filter(|(one, other)| one != other)?;
+    editor.before(terminator).cond_br(switch.value, on_true, on_false);
+    editor.erase(terminator);
+    editor.count("switches on a bit");
     Some(())
 }

@@ -1,67 +1,131 @@
-//! A test that a dominating branch has made already has the same outcome again.
+//! A test that a dominating branch or check has made already has the same outcome again.
 
 use hashbrown::HashMap;
 use ir_analysis::Dominators;
-use ir_core::inst::{CondFail, SwitchEnum};
-use ir_core::{BlockId, Editor, InstId, Opcode, ValueId, View};
+use ir_core::inst::{CondFail, SelectEnum};
+use ir_core::{BlockId, EdgeId, Editor, InstId, Opcode, View};
 
-use super::branches::{Outcome, decide, tested_value};
-use crate::tools::known::original;
+use super::branches::decide;
+use super::outcome::{MAX_CASES, Outcome, Question, case_at};
+use crate::combine::select_enum::choose;
+use crate::tools::integer::Bits;
 
-pub(super) fn decide_repeated_tests(editor: &mut Editor<'_>) -> bool {
-    let view = editor.view();
-    if view.outgoing(view.entry()).is_empty() {
-        return false;
+/// What the tests above show.
+#[derive(Default)]
+pub(super) struct Repeats {
+    /// The instructions whose test is decided.
+    tests: Vec<(InstId, Outcome)>,
+    /// The branches that lead to a block whose test is decided when coming from there.
+    pub jumps: HashMap<EdgeId, Outcome>,
+}
+
+/// For each question, the outermost block in which its answer is known. In preorder, one that does
+/// not dominate the current block dominates no later one.
+struct Answers<'a> {
+    dominators: &'a Dominators,
+    known: HashMap<Question, (BlockId, Outcome)>,
+}
+
+impl Answers<'_> {
+    fn get(&self, block: BlockId, (question, negated): (Question, bool)) -> Option<Outcome> {
+        let &(since, outcome) = self.known.get(&question)?;
+        self.dominators.dominates(since, block).then(|| outcome.negated_if(negated))
     }
-    let dominators = view.analysis::<Dominators>();
-    // For each value, the outermost block in which its outcome is known. In preorder, one that
-    // does not dominate the current block dominates no later one.
-    let mut known: HashMap<ValueId, (BlockId, Outcome)> = HashMap::new();
-    let mut decided: Vec<(InstId, Outcome)> = Vec::new();
-    for block in dominators.preorder() {
-        let here = |entry: &(BlockId, Outcome)| dominators.dominates(entry.0, block);
-        if let Some((value, outcome)) =
-            learned_on_entry(view, block).filter(|(value, _)| !known.get(value).is_some_and(here))
-        {
-            known.insert(value, (block, outcome));
+
+    fn learn(&mut self, block: BlockId, (question, negated): (Question, bool), outcome: Outcome) {
+        if self.get(block, (question, negated)).is_none() {
+            self.known.insert(question, (block, outcome.negated_if(negated)));
         }
-        for inst in view.insts(block) {
-            let tested = view
+    }
+
+    /// Learns what being in `block` shows about the test of its one predecessor.
+    fn enter(&mut self, view: View<'_>, block: BlockId) -> Option<()> {
+        let edge = view.sole_incoming(block).filter(|_| block != view.entry())?;
+        let terminator = view.edge_terminator(edge);
+        let outcome = Outcome::along(view, edge)?;
+        self.learn(block, Question::asked_by(view, terminator)?, outcome);
+        let select = view
+            .def_inst(view.operand(terminator, 0))
+            .filter(|&def| view.operands(def).len() <= MAX_CASES);
+        let select = view.get::<SelectEnum>(select?)?;
+        let results = select
+            .results
+            .iter()
+            .map(|&result| Bits::of(view, result))
+            .collect::<Option<Vec<Bits>>>()?;
+        let mut matching =
+            (0..results.len()).filter(|&position| Outcome::Integer(results[position]) == outcome);
+        let position = matching.next().filter(|_| {
+            matching.next().is_none() && view.opcode(terminator) != Opcode::CheckedCastBr
+        })?;
+        let case = case_at(view, select.value, select.cases, position)?;
+        self.learn(block, Question::about(view, select.value), Outcome::Case(case));
+        Some(())
+    }
+}
+
+impl Repeats {
+    pub fn find(view: View<'_>) -> Self {
+        let mut repeats = Self::default();
+        if view.outgoing(view.entry()).is_empty() {
+            return repeats;
+        }
+        let dominators = view.analysis::<Dominators>();
+        let mut answers = Answers { dominators: &dominators, known: HashMap::new() };
+        for block in dominators.preorder() {
+            answers.enter(view, block);
+            for inst in view.insts(block) {
+                let question = match view.opcode(inst) {
+                    Opcode::CondFail | Opcode::SelectEnum => {
+                        Some(Question::about(view, view.operand(inst, 0)))
+                    }
+                    Opcode::Br => {
+                        let ahead = |edge| {
+                            let question =
+                                Question::asked_by(view, view.terminator(view.target(edge))?)?;
+                            Some((edge, answers.get(block, question)?))
+                        };
+                        repeats.jumps.extend(view.edges(inst).filter_map(ahead));
+                        None
+                    }
+                    _ => Question::asked_by(view, inst),
+                };
+                let Some(question) = question else { continue };
+                repeats.tests.extend(answers.get(block, question).map(|outcome| (inst, outcome)));
+                if view.opcode(inst) == Opcode::CondFail {
+                    answers.learn(block, question, false.into());
+                }
+            }
+        }
+        repeats
+    }
+
+    /// Replaces each decided test by its outcome, and says whether there was any.
+    pub fn decide(&self, editor: &mut Editor<'_>) -> bool {
+        let mut changed = false;
+        for &(inst, outcome) in &self.tests {
+            changed |= editor.has_inst(inst) && decide_one(editor, inst, outcome).is_some();
+        }
+        changed
+    }
+}
+
+fn decide_one(editor: &mut Editor<'_>, inst: InstId, outcome: Outcome) -> Option<()> {
+    match (editor.opcode(inst), outcome) {
+        (Opcode::CondFail, _) if outcome == false.into() => editor.erase(inst),
+        (Opcode::CondFail, _) => {
+            let check = editor
                 .get::<CondFail>(inst)
-                .map(|check| check.condition)
-                .or_else(|| tested_value(view, inst));
-            let entry = tested
-                .and_then(|value| known.get(&original(view, value)))
-                .filter(|entry| here(entry));
-            decided.extend(entry.map(|&(_, outcome)| (inst, outcome)));
+                .filter(|check| Bits::of(editor.view(), check.condition).is_none())?;
+            let always = Bits::from(true).insert(&mut editor.before(inst), ir_core::Type::INT1);
+            editor.set_operand(editor.operands(check.id).get(0)?, always);
         }
-    }
-    let mut changed = false;
-    for (inst, outcome) in decided {
-        if editor.opcode(inst) != Opcode::CondFail {
-            changed |= decide(editor, inst, outcome).is_some();
-        } else if outcome == Outcome::Integer(false.into()) {
-            editor.erase(inst);
-            editor.count("passed checks");
+        (Opcode::SelectEnum, Outcome::Case(case)) => {
+            let select = editor.get::<SelectEnum>(inst)?;
+            choose(editor, inst, select.cases, &select.results, case)?;
         }
+        _ => return decide(editor, inst, outcome),
     }
-    changed
+    editor.count("repeated tests");
+    Some(())
 }
-
-/// What being in `block` shows about the value that its one predecessor has tested.
-fn learned_on_entry(view: View<'_>, block: BlockId) -> Option<(ValueId, Outcome)> {
-    let edge = view.sole_incoming(block)?;
-    let terminator = view.edge_terminator(edge);
-    let position = view.edges(terminator).position_of(edge);
-    let outcome = match view.opcode(terminator) {
-        Opcode::CondBr => Outcome::Integer((position == 0).into()),
-        Opcode::SwitchEnum if view.edges(terminator).len() <= MAX_CASES => Outcome::Case(
-            view.cx()[*view.cx()[view.get::<SwitchEnum>(terminator)?.cases].get(position)?].name,
-        ),
-        _ => return None,
-    };
-    Some((original(view, view.operand(terminator, 0)), outcome))
-}
-
-/// Viewing a switch takes time for each of its cases.
-const MAX_CASES: usize = 64;

@@ -1,44 +1,71 @@
 //! Simplifies the control-flow graph: decides branches, threads jumps, merges blocks, and drops
 //! the blocks and block arguments that are left over.
 //!
-//! Every rewrite keeps, on each path that can be taken, the same instructions in the same order.
-//! So no lifetime changes. None makes a critical edge.
+//! Every rewrite keeps, on each path that can be taken, the same effects in the same order. So no
+//! lifetime changes. None makes a critical edge.
 
-mod branches;
+pub(crate) mod branches;
+mod casts;
+mod dead_ends;
+mod diamonds;
 mod dominating;
 mod merge;
+mod outcome;
 mod phis;
 mod thread;
+mod unwrap;
 
-use ir_core::{Editor, FunctionPass};
+use ir_core::{BlockId, Editor, FunctionPass, Opcode};
 
+use self::dominating::Repeats;
 use crate::tools::blocks::erase_unreachable_blocks;
+use crate::tools::fuel::Fuel;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("simplify-cfg", "Decides branches, threads jumps and merges blocks", run);
 
-/// Each round takes linear time, and real code settles in two or three.
-const MAX_ROUNDS: usize = 8;
+/// Each round takes linear time, and real code settles in three or four.
+const MAX_ROUNDS: usize = 10;
+/// Threading leaves blocks to merge, so the last rounds do none.
+const THREADING_ROUNDS: usize = 6;
 
 fn run(editor: &mut Editor<'_>) {
+    let mut fuel = Fuel::for_function(editor);
     erase_unreachable_blocks(editor);
-    for _ in 0..MAX_ROUNDS {
-        let mut changed = dominating::decide_repeated_tests(editor);
+    for round in 0..MAX_ROUNDS {
+        let mut changed = false;
         for block in editor.reverse_postorder() {
             if editor.has_block(block) {
-                changed |= phis::remove_redundant(editor, block);
-                while branches::simplify(editor, block).is_some()
-                    || merge::absorb_successor(editor, block).is_some()
-                {
+                changed |=
+                    phis::remove_redundant(editor, block) | unwrap::unwrap_phis(editor, block);
+                while simplify_end(editor, block, &mut fuel).is_some() {
                     changed = true;
                 }
+                changed |= dead_ends::cut_after_trap(editor, block).is_some();
             }
         }
-        erase_unreachable_blocks(editor);
-        changed |= thread::thread_jumps(editor) | merge::bypass_trampolines(editor);
+        if changed {
+            erase_unreachable_blocks(editor);
+        }
+        let repeats = Repeats::find(editor.view());
+        changed |= repeats.decide(editor)
+            || round < THREADING_ROUNDS && thread::thread_jumps(editor, &repeats.jumps);
+        changed |= merge::bypass_trampolines(editor);
         if !changed {
             break;
         }
         erase_unreachable_blocks(editor);
+    }
+}
+
+fn simplify_end(editor: &mut Editor<'_>, block: BlockId, fuel: &mut Fuel) -> Option<()> {
+    let terminator = editor.terminator(block)?;
+    match editor.opcode(terminator) {
+        Opcode::Br => merge::absorb_successor(editor, block),
+        Opcode::TryApply => crate::combine::apply::simplify(editor, terminator, fuel)
+            .or_else(|| dead_ends::simplify(editor, terminator)),
+        _ => branches::simplify(editor, terminator)
+            .or_else(|| dead_ends::simplify(editor, terminator))
+            .or_else(|| diamonds::simplify(editor, terminator)),
     }
 }

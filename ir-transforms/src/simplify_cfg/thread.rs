@@ -1,105 +1,183 @@
-//! Jump threading: a branch that passes a constant to a small block that tests it gets its own
-//! copy of that block, in which the test is decided.
+//! Jump threading: the branches that decide the test at the end of a small block get their own copy
+//! of that block, without the test.
 //!
 //! ```text
 //! bb1: %t = integer_literal $Builtin.Int1, -1; br bb3(%t)      bb1: br bb4
 //! bb3(%c): cond_br %c, bb4, bb5
 //! ```
+//!
+//! A value of the block that is used elsewhere then has several definitions, which get phis. All
+//! blocks are copied first, so that one SSA updater serves the whole function.
 
-use ir_core::{BlockId, Cloner, EdgeId, Editor, IdMap, Opcode, Ownership, ValueId, View};
+use hashbrown::HashMap;
+use ir_analysis::lifetime::{opens_scope, underlying_phi};
+use ir_core::types::FunctionTraits;
+use ir_core::{
+    BlockId, Cloner, EdgeId, Editor, Flag, IdMap, InstId, Opcode, OperandId, Ownership, Traits,
+    Type, ValueId, View,
+};
 
-use super::branches::{Outcome, decide, tested_value};
-use crate::tools::known;
+use super::branches::decide;
+use super::outcome::{Evaluator, Outcome, Question, tested_value};
+use crate::tools::casts::is_local;
+use crate::tools::ssa::{SsaUpdater, Variable, update_borrowed_from};
 
 /// The largest block that is copied, in instructions and in arguments.
-const MAX_SIZE: usize = 8;
+const MAX_SIZE: usize = 12;
+/// The most instructions of a copied block that are more than glue for its test.
+const MAX_COST: usize = 4;
 /// The most successors that a copied block may have.
 const MAX_SUCCESSORS: usize = 16;
 
-pub(super) fn thread_jumps(editor: &mut Editor<'_>) -> bool {
-    let order = editor.reverse_postorder();
-    let mut rank = IdMap::filled(editor.block_capacity(), 0);
+/// The edges into one block, by the outcome that they give its test.
+type Groups = Vec<(Outcome, Vec<EdgeId>)>;
+
+/// Threads the jumps that pass a constant, and those whose outcome is `known`.
+pub(super) fn thread_jumps(editor: &mut Editor<'_>, known: &HashMap<EdgeId, Outcome>) -> bool {
+    let plans = plan(editor.view(), known);
+    if plans.is_empty() {
+        return false;
+    }
+    let (mut copies, mut phis) = (Vec::new(), Vec::new());
+    for (block, groups) in plans {
+        // The successors get more predecessors, which a conditional branch may not lead to.
+        phis.extend(editor.successors(block).flat_map(|successor| editor.args(successor)));
+        editor.outgoing(block).for_each(|edge| _ = editor.split_edge(edge));
+        let copied: Vec<BlockId> = [block].into_iter().chain(editor.successors(block)).collect();
+        let mut clones = Vec::new();
+        for (outcome, edges) in groups {
+            let mut cloner = Cloner::default();
+            cloner.clone_blocks(editor, None, &copied, editor.source(edges[0]));
+            let Some(copy) = cloner.block(block) else { continue };
+            edges.into_iter().for_each(|edge| editor.redirect(edge, copy));
+            editor.count("threaded jumps");
+            clones.push((copy, outcome, cloner));
+        }
+        copies.push((copied, clones));
+    }
+    let mut updater = SsaUpdater::new(editor.view());
+    for (copied, clones) in &copies {
+        let block = copied[0];
+        for value in values_of(editor.view(), block).collect::<Vec<_>>() {
+            let is_outside =
+                |&operand: &OperandId| !copied.contains(&editor.block_of(editor.user(operand)));
+            let uses: Vec<OperandId> = editor.uses(value).filter(is_outside).collect();
+            if !uses.is_empty() {
+                let mut variable = Variable::new(editor.written_type(value));
+                variable.define(block, value);
+                for (copy, _, cloner) in clones {
+                    variable.define(*copy, cloner.value(value).unwrap_or(value));
+                }
+                updater.rewrite_uses(editor, &variable, &uses);
+            }
+        }
+    }
+    updater.finish(editor);
+    phis.retain(|&phi| editor.is_phi(phi));
+    update_borrowed_from(editor, &phis);
+    for (copy, outcome, _) in copies.into_iter().flat_map(|(_, clones)| clones) {
+        editor.terminator(copy).and_then(|terminator| decide(editor, terminator, outcome));
+    }
+    true
+}
+
+fn plan(view: View<'_>, known: &HashMap<EdgeId, Outcome>) -> Vec<(BlockId, Groups)> {
+    let order = view.reverse_postorder();
+    let mut rank = IdMap::filled(view.block_capacity(), usize::MAX);
     order.iter().enumerate().for_each(|(position, &block)| rank[block] = position);
-    let mut changed = false;
+    let mut plans = Vec::new();
     for &block in &order {
+        let Some(test) =
+            view.terminator(block).filter(|&last| Question::asked_by(view, last).is_some())
+        else {
+            continue;
+        };
         // Threading through the header of a loop would give the loop a second entry.
         let is_header =
-            editor.predecessors(block).any(|predecessor| rank[predecessor] >= rank[block]);
-        if is_header || !is_copyable(editor.view(), block) {
+            view.predecessors(block).any(|predecessor| rank[predecessor] >= rank[block]);
+        if is_header
+            || view.incoming(block).nth(1).is_none()
+            || view.insts(block).nth(MAX_SIZE).is_some()
+        {
             continue;
         }
-        let view = editor.view();
-        let threads: Vec<_> = view
+        let mut groups = Groups::new();
+        for edge in view
             .incoming(block)
-            .filter_map(|edge| Some((edge, outcome_along(view, edge)?)))
-            .collect();
-        if !threads.is_empty() {
-            // The successors get more predecessors, which a conditional branch may not lead to.
-            editor.outgoing(block).for_each(|edge| _ = editor.split_edge(edge));
-            threads.into_iter().for_each(|(edge, outcome)| thread(editor, edge, outcome));
-            changed = true;
+            .filter(|&edge| view.opcode(view.edge_terminator(edge)) == Opcode::Br)
+        {
+            let passed =
+                || Evaluator { view, entered_by: Some(edge) }.outcome(tested_value(view, test)?);
+            let Some(outcome) = known.get(&edge).copied().or_else(passed) else { continue };
+            match groups.iter().position(|group| group.0 == outcome) {
+                Some(group) => groups[group].1.push(edge),
+                None if groups.len() < MAX_SUCCESSORS => groups.push((outcome, vec![edge])),
+                None => {}
+            }
+        }
+        if !groups.is_empty() && is_copyable(view, block) {
+            plans.push((block, groups));
         }
     }
-    changed
+    plans
 }
 
-/// Whether `block` is small, and no other block uses its values, so that a copy needs no phis.
+fn values_of(view: View<'_>, block: BlockId) -> impl Iterator<Item = ValueId> + '_ {
+    let function = view.function;
+    function
+        .args(block)
+        .iter()
+        .copied()
+        .chain(function.insts(block).flat_map(move |inst| function.results(inst)))
+}
+
+/// Whether `block` is cheap, and all that leaves it can go through a phi.
 fn is_copyable(view: View<'_>, block: BlockId) -> bool {
-    let is_local = |value: ValueId| {
-        matches!(view.ownership(value), Ownership::None | Ownership::Owned)
-            && view.users(value).all(|user| view.block_of(user) == block)
+    use Opcode::*;
+    let is_glue = |inst: InstId| {
+        matches!(
+            view.opcode(inst),
+            IntegerLiteral
+                | StructExtract
+                | TupleExtract
+                | BorrowedFrom
+                | EndBorrow
+                | EndAccess
+                | DeallocStack
+        ) || view.opcode(inst).is(Traits::DEBUG | Traits::TERMINATOR)
     };
-    let becomes_plain_phi = |&arg: &ValueId| {
-        matches!(view.ownership(arg), Ownership::None | Ownership::Owned)
-            && !view.ty(arg).is_address()
-    };
-    (1..=MAX_SIZE).contains(&view.args(block).len())
-        && view.sole_incoming(block).is_none()
-        && view.insts(block).nth(MAX_SIZE).is_none()
+    let stays_inside = |value| view.users(value).all(|user| view.block_of(user) == block);
+    view.args(block).len() <= MAX_SIZE
         && view.outgoing(block).len() <= MAX_SUCCESSORS
-        && view.terminator(block).is_some_and(|terminator| tested_value(view, terminator).is_some())
-        && view
-            .args(block)
-            .iter()
-            .copied()
-            .chain(view.insts(block).flat_map(|inst| view.results(inst)))
-            .all(is_local)
+        && view.insts(block).filter(|&inst| !is_glue(inst)).count() <= MAX_COST
+        && view.insts(block).all(|inst| !view.opcode(inst).is(Traits::OPENS))
+        && view.args(block).iter().all(|&arg| !view.is_reborrow(arg))
+        && values_of(view, block).all(|value| can_be_phi(view, value) || stays_inside(value))
         && view
             .successors(block)
-            .all(|successor| view.args(successor).iter().all(becomes_plain_phi))
+            .flat_map(|successor| view.function.args(successor))
+            .all(|&arg| can_be_phi(view, arg))
 }
 
-/// What the test at the end of the target of `edge` finds, when coming along `edge`.
-fn outcome_along(view: View<'_>, edge: EdgeId) -> Option<Outcome> {
-    let block = view.target(edge);
-    let tested = tested_value(view, view.terminator(block)?)
-        .filter(|_| view.opcode(view.edge_terminator(edge)) == Opcode::Br)?;
-    let passed = |phi: ValueId| {
-        let input = view
-            .edge_args(edge)
-            .get(view.position(phi))
-            .filter(|_| view.def(phi) == ir_core::Def::Argument(block))?;
-        Some(view.value(input))
-    };
-    match known::extracted_from(view, tested) {
-        Some((whole, position)) => {
-            Outcome::of(view, known::element(view, passed(whole)?, position)?)
+fn can_be_phi(view: View<'_>, value: ValueId) -> bool {
+    let (types, ty) = (view.types(), view.ty(value));
+    let is_on_stack = view.def_inst(value).is_some_and(|def| view.flags(def).has(Flag::Stack))
+        || types
+            .function(ty.ty())
+            .is_some_and(|function| function.traits.contains(FunctionTraits::NO_ESCAPE));
+    // These stand for more than a value: a scope, a type, or a method that only a call may use.
+    let is_tied = ty.ty() == Type::TOKEN
+        || is_local(types, ty.ty())
+        || view.def_inst(value).is_some_and(|def| {
+            matches!(
+                view.opcode(def),
+                Opcode::ObjCMethod | Opcode::ObjCSuperMethod | Opcode::AllocBox
+            )
+        });
+    !(ty.is_address() || ty.is_unknown() || is_on_stack || is_tied)
+        && match view.ownership(value) {
+            Ownership::None | Ownership::Owned => true,
+            Ownership::Guaranteed => !opens_scope(view, underlying_phi(view, value)),
+            Ownership::Unowned | Ownership::Unknown => false,
         }
-        None => Outcome::of(view, passed(known::original(view, tested))?),
-    }
-}
-
-fn thread(editor: &mut Editor<'_>, edge: EdgeId, outcome: Outcome) {
-    let (source, block, branch) =
-        (editor.source(edge), editor.target(edge), editor.edge_terminator(edge));
-    let mut cloner = Cloner::default();
-    for (&phi, input) in editor.args(block).iter().zip(editor.edge_args(edge)) {
-        cloner.map_value(phi, editor.value(input));
-    }
-    editor.erase(branch);
-    cloner.map_block(block, source);
-    let copied: Vec<BlockId> = [block].into_iter().chain(editor.successors(block)).collect();
-    cloner.clone_blocks(editor, None, &copied, source);
-    editor.terminator(source).and_then(|terminator| decide(editor, terminator, outcome));
-    editor.count("threaded jumps");
 }

@@ -130,9 +130,14 @@ impl Origin {
 
     fn can_be_called(&self, view: View<'_>, call: InstId) -> Option<bool> {
         let (outer, inner) = (view.call_signature(call)?, self.signature(view)?);
+        // A call that expects no error suits a function that has none.
+        let drops_error = inner.error.is_none()
+            && view.opcode(call) == Opcode::Apply
+            && outer.error.as_ref().is_some_and(|error| !error.convention.is_indirect());
         let passed = |function: &FunctionType, count| {
             let parts = function.params.iter().take(count).chain(&function.yields);
-            let parts = parts.chain(&function.results).chain(&function.error);
+            let error = function.error.iter().filter(|_| !drops_error);
+            let parts = parts.chain(&function.results).chain(error);
             parts.map(|part| (part.convention, part.ty)).collect::<Vec<_>>()
         };
         let can_pass = |closure: &PartialApply| {

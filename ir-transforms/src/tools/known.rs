@@ -1,7 +1,8 @@
 //! What the definition of a value says about it.
 
-use ir_core::inst::{Enum, StructExtract, TupleExtract};
-use ir_core::{Name, Opcode, ValueId, View};
+use hashbrown::HashSet;
+use ir_core::inst::{Enum, Quoting, StructExtract, TupleExtract};
+use ir_core::{CaseList, Member, MemberRef, Name, Opcode, ValueId, View};
 
 /// How many instructions are looked through, so that a long chain costs no more than a short one.
 const MAX_STEPS: usize = 16;
@@ -45,4 +46,27 @@ pub fn element(view: View<'_>, aggregate: ValueId, position: usize) -> Option<Va
         .def_inst(aggregate)
         .filter(|&def| matches!(view.opcode(def), Opcode::Struct | Opcode::Tuple))?;
     Some(view.value(view.operands(made).get(position)?))
+}
+
+/// Where a switch or select lists `case`. The default comes after all that are listed.
+pub fn case_position(view: View<'_>, cases: CaseList, case: Name) -> usize {
+    let (cx, cases) = (view.cx(), &view.cx()[cases]);
+    cases.iter().position(|&listed| cx[listed].name == case).unwrap_or(cases.len())
+}
+
+/// The case at `position` of a switch or select on `value`. A default may stand for just one.
+pub fn member_at(
+    view: View<'_>,
+    value: ValueId,
+    cases: CaseList,
+    position: usize,
+) -> Option<Member> {
+    let (cx, listed) = (view.cx(), &view.cx()[cases]);
+    listed.get(position).copied().or_else(|| {
+        let all = &view.types().visible_layout(view.ty(value).ty())?.cases;
+        let names: HashSet<Name> = (all.len() == listed.len() + 1)
+            .then(|| listed.iter().map(|&case| cx[case].name).collect())?;
+        let name = all.iter().map(|case| case.name).find(|name| !names.contains(name))?;
+        Some(cx.member(MemberRef { name, quoting: Quoting::None, ..cx[*listed.first()?] }))
+    })
 }

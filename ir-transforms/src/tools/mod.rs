@@ -2,6 +2,7 @@
 
 pub mod blocks;
 pub mod calls;
+pub mod casts;
 pub mod closures;
 pub mod complete;
 pub mod dead;

@@ -3,38 +3,43 @@
 //! What is undefined, such as a division by zero or a shift past the width, is left alone. A
 //! checked operation gives its overflow bit as a literal, so a trap that depends on it stays.
 
-use ir_core::inst::BuiltinCall;
-use ir_core::{Builtin, Editor, Type};
+use ir_core::inst::{BuiltinCall, IntegerLiteral};
+use ir_core::types::{BuiltinType, TypeKind};
+use ir_core::{Builtin, Editor, ValueId, View};
 use smallvec::SmallVec;
 
-use super::Rewritten;
+use super::{Rewritten, replace_checked, replace_with_integer};
 use crate::tools::integer::{Bits, width_of};
 
-pub(super) fn simplify(editor: &mut Editor<'_>, call: BuiltinCall) -> Rewritten {
-    let (view, builtin, ty) = (editor.view(), call.name.builtin?, call.ty.ty());
-    let (checked, types) = (view.types().tuple_element(ty, 0), view.types());
-    // The third argument of checked arithmetic only says whether to diagnose.
-    let args = call
-        .args
-        .iter()
-        .take(2)
-        .map(|&arg| Bits::of(view, arg))
-        .collect::<Option<SmallVec<[Bits; 2]>>>()?;
-    let width = width_of(types, checked.unwrap_or(ty))?;
-    let value = if let Some(element) = checked {
-        let (bits, overflow) = fold_checked(builtin, &args, width)?;
-        let cursor = &mut editor.before(call.id);
-        let elements =
-            [bits.insert(cursor, element), Bits::from(overflow).insert(cursor, Type::INT1)];
-        cursor.tuple(&elements[..], None)
-    } else {
-        Bits::new(fold(builtin, &args)?, width).insert(&mut editor.before(call.id), ty)
+pub(super) fn simplify(editor: &mut Editor<'_>, call: &BuiltinCall, builtin: Builtin) -> Rewritten {
+    let view = editor.view();
+    let constant = |&arg: &ValueId| match builtin {
+        Builtin::SToSCheckedTrunc | Builtin::SToUCheckedTrunc | Builtin::LiteralIsNegative => {
+            signed_constant(view, arg)
+        }
+        _ => Bits::of(view, arg),
     };
-    editor.replace_inst(call.id, value);
-    Some(())
+    // The third argument of checked arithmetic only says whether to diagnose.
+    let args = call.args.iter().take(2).map(constant).collect::<Option<SmallVec<[Bits; 2]>>>()?;
+    let Some(element) = view.types().tuple_element(call.ty.ty(), 0) else {
+        return replace_with_integer(editor, call.id, fold(builtin, &args)?);
+    };
+    let (bits, overflow) = fold_checked(builtin, &args, width_of(view.types(), element)?)?;
+    let value = bits.insert(&mut editor.before(call.id), element);
+    replace_checked(editor, call.id, value, overflow)
 }
 
-fn fold(builtin: Builtin, args: &[Bits]) -> Option<u128> {
+/// The constant `value`, which may be a `Builtin.IntLiteral` that fits 128 bits.
+pub(super) fn signed_constant(view: View<'_>, value: ValueId) -> Option<Bits> {
+    let literal = view.def_as::<IntegerLiteral>(value)?;
+    if *view.types().kind(literal.ty.ty()) != TypeKind::Builtin(BuiltinType::IntLiteral) {
+        return Bits::of(view, value);
+    }
+    Some(Bits::new(i128::try_from(literal.value.to_big(view.cx())).ok()?.cast_unsigned(), 128))
+}
+
+/// The result of an unchecked operation, before it is cut to its width.
+pub(crate) fn fold(builtin: Builtin, args: &[Bits]) -> Option<u128> {
     use Builtin::*;
     let a = *args.first()?;
     match builtin {
@@ -42,6 +47,10 @@ fn fold(builtin: Builtin, args: &[Bits]) -> Option<u128> {
             return Some(a.unsigned());
         }
         SExt | SExtOrBitCast => return Some(a.signed().cast_unsigned()),
+        LiteralIsNegative => return Some((a.signed() < 0).into()),
+        ByteSwap if a.width() % 16 == 0 => {
+            return Some(a.unsigned().swap_bytes() >> (128 - a.width()));
+        }
         CountOnes => return Some(a.unsigned().count_ones().into()),
         CountLeadingZeros if a.unsigned() != 0 => {
             return Some((a.unsigned().leading_zeros() - (128 - a.width())).into());
@@ -63,11 +72,13 @@ fn fold(builtin: Builtin, args: &[Bits]) -> Option<u128> {
         Sub => x.wrapping_sub(y),
         Mul => x.wrapping_mul(y),
         And => x & y,
-        Or => x | y,
+        Or | StringObjectOr => x | y,
         Xor => x ^ y,
         Shl => x << shift?,
         LShr => x >> shift?,
         AShr => (i >> shift?).cast_unsigned(),
+        UDivExact if x.checked_rem(y)? == 0 => x / y,
+        SDivExact if divides()? * j == i => divides()?.cast_unsigned(),
         UDiv => x.checked_div(y)?,
         URem => x.checked_rem(y)?,
         SDiv => divides()?.cast_unsigned(),

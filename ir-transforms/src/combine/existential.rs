@@ -1,0 +1,107 @@
+//! A call on an existential that the function has made itself is made on the concrete type.
+//!
+//! ```text
+//! %p = init_existential_addr %slot, $C
+//! %o = open_existential_addr %slot
+//! %m = witness_method $@opened(…), #P.f      %m = witness_method $C, #P.f
+//! apply %m<@opened(…)>(%o)                   apply %m<C>(%p)
+//! ```
+//!
+//! A slot must have no other writer, and the call must only read it.
+
+use ir_core::inst::{InitExistentialAddr, InitExistentialRef, WitnessMethod};
+use ir_core::types::Convention;
+use ir_core::{
+    Editor, Flag, InstId, InstView, MemoryUse, Opcode, Ownership, ValueId, View, Written,
+};
+
+use super::Rewritten;
+use super::forwarding::MAX_USES;
+use crate::tools::calls::{arguments, borrow_around, redirected, replace_call};
+use crate::tools::casts::{is_local, nominal_kind};
+use crate::tools::known;
+
+/// For `apply` and `try_apply`.
+pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId) -> Rewritten {
+    let (view, types) = (editor.view(), editor.types());
+    let mut substitutions = view.cx()[view.call_substitutions(call)?].to_vec();
+    let archetype =
+        substitutions.iter().map(|written| written.ty.ty()).find(|&ty| is_local(types, ty))?;
+    let (position, opened) =
+        view.operand_values(call).enumerate().find(|&(_, arg)| view.ty(arg).ty() == archetype)?;
+    let (concrete, address) = contents(view, opened)?;
+    nominal_kind(types, concrete.ty.ty()).filter(|_| !is_local(types, concrete.ty.ty()))?;
+    substitutions
+        .iter_mut()
+        .filter(|written| written.ty.ty() == archetype)
+        .for_each(|written| *written = concrete);
+    if substitutions.iter().any(|written| is_local(types, written.ty.ty())) {
+        return None;
+    }
+    let (substitutions, mut callee) = (view.cx().type_list(&substitutions), view.operand(call, 0));
+    let convention = view.argument_convention(call, position)?;
+    let is_passable = match address {
+        Some(address) => {
+            convention == Convention::InGuaranteed && view.ty(address).ty() == concrete.ty.ty()
+        }
+        None => view.ownership(opened) != Ownership::Unknown && !convention.is_indirect(),
+    };
+    let mentions =
+        view.call_signature(call)?.parts().filter(|part| is_local(types, part.ty)).count();
+    if !is_passable || mentions != 1 || is_local(types, view.ty(callee).ty()) {
+        return None;
+    }
+    if let Some(method) =
+        view.def_as::<WitnessMethod>(callee).filter(|method| method.conforming == archetype)
+    {
+        let method = WitnessMethod { opened: None, conforming: concrete.ty.ty(), ..method };
+        let method = editor.before(call).insert(&method.to_spec());
+        callee = editor.result(method);
+    }
+    let mut spec =
+        redirected(editor.view(), call, callee, substitutions, &arguments(editor.view(), call));
+    spec.operands[position] = address.unwrap_or_else(|| {
+        let mut object = opened;
+        if editor.ownership(opened) == Ownership::Owned && !convention.is_consumed() {
+            object = borrow_around(editor, call, opened);
+        }
+        editor.before(call).unchecked_ref_cast(object, concrete.ty)
+    });
+    replace_call(editor, call, &spec);
+    Some(())
+}
+
+/// The concrete type of the value `opened`, and its address if it is in memory.
+fn contents(view: View<'_>, opened: ValueId) -> Option<(Written, Option<ValueId>)> {
+    let open = view.def_inst(known::original(view, opened))?;
+    match view.opcode(open) {
+        Opcode::OpenExistentialRef => {
+            let init =
+                view.def_as::<InitExistentialRef>(known::original(view, view.operand(open, 0)))?;
+            (view.ty(init.object).ty() == init.concrete).then_some((init.concrete.into(), None))
+        }
+        Opcode::OpenExistentialAddr => {
+            let init = sole_initialization(view, view.operand(open, 0))?;
+            Some((init.concrete.into(), Some(view.result(init.id))))
+        }
+        _ => None,
+    }
+}
+
+/// The one instruction that gives `slot` a value, which so dominates all that read it.
+fn sole_initialization(view: View<'_>, slot: ValueId) -> Option<InitExistentialAddr> {
+    let allocation = view.def_inst(slot).filter(|&def| view.opcode(def) == Opcode::AllocStack)?;
+    if view.flags(allocation).has(Flag::DynamicLifetime) || view.uses(slot).nth(MAX_USES).is_some()
+    {
+        return None;
+    }
+    let mut writers = view.uses(slot).filter(|&operand| {
+        let user = view.user(operand);
+        let only_reads = matches!(
+            view.memory_use(operand),
+            MemoryUse::None | MemoryUse::Read | MemoryUse::Take | MemoryUse::Dealloc
+        );
+        !(only_reads || view.flags(user).has(Flag::ImmutableAccess))
+    });
+    view.get(view.user(writers.next().filter(|_| writers.next().is_none())?))
+}
