@@ -30,8 +30,8 @@ fn all_insts(module: &Module) -> impl Iterator<Item = (FunctionId, View<'_>, Ins
     bodies.flat_map(|(id, view)| view.function.all_insts().map(move |inst| (id, view, inst)))
 }
 
-/// The functions that are only ever called, with their first instructions.
-pub fn callees(module: &Module) -> Vec<(FunctionId, InstId)> {
+/// The functions that are only ever called.
+pub fn callees(module: &Module) -> Vec<FunctionId> {
     // How many of its mentions are not such calls, for each function that has any.
     let mut others: HashMap<Name, isize> = HashMap::new();
     for name in module.functions_named_at_top_level() {
@@ -44,7 +44,7 @@ pub fn callees(module: &Module) -> Vec<(FunctionId, InstId)> {
         }
     }
     let bodies = module.bodies().filter(|(_, view)| others.get(&view.name()) == Some(&0));
-    bodies.filter_map(|(id, view)| Some((id, view.first_inst(view.entry())?))).collect()
+    bodies.map(|(id, _)| id).collect()
 }
 
 /// Inlines every call of `callee`, and erases it if that leaves it unused.

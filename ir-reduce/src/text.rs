@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use ir_core::Opcode;
+
 /// Each line, with its newline.
 pub fn lines(text: &str) -> Vec<Range<usize>> {
     let mut end = 0;
@@ -33,7 +35,12 @@ pub fn entities(text: &str) -> Vec<Range<usize>> {
 /// Whether a valid module may be valid, to Swift as well, without `piece`.
 pub fn is_dispensable(text: &str, piece: Range<usize>) -> bool {
     let rest = [&text[..piece.start], &text[piece.end..]];
-    let mut words = text[piece].split_whitespace();
+    let piece = &text[piece];
+    // Half of an entity cannot go.
+    if piece.trim_end().ends_with('{') {
+        return false;
+    }
+    let mut words = piece.split_whitespace();
     // Only a name that occurs nowhere else can go.
     let is_mentioned = |name: &str| {
         let is_whole = |after: &str| !after.starts_with(|c: char| c.is_alphanumeric() || c == '_');
@@ -43,8 +50,12 @@ pub fn is_dispensable(text: &str, piece: Range<usize>) -> bool {
         None | Some("sil_stage" | "import" | "}") => false,
         Some("sil" | "sil_global") => !words.find(|w| w.starts_with('@')).is_some_and(is_mentioned),
         Some("struct" | "enum" | "class" | "protocol") => !words.next().is_some_and(is_mentioned),
-        // A result is for the steps that know its uses.
-        Some(first) => !first.starts_with(['%', '(']) && !first.starts_with("bb"),
+        // Instructions are for the steps that understand them.
+        Some(first) => {
+            !first.starts_with(['%', '('])
+                && !first.starts_with("bb")
+                && Opcode::from_mnemonic(first).is_none()
+        }
     }
 }
 

@@ -14,6 +14,8 @@ const VERIFIED: u64 = 1000;
 const COMPILED: u64 = 100;
 /// Many programs share a file, since Swift spends most of a small run starting up.
 const PROGRAMS_PER_FILE: u64 = 20;
+/// This pass of Swift 6.0 overlooks reborrows, and leaves about one program in a hundred invalid.
+const COMPILER_OPTIONS: [&str; 2] = ["-Xllvm", "-sil-disable-pass=mandatory-arc-opts"];
 
 pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let accepted = tally(report, VERIFIED, |source, _| {
@@ -26,7 +28,7 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
         std::fs::write(&file, source.text)?;
         let interpreted = bench.ossa.run(&["run"], file.path())?.stdout()?;
-        let compiled = bench.swift.compile_and_run(source)?;
+        let compiled = bench.swift.compile_with_and_run(source, &COMPILER_OPTIONS)?;
         let printed = compiled.require_success("the program")?.stdout()?;
         ensure!(printed.lines().count() == count, "not every program has printed its line");
         ensure!(printed == interpreted, "the interpreter prints something else");

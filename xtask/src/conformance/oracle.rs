@@ -63,11 +63,19 @@ impl Oracle {
 
     /// Compiles the SIL of the module `main`, and runs the program.
     pub fn compile_and_run(&self, source: Source<'_>) -> Result<Outcome> {
-        let built = self.swiftc(source, &["-module-name", "main", "-o", "program"])?;
+        self.compile_with_and_run(source, &[])
+    }
+
+    /// The same, with more options for the compiler.
+    pub fn compile_with_and_run(&self, source: Source<'_>, options: &[&str]) -> Result<Outcome> {
+        let arguments = [&["-module-name", "main", "-o", "program"], options].concat();
+        let built = self.swiftc(source, &arguments)?;
         let program = built.require_success("swiftc")?.file("program");
-        let folder = self.entry(&["run", source.name, source.text], |folder| {
-            Outcome::record(&mut self.toolchain.program(&program), folder, PROGRAM_LIMIT).map(drop)
-        })?;
+        let folder =
+            self.entry(&[&["run", source.name, source.text], options].concat(), |folder| {
+                Outcome::record(&mut self.toolchain.program(&program), folder, PROGRAM_LIMIT)
+                    .map(drop)
+            })?;
         Outcome::load(&folder)
     }
 
