@@ -17,6 +17,7 @@ mod pipeline;
 mod redundant_loads;
 mod simplify_cfg;
 mod sroa;
+mod temp_lvalue;
 mod temp_rvalue;
 pub mod tools;
 
@@ -37,6 +38,7 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(mem2reg::PASS);
     registry.add_pass(box_to_stack::PASS);
     registry.add_pass(temp_rvalue::PASS);
+    registry.add_pass(temp_lvalue::PASS);
     registry.add_pass(redundant_loads::PASS);
     registry.add_pass(dead_stores::PASS);
     registry.add_pass(dead_copies::PASS);

@@ -69,7 +69,8 @@ fn round_trip(editor: &mut Editor<'_>, cast: &PointerToAddress) -> Rewritten {
 /// and before that frees `slot`.
 fn is_used_before_free(view: View<'_>, cast: &PointerToAddress, slot: ValueId) -> Option<bool> {
     let block = view.def_block(cast.pointer)?;
-    let is_free = |&user: &InstId| view.opcode(user) == Opcode::DeallocStack && view.block_of(user) == block;
+    let is_free =
+        |&user: &InstId| view.opcode(user) == Opcode::DeallocStack && view.block_of(user) == block;
     let free = real_users(view, slot)?.into_iter().find(is_free);
     Some(view.users(view.result(cast.id)).all(|user| {
         matches!(view.opcode(user), Opcode::Load | Opcode::Store)

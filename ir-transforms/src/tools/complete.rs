@@ -1,8 +1,8 @@
 //! Lifetime completion: ends an owned value or a borrow scope on every path that lacks an end.
 
-use hashbrown::{HashMap, HashSet};
-use ir_analysis::Dominators;
+use hashbrown::HashSet;
 use ir_analysis::lifetime::{LifetimeUses, dependence, dependents, opens_scope, underlying_phi};
+use ir_analysis::{Dominators, LiveRange};
 use ir_core::{BlockId, Cursor, EdgeId, Editor, InstId, Opcode, Ownership, Type, ValueId, View};
 
 /// Where the missing ends go.
@@ -106,47 +106,29 @@ fn unended_boundary(
     home: BlockId,
     uses: &LifetimeUses,
 ) -> Vec<Point> {
+    let dominators = view.analysis::<Dominators>();
+    let is_below = |block| dominators.dominates(home, block);
+    // Behind a phi, a use need not be dominated by the value that it leans on.
+    let users =
+        uses.all().map(|operand| view.user(operand)).filter(|&user| is_below(view.block_of(user)));
+    let boundary = LiveRange::from_users(&view, value, users).boundary(&view);
     let ended: HashSet<BlockId> =
         uses.ending.iter().map(|&end| view.block_of(view.user(end))).collect();
-    let mut blocks = vec![home];
-    let mut last_users = HashMap::<_, _>::from([(home, view.def_inst(value))]);
-    for user in uses.all().map(|operand| view.user(operand)) {
-        let last: &mut Option<InstId> =
-            last_users.entry(view.block_of(user)).or_insert_with(|| {
-                blocks.push(view.block_of(user));
-                None
-            });
-        if last.is_none_or(|last| view.order(last) < view.order(user)) {
-            *last = Some(user);
-        }
-    }
-    let dominators = view.analysis::<Dominators>();
-    let mut next = 1;
-    while let Some(&block) = blocks.get(next) {
-        next += 1;
-        // Behind a phi, a use need not be dominated by the value that it leans on.
-        for before in view.predecessors(block).filter(|_| dominators.dominates(home, block)) {
-            last_users.entry(before).or_insert_with(|| {
-                blocks.push(before);
-                None
-            });
-        }
-    }
-    let is_live_in = |block| block != home && last_users.contains_key(&block);
+    let lacks_end = |block| is_below(block) && !ended.contains(&block);
     let mut points = Vec::new();
-    for &block in &blocks {
-        if ended.contains(&block) || !dominators.dominates(home, block) {
-            continue;
-        }
-        let after = last_users[&block].map_or(view.first_inst(block), |last| view.next(last));
-        match after.filter(|_| !view.successors(block).any(is_live_in)) {
-            Some(inst) => points.push(Point::Before(inst)),
-            None => {
-                let dying = view.outgoing(block).filter(|&edge| !is_live_in(view.target(edge)));
-                points.extend(dying.map(Point::On));
-            }
-        }
+    let mut after = |block, last: Option<InstId>| match last
+        .map_or(view.first_inst(block), |last| view.next(last))
+    {
+        _ if !lacks_end(block) => {}
+        Some(next) => points.push(Point::Before(next)),
+        None => points.extend(view.outgoing(block).map(Point::On)),
+    };
+    boundary.last_users.iter().for_each(|&last| after(view.block_of(last), Some(last)));
+    if uses.all().next().is_none() {
+        after(home, view.def_inst(value));
     }
+    let dying = boundary.edges.into_iter().filter(|&edge| lacks_end(view.source(edge)));
+    points.extend(dying.map(Point::On));
     points
 }
 

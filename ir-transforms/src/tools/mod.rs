@@ -12,6 +12,7 @@ pub mod known;
 pub mod location;
 pub mod memory;
 pub mod parts;
+pub mod projections;
 pub mod replacements;
 pub mod scopes;
 pub mod ssa;
