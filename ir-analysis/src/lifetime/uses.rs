@@ -26,6 +26,8 @@ impl LifetimeUses {
         let value = underlying_phi(view, value);
         let (mut uses, mut seen) = (Self::default(), HashSet::new());
         let mut pending = vec![(value, false)];
+        let beside = adjacent_reborrows(view, value).filter(|&reborrow| seen.insert(reborrow));
+        pending.extend(beside.map(|reborrow| (reborrow, true)));
         while let Some((current, in_inner_scope)) = pending.pop() {
             let is_own = underlying_phi(view, current) == value;
             for operand in view.uses(current) {
@@ -69,6 +71,14 @@ impl LifetimeUses {
     pub fn all(&self) -> impl Iterator<Item = OperandId> + '_ {
         self.ending.iter().chain(&self.regular).chain(&self.implicit).copied()
     }
+}
+
+/// The reborrows that arrive together with the phi `owner`, and go on borrowing it.
+fn adjacent_reborrows(view: View<'_>, owner: ValueId) -> impl Iterator<Item = ValueId> + '_ {
+    let block = view.def_block(owner).filter(|_| view.is_phi(owner));
+    block.into_iter().flat_map(|block| view.function.args(block)).copied().filter(move |&phi| {
+        phi != owner && view.is_reborrow(phi) && super::enclosing_values(view, phi).contains(&owner)
+    })
 }
 
 fn lets_pointer_escape(view: View<'_>, operand: OperandId) -> bool {

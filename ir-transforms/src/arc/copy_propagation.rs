@@ -17,7 +17,6 @@ use ir_core::{
 };
 
 use super::ends::{End, can_end_after};
-use super::is_copyable;
 use super::web::is_tied_to_phi;
 use crate::tools::fuel::Fuel;
 
@@ -105,7 +104,9 @@ impl<'a> Family<'a> {
         let is_on_stack = view.types().function(view.ty(root).ty()).is_some_and(|closure| {
             closure.traits.contains(ir_core::types::FunctionTraits::NO_ESCAPE)
         });
-        let mut pending = vec![Some(root).filter(|_| is_copyable(view, root) && !is_on_stack)?];
+        let may_copy =
+            view.types().properties(view.ty(root).ty()).copyable != ir_core::types::Fact::No;
+        let mut pending = vec![Some(root).filter(|_| may_copy && !is_on_stack)?];
         while let Some(value) = pending.pop() {
             fuel.spend(1)?;
             let uses = LifetimeUses::of(view, value);

@@ -28,6 +28,7 @@ fn is_lexical(view: View<'_>, value: ValueId) -> bool {
     }
 }
 
+/// Whether `value` could be borrowed in place and copied again. An opaque one may have to move.
 fn is_copyable(view: View<'_>, value: ValueId) -> bool {
     let properties = view.types().properties(view.ty(value).ty());
     properties.copyable != Fact::No && properties.loadable != Fact::No
