@@ -6,7 +6,7 @@ pub(crate) const OPTIMIZE: Pipeline = Pipeline {
     name: "O",
     summary: "The standard pipeline, which `-O` runs",
     passes: &[
-        // Variables become values.
+        // Variables become values, so that callees are small and calls show their types.
         "allocbox-to-stack",
         "temp-rvalue-opt",
         "sroa",
@@ -14,18 +14,38 @@ pub(crate) const OPTIMIZE: Pipeline = Pipeline {
         "sil-combine",
         "simplify-cfg",
         "semantic-arc-opts",
-        // Globals and loops.
+        // Calls. Inlining exposes more of them to specialize, so this goes round twice.
+        "generic-specializer",
+        "devirtualizer",
+        "inline",
+        "mem2reg",
+        "sil-combine",
+        "simplify-cfg",
+        "generic-specializer",
+        "devirtualizer",
+        "inline",
+        "sil-deadfuncelim",
+        "allocbox-to-stack",
+        "temp-rvalue-opt",
+        "sroa",
+        "mem2reg",
+        "sil-combine",
+        "simplify-cfg",
+        // Globals, memory and loops.
         "initialize-static-globals",
         "global-init-hoisting",
         "cse",
         "redundant-load-elimination",
         "dead-store-elimination",
+        "semantic-arc-opts",
         "licm",
-        // What all of that has left over.
+        // Conventions, and what all of that has left over.
+        "infer-parameter-ownership",
         "sil-combine",
         "simplify-cfg",
         "semantic-arc-opts",
         "arc-sequence-opts",
         "dce",
+        "sil-deadfuncelim",
     ],
 };
