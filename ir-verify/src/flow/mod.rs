@@ -3,6 +3,7 @@
 //! A check describes what each instruction demands of some cells and does to them, as [`Step`]s.
 //! The solver finds the steps whose demand some path breaks, and then that path.
 
+mod schedule;
 mod solve;
 mod states;
 mod trace;

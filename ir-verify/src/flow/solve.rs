@@ -1,11 +1,10 @@
 //! Runs the steps along every path, until the state at the start of each block is stable.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use ir_core::{EdgeId, IdMap, View};
 
+use super::schedule::Schedule;
 use super::states::{State, States};
 use super::{BlockOrder, Change, Conditions, Step};
 
@@ -55,21 +54,12 @@ impl<'a, T> Solution<'a, T> {
         (solution, violations)
     }
 
-    /// Sweeps forwards; what a back edge changes waits for the next sweep, so that the code after
-    /// a row of loops is not visited once for each.
     fn propagate(&mut self) -> Vec<Violation> {
         let (view, order) = (self.view, self.order.clone());
         let mut violations = Vec::new();
         let mut entries = vec![0; order.blocks.len()];
-        let mut queued = vec![true; order.blocks.len()];
-        let mut first_sweep = 0..order.blocks.len();
-        let mut again = BinaryHeap::new();
-        while let Some((sweep, rank)) = first_sweep
-            .next()
-            .map(|rank| (0, rank))
-            .or_else(|| again.pop().map(|Reverse(next)| next))
-        {
-            queued[rank] = false;
+        let mut schedule = Schedule::new(order.blocks.len());
+        while let Some(rank) = schedule.next_block() {
             let mut next = self.starts[rank];
             let exit = self.run(entries[rank], &mut next, rank, None, &mut violations);
             for edge in view.outgoing(order.blocks[rank]) {
@@ -78,11 +68,7 @@ impl<'a, T> Solution<'a, T> {
                 self.on_edges[edge] = state;
                 let target = order.rank(view.target(edge));
                 let joined = self.states.join(entries[target], state);
-                if std::mem::replace(&mut entries[target], joined) != joined
-                    && !std::mem::replace(&mut queued[target], true)
-                {
-                    again.push(Reverse((sweep + usize::from(target <= rank), target)));
-                }
+                schedule.cross(target, std::mem::replace(&mut entries[target], joined) != joined);
             }
         }
         violations

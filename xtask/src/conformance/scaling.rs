@@ -17,11 +17,12 @@ const ADDRESS: &str = "$*Builtin.NativeObject";
 /// Writes a function's instructions, given its size. `%v0` is an object and `%flag` a condition.
 type Shape = fn(usize) -> String;
 
-const SHAPES: [(&str, Shape); 4] = [
+const SHAPES: [(&str, Shape); 5] = [
     ("values alive across as many branches", |n| copies_around(n, &branches(n))),
     ("values alive in one block", |n| copies_around(n, "")),
     ("nested borrows", nested_borrows),
     ("stack slots alive across as many branches", slots_across_branches),
+    ("nested loops that each fill a slot", loops_that_fill_slots),
 ];
 
 pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -45,7 +46,7 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 
 fn module(body: &str) -> String {
     format!(
-        "sil_stage canonical\n\nimport Builtin\n\n\
+        "sil_stage canonical\n\nimport Builtin\nimport Swift\n\n\
          sil [ossa] @large : $@convention(thin) (@guaranteed Builtin.NativeObject, Builtin.Int1) -> () {{\n\
          entry(%v0 : @guaranteed {OBJECT}, %flag : $Builtin.Int1):\n\
          {body}  %result = tuple ()\n  return %result : $()\n}}\n"
@@ -100,4 +101,28 @@ fn slots_across_branches(count: usize) -> String {
     let free =
         |n| format!("  destroy_addr %slot{n} : {ADDRESS}\n  dealloc_stack %slot{n} : {ADDRESS}\n");
     bracket(count, fill, &branches(count), free)
+}
+
+/// Each loop tests at its top, and ends by putting an object into its own slot, which held `nil`.
+fn loops_that_fill_slots(count: usize) -> String {
+    const OPTIONAL: &str = "Optional<Builtin.NativeObject>";
+    let enter =
+        |n| format!("  br head{n}\nhead{n}:\n  cond_br %flag, body{n}, exit{n}\nbody{n}:\n");
+    let repeat = |n| {
+        format!(
+            "  %v{n} = copy_value %v0 : {OBJECT}\n  \
+             %some{n} = enum ${OPTIONAL}, #Optional.some!enumelt, %v{n} : {OBJECT}\n  \
+             store %some{n} to [assign] %slot{n} : $*{OPTIONAL}\n  br head{n}\nexit{n}:\n"
+        )
+    };
+    let clear = |n| {
+        format!(
+            "  %slot{n} = alloc_stack ${OPTIONAL}\n  \
+             inject_enum_addr %slot{n} : $*{OPTIONAL}, #Optional.none!enumelt\n"
+        )
+    };
+    let free = |n| {
+        format!("  destroy_addr %slot{n} : $*{OPTIONAL}\n  dealloc_stack %slot{n} : $*{OPTIONAL}\n")
+    };
+    bracket(count, clear, &bracket(count, enter, "", repeat), free)
 }
