@@ -7,6 +7,7 @@ mod assemble;
 mod debug;
 mod evidence;
 mod links;
+mod opaque;
 mod query;
 mod resolve;
 mod view;

@@ -153,6 +153,7 @@ impl Loader {
             (Changes::empty(), evidence::observe(module, id, body))
         });
         self.diagnostics.extend(evidence::weigh(&mut self.module, &observations));
+        self.module.resolve_opaque_yields();
     }
 
     fn declare(&mut self, pieces: &mut [Piece], options: &ReadOptions) {

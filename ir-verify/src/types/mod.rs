@@ -6,7 +6,7 @@ mod conversions;
 mod memory;
 mod terminators;
 
-use ir_core::types::{Fact, Parameter, TypeKind};
+use ir_core::types::{Fact, TypeKind};
 use ir_core::{
     Changes, Check, Findings, InstId, Module, ModuleAnalysis, Opcode, Report, SilType, Site, Tier,
     Type, Types, ValueId, View,
@@ -59,18 +59,7 @@ impl ModuleAnalysis for OpaqueValues {
             };
             view.all_values().any(|value| is_opaque(view.ty(value)))
         };
-        let has_indirect_parts = |view: &View<'_>| {
-            let is_by_address =
-                |part: &Parameter| part.convention.is_indirect() && !part.convention.is_inout();
-            view.own_type()
-                .is_some_and(|own| own.params.iter().chain(&own.results).any(is_by_address))
-        };
-        let bodies = || module.bodies().map(|(_, view)| view);
-        let mut telling = bodies().filter(has_indirect_parts).peekable();
-        Self(
-            telling.peek().is_some() && telling.all(View::has_opaque_values)
-                || bodies().any(holds_address_only),
-        )
+        Self(module.passes_opaque_values() || module.bodies().any(|(_, it)| holds_address_only(it)))
     }
 }
 
