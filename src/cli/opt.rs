@@ -88,6 +88,7 @@ impl Opt {
             if verdict.has_errors() {
                 return Ok(Status::Faulty);
             }
+            module.set_aside(&verdict.tolerated);
         }
         let only = (!self.functions.is_empty()).then_some(&only[..]);
         let start_watch = || check_each::start(&module, self.entry.as_deref());

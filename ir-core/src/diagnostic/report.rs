@@ -40,18 +40,25 @@ site_from!(BlockId => Block, InstId => Inst, ValueId => Value, OperandId => Oper
 pub struct Findings<'a> {
     view: View<'a>,
     diagnostics: Vec<Diagnostic>,
+    has_tolerated_fault: bool,
     print_out: OnceCell<(Arc<Source>, Offsets)>,
 }
 
 /// A finding that is being described.
 pub struct Report<'f, 'a> {
     findings: &'f mut Findings<'a>,
+    has_origin: bool,
 }
 
 impl<'a> Findings<'a> {
     /// No findings about `view` yet.
     pub fn new(view: View<'a>) -> Self {
-        Self { view, diagnostics: Vec::new(), print_out: OnceCell::new() }
+        Self {
+            view,
+            diagnostics: Vec::new(),
+            has_tolerated_fault: false,
+            print_out: OnceCell::new(),
+        }
     }
 
     /// Adds an error of the stable `kind` at `site`.
@@ -72,6 +79,29 @@ impl<'a> Findings<'a> {
         message: impl Into<String>,
     ) -> Report<'_, 'a> {
         self.add(Severity::Warning, kind, site.into(), message.into())
+    }
+
+    /// Adds a fault that Swift lets pass. It is a warning, but passes cannot rely on the function.
+    pub fn tolerated(
+        &mut self,
+        kind: &'static str,
+        site: impl Into<Site>,
+        message: impl Into<String>,
+    ) -> Report<'_, 'a> {
+        self.has_tolerated_fault = true;
+        let mut report = self.warning(kind, site, message);
+        report.note("Swift accepts this fault; the function will not be optimized");
+        report
+    }
+
+    /// Whether [`tolerated`](Self::tolerated) has added a finding.
+    pub fn has_tolerated_fault(&self) -> bool {
+        self.has_tolerated_fault
+    }
+
+    /// Whether there is a finding of this `kind`.
+    pub fn has(&self, kind: &str) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.kind == kind)
     }
 
     /// Whether there is an error among the findings.
@@ -99,18 +129,8 @@ impl<'a> Findings<'a> {
             Some(demangled) => format!("in @{name} ({demangled})"),
             None => format!("in @{name}"),
         }];
-        if let Some(location) = self
-            .inst_of(site)
-            .and_then(|inst| view.debug_info(inst).location)
-            .filter(|location| location.line > 0)
-        {
-            notes.push(format!(
-                "from {}:{}:{}",
-                &view.cx()[location.file],
-                location.line,
-                location.column
-            ));
-        }
+        notes.extend(self.origin(site));
+        let has_origin = notes.len() > 1;
         let value = match site {
             Site::Value(value) => Some(value),
             Site::Operand(operand) => Some(view.value(operand)),
@@ -124,7 +144,13 @@ impl<'a> Findings<'a> {
             notes,
             ..Diagnostic::error(kind, message).at(source, span)
         });
-        Report { findings: self }
+        Report { findings: self, has_origin }
+    }
+
+    /// The note that gives the front end's location of `site`.
+    fn origin(&self, site: Site) -> Option<String> {
+        let at = self.view.debug_info(self.inst_of(site)?).location.filter(|at| at.line > 0)?;
+        Some(format!("from {}:{}:{}", &self.view.cx()[at.file], at.line, at.column))
     }
 
     fn inst_of(&self, site: Site) -> Option<InstId> {
@@ -223,7 +249,13 @@ impl Report<'_, '_> {
 
     /// Points at another place that explains the fault.
     pub fn label(&mut self, site: impl Into<Site>, text: impl Into<String>) -> &mut Self {
-        let (_, span) = self.findings.locate(site.into());
+        let site = site.into();
+        // A block argument has no location, so that of the first place with one stands in.
+        if let Some(origin) = self.findings.origin(site).filter(|_| !self.has_origin) {
+            self.has_origin = true;
+            self.diagnostic().notes.insert(1, origin);
+        }
+        let (_, span) = self.findings.locate(site);
         self.diagnostic().labels.push(Label { span, text: text.into() });
         self
     }

@@ -7,7 +7,7 @@ mod items;
 use std::sync::Arc;
 
 pub use dialect::{Dialect, Release, Stage};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 pub use header::{Attribute, EffectList, FunctionFlag, FunctionHeader, Implementation, Linkage};
 use id_arena::Arena;
 pub use items::{
@@ -51,6 +51,7 @@ pub struct Module {
     globals_by_name: HashMap<Name, GlobalId>,
     decls: Decls,
     evidence: Evidence,
+    set_aside: HashSet<Name>,
     pub(crate) type_cache: TypeCache,
     pub(crate) analyses: AnalysisCache,
 }
@@ -336,6 +337,16 @@ impl Module {
         self.analyses.truncate(cached);
         self.analyses.invalidate(changes.into_iter().collect());
         answers
+    }
+
+    /// Tells passes not to optimize the functions `ids`, nor to copy their code into others.
+    pub fn set_aside(&mut self, ids: &[FunctionId]) {
+        self.set_aside.extend(ids.iter().map(|&id| self.headers[id].name));
+    }
+
+    /// Whether the function `name` has been [set aside](Self::set_aside).
+    pub fn is_set_aside(&self, name: Name) -> bool {
+        self.set_aside.contains(&name)
     }
 
     /// Edits the body of one function, if it has one.

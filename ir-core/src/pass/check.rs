@@ -58,6 +58,9 @@ impl std::ops::AddAssign for Coverage {
 pub struct Verdict {
     /// The findings, in the order of the module.
     pub diagnostics: Vec<Diagnostic>,
+    /// The functions with a fault that is only a warning. A correct pass may turn it into an error,
+    /// so give them to [`Module::set_aside`] before optimizing.
+    pub tolerated: Vec<FunctionId>,
     /// How much was judged.
     pub coverage: Coverage,
 }
@@ -75,6 +78,7 @@ pub fn verify(module: &Module, ids: &[FunctionId], checks: &[Check]) -> Result<V
     verdicts.into_iter().try_fold(Verdict::default(), |mut all, one| {
         let one = one?;
         all.diagnostics.extend(one.diagnostics);
+        all.tolerated.extend(one.tolerated);
         all.coverage += one.coverage;
         Ok(all)
     })
@@ -102,7 +106,8 @@ fn verify_function(module: &Module, id: FunctionId, checks: &[Check]) -> Result<
     }
     // Keeping the analyses of every function would cost more memory than they save time.
     view.analyses.truncate(cached);
-    Ok(Verdict { diagnostics: findings.finish(), coverage: coverage(view) })
+    let tolerated = findings.has_tolerated_fault().then_some(id).into_iter().collect();
+    Ok(Verdict { diagnostics: findings.finish(), tolerated, coverage: coverage(view) })
 }
 
 fn coverage(view: View<'_>) -> Coverage {

@@ -197,9 +197,10 @@ fn run_on_function(
     outcomes
 }
 
-/// Passes leave a function alone if it asks for that, or awaits the mandatory passes.
+/// Passes leave a function alone if it asks for that, is set aside, or awaits the mandatory passes.
 pub fn may_optimize(view: View<'_>) -> bool {
     !view.header().is_some_and(|header| header.has(FunctionFlag::NoOptimization))
+        && !view.module.is_set_aside(view.name())
         && (view.stage() != Stage::Raw
             || !view.all_insts().any(|inst| view.opcode(inst).is(Traits::RAW)))
 }

@@ -39,7 +39,8 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
     }
     let mut changed = IdSet::default();
     for &id in ids.iter().filter(|id| callers.contains_key(*id)) {
-        let constant = module.body(id).and_then(Constant::stored_by);
+        let constant =
+            module.body(id).filter(|&it| ir_core::may_optimize(it)).and_then(Constant::stored_by);
         let Some(constant) =
             constant.filter(|constant| allocations[&module.global(constant.global).name] == 1)
         else {

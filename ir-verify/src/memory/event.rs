@@ -35,7 +35,8 @@ pub(super) enum Action {
     HandBack,
     /// It goes back to the coroutine that yielded it, with a value.
     EndLoan,
-    /// A loop repeats, so this place and all later ones are out of reach.
+    /// Nothing more is known of this place and all later ones: a loop repeats and puts them out of
+    /// reach, or they may be changed through an address that has escaped.
     ForgetFromHere,
 }
 

@@ -1,7 +1,7 @@
 //! Memory holds a value whenever that is used, and none when it is initialized or given up.
 //!
 //! This follows stack slots, indirect arguments and indirect yields, field by field, in functions
-//! with ownership. Memory whose address escapes is left alone.
+//! with ownership. Where an address escapes, only what no other access can explain is reported.
 
 mod collect;
 mod event;
@@ -15,9 +15,10 @@ use ir_core::types::Convention;
 use ir_core::{Check, Findings, InstId, OperandId, Tier, ValueId, View};
 
 use crate::flow::{Change, Conditions, Solution, Step};
+use collect::Escapes;
 use event::{Action, Event};
 pub use immutable::CHECK as IMMUTABLE_CHECK;
-use places::Places;
+use places::{Places, Standing};
 
 /// Checks the lifetimes of values in memory.
 pub const CHECK: Check = Check {
@@ -37,14 +38,29 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     if !view.has_ownership() {
         return;
     }
-    let (mut places, events) = collect::collect(view);
-    let cell_count = places.assign_cells(view.types());
+    let (mut places, events) = collect::collect(view, Escapes::Ignore);
+    follow(view, &mut places, &events, &[Standing::Followed, Standing::Excused], findings);
+    if places.any_escapes() {
+        let (mut places, events) = collect::collect(view, Escapes::Heed);
+        follow(view, &mut places, &events, &[Standing::Escaped], findings);
+    }
+}
+
+/// Reports the faults of the places with the `chosen` standings.
+fn follow<'a>(
+    view: View<'a>,
+    places: &mut Places,
+    events: &[Event],
+    chosen: &[Standing],
+    findings: &mut Findings<'a>,
+) {
+    let cell_count = places.assign_cells(view.types(), chosen);
     if cell_count == 0 {
         return;
     }
     let mut steps = Vec::with_capacity(events.len());
-    for event in &events {
-        add_steps(&places, event, &mut steps);
+    for event in events {
+        add_steps(places, event, &mut steps);
     }
     let (solution, mut violations) = Solution::find(view, steps, cell_count);
     // Leaking is harmless on the way to a trap.
@@ -52,7 +68,7 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
         let block = view.block_of(solution.steps[violation.step].inst);
         violation.found != OWNING || !view.analysis::<DeadEnds>().contains(block)
     });
-    report::violations(view, &places, solution, &violations, findings);
+    report::violations(view, places, solution, &violations, findings);
 }
 
 /// What `action` demands of a cell and does to it; `owns` is whether its type needs destroying, and

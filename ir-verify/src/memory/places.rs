@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
-use ir_core::types::{Fact, TypeKind};
+use ir_core::types::{BuiltinType, Fact, TypeKind};
 use ir_core::{DeclKind, Type, Types, ValueId, View};
 use smallvec::{SmallVec, smallvec};
 
@@ -11,6 +11,19 @@ use crate::flow::nested_runs;
 
 /// A whole slot, argument or yield, or a field at any depth. A field comes after its parent.
 pub(super) type PlaceId = u32;
+
+/// How well the check knows what happens to a whole slot, argument or yield.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standing {
+    /// All its uses are known.
+    Followed,
+    /// All its uses are known, but Swift does not check it.
+    Excused,
+    /// Its address escapes, so whatever reaches unknown memory may reach it.
+    Escaped,
+    /// Something that cannot be followed happens to it.
+    Lost,
+}
 
 struct Place {
     root: PlaceId,
@@ -20,8 +33,8 @@ struct Place {
     ty: Type,
     /// The type whose fields its children are. An enum or existential has that of its payload.
     split_as: Option<Type>,
-    /// On a root: whether something that we cannot follow happens to it.
-    is_lost: bool,
+    /// Only that of a root counts.
+    standing: Standing,
     is_noncopyable: bool,
     /// The cells of the parts that need destroying, and of those that do not.
     cells: [Range<u32>; 2],
@@ -52,7 +65,7 @@ impl Places {
             address,
             ty,
             split_as: None,
-            is_lost: false,
+            standing: Standing::Followed,
             is_noncopyable: false,
             cells,
             next_root_cells: [0; 2],
@@ -89,8 +102,20 @@ impl Places {
 
     /// Gives up on all of the memory that `place` is part of.
     pub fn lose(&mut self, place: PlaceId) {
-        let root = self.root(place);
-        self.all[root as usize].is_lost = true;
+        self.demote(place, Standing::Lost);
+    }
+
+    pub fn demote(&mut self, place: PlaceId, to: Standing) {
+        let root = self.root(place) as usize;
+        self.all[root].standing = self.all[root].standing.max(to);
+    }
+
+    pub fn standing(&self, place: PlaceId) -> Standing {
+        self.all[self.root(place) as usize].standing
+    }
+
+    pub fn any_escapes(&self) -> bool {
+        self.all.iter().any(|place| place.standing == Standing::Escaped)
     }
 
     pub fn root(&self, place: PlaceId) -> PlaceId {
@@ -113,10 +138,10 @@ impl Places {
     }
 
     /// Gives each place one cell of each kind for the fields that have no place, and then those of
-    /// its children. Says how many cells there are.
-    pub fn assign_cells(&mut self, types: Types<'_>) -> u32 {
+    /// its children. Only the places of the `chosen` standings get any. Says how many there are.
+    pub fn assign_cells(&mut self, types: Types<'_>, chosen: &[Standing]) -> u32 {
         let own_cells = |(place, id): (&Place, PlaceId)| match place.split_as {
-            _ if self.all[place.root as usize].is_lost => [0; 2],
+            _ if !chosen.contains(&self.standing(id)) => [0; 2],
             None => parts_of(types, place.ty),
             Some(whole) => {
                 let fields = (0..).zip(types.element_types(whole).unwrap_or_default());
@@ -199,6 +224,10 @@ pub(super) fn is_empty(types: Types<'_>, ty: Type) -> bool {
         let known = parts.len();
         match (types.kind(ty), types.decl(ty)) {
             (TypeKind::Tuple(elements), _) => parts.extend(elements.iter().map(|part| part.ty)),
+            (&TypeKind::Builtin(BuiltinType::FixedArray(count, element)), _) => {
+                parts
+                    .extend(matches!(types.kind(count), TypeKind::Integer(1..)).then_some(element));
+            }
             (_, Some((_, decl))) if decl.kind == DeclKind::Struct => {
                 parts.extend(
                     decl.fields.iter().filter_map(|field| types.field_type(ty, field.name)),

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use ir_core::{Findings, InstId, Opcode, Site, View};
 
 use super::event::{Action, Event};
-use super::places::{PlaceId, Places};
+use super::places::{PlaceId, Places, Standing};
 use super::{FREED, OWNING};
 use crate::flow::{Solution, Violation, note_path};
 
@@ -79,7 +79,10 @@ pub(super) fn violations(
         };
         let (kind, message, help) = describe(view, event, violation, &name);
         let address = places.root_address(root);
-        let mut report = findings.error(
+        let is_error = places.standing(root) == Standing::Followed;
+        let add = if is_error { Findings::error } else { Findings::tolerated };
+        let mut report = add(
+            findings,
             kind,
             event.operand.map_or(Site::Inst(event.inst), Site::Operand),
             message,

@@ -82,7 +82,7 @@ fn report<'a>(
     // Swift lets the result of a call go unmarked, though nothing then releases it.
     let is_tolerated = view.ownership(arg) == Ownership::None
         && matches!(origin, Site::Inst(call) if view.opcode(call) == Opcode::TryApply);
-    let add = if is_tolerated { Findings::warning } else { Findings::error };
+    let add = if is_tolerated { Findings::tolerated } else { Findings::error };
     add(findings, "argument-ownership", arg, message)
         .here(format!("declared {found}"))
         .label(origin, format!("this passes it {given}"))

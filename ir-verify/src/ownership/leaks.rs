@@ -61,7 +61,7 @@ fn explain<'a>(
     let mut ends = lifetime_ends(view, lifetime.value).peekable();
     let is_tolerated =
         ends.peek().is_some() && !tracer.flow.unreachable.contains(from) && ends.all(never_runs);
-    let add = if is_tolerated { Findings::warning } else { Findings::error };
+    let add = if is_tolerated { Findings::tolerated } else { Findings::error };
     let mut report = add(findings, kind, lifetime.value, message);
     if is_tolerated {
         report.note(format!("{name} is {ended} only in blocks that cannot be reached"));

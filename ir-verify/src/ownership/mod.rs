@@ -1,9 +1,11 @@
 //! The rules of ownership SSA.
 //!
-//! The local rules come first: `arguments`, `operands` and `store_borrow`. Then `flow` follows all
-//! lifetimes through the function at once, and `late_uses` and `leaks` explain what it has found.
+//! The local rules come first: `arguments`, `operands`, `borrowed_from` and `store_borrow`. Then
+//! `flow` follows all lifetimes through the function at once, and `late_uses` and `leaks` explain
+//! what it has found.
 
 mod arguments;
+mod borrowed_from;
 mod boxes;
 mod edges;
 mod extensions;
@@ -36,15 +38,19 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
         return;
     }
     let (mut reported, mut slots) = (IdSet::default(), IdSet::default());
+    let mut restatements = Vec::new();
     for block in view.blocks() {
         arguments::check(view, block, findings);
         for inst in view.insts(block) {
             operands::check(view, inst, &mut reported, findings);
-            if view.opcode(inst) == Opcode::StoreBorrow {
-                store_borrow::check(view, inst, &mut slots, findings);
+            match view.opcode(inst) {
+                Opcode::StoreBorrow => store_borrow::check(view, inst, &mut slots, findings),
+                Opcode::BorrowedFrom => restatements.push(inst),
+                _ => {}
             }
         }
     }
+    borrowed_from::check(view, &restatements, findings);
     if let Some(flow) = Flow::run(view) {
         let tracer = &mut Tracer::new(flow);
         let ended_early = late_uses::report(tracer, findings);

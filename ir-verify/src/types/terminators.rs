@@ -2,7 +2,9 @@
 
 use hashbrown::HashSet;
 use ir_core::types::{FunctionType, TypeKind};
-use ir_core::{BlockId, CaseList, Imm, InstId, Member, Name, Opcode, Release, SilType, Type};
+use ir_core::{
+    BlockId, CaseList, DeclTraits, Imm, InstId, Member, Name, Opcode, Release, SilType, Type,
+};
 
 use super::aggregates::Payload;
 use super::{Checked, Checker};
@@ -175,17 +177,22 @@ impl<'a> Checker<'a, '_> {
         let ty = self.object(inst, 0)?;
         let cases = &view.cx()[self.cases_of(inst)?];
         let may_ignore = !view.has_ownership() || view.module.dialect.release == Release::Swift5;
+        let is_swift_6_0 = view.module.dialect.release == Release::Swift6_0;
         for (position, edge) in view.edges(inst).enumerate() {
             let block = view.target(edge);
             let takes_nothing = view.args(block).is_empty();
             if takes_nothing && may_ignore {
                 continue;
             }
-            // A default that only one case can reach may stand for that case.
+            if position == cases.len() && !view.has_ownership() && is_swift_6_0 {
+                self.produces(inst, block, None)?;
+                continue;
+            }
+            // A default that only one case can reach may stand for that case. In Swift 6.0 it must.
             let is_whole = view.args(block).first().is_some_and(|&arg| view.ty(arg).ty() == ty);
             let case = match cases.get(position) {
                 Some(&case) => Some(view.cx()[case].name),
-                None if is_whole => None,
+                None if is_whole && !(is_swift_6_0 && self.has_no_future_cases(ty)) => None,
                 None => self.sole_unlisted_case(ty, cases),
             };
             let produced = match case.map(|case| self.payload(ty, case)) {
@@ -197,6 +204,14 @@ impl<'a> Checker<'a, '_> {
             self.produces(inst, block, produced)?;
         }
         Ok(())
+    }
+
+    /// With library evolution, which no text shows, a public enum may gain cases.
+    fn has_no_future_cases(&self, ty: Type) -> bool {
+        self.types.visible_layout(ty).is_some_and(|decl| {
+            decl.traits.contains(DeclTraits::FROZEN)
+                || !decl.traits.intersects(DeclTraits::PUBLIC | DeclTraits::OBJC)
+        }) || self.types.optional_payload(ty).is_some()
     }
 
     fn sole_unlisted_case(&self, ty: Type, listed: &[Member]) -> Option<Name> {

@@ -5,7 +5,7 @@ mod uses;
 
 use hashbrown::HashMap;
 use ir_core::types::Convention;
-use ir_core::{EdgeId, Flag, IdMap, InstId, Opcode, OperandId, ValueId, View};
+use ir_core::{EdgeId, Effects, Flag, IdMap, InstId, Opcode, OperandId, Traits, ValueId, View};
 use smallvec::SmallVec;
 
 use super::event::{Action, Event};
@@ -29,6 +29,13 @@ enum Payload {
     Empty,
 }
 
+/// Whether the events allow for accesses through addresses that have escaped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Escapes {
+    Ignore,
+    Heed,
+}
+
 struct Collector<'a> {
     view: View<'a>,
     places: Places,
@@ -41,7 +48,7 @@ struct Collector<'a> {
 }
 
 /// The places of `view`, and the events in the order of [`BlockOrder`].
-pub(super) fn collect(view: View<'_>) -> (Places, Vec<Event>) {
+pub(super) fn collect(view: View<'_>, escapes: Escapes) -> (Places, Vec<Event>) {
     let (places, pointees, events, arguments, enums) = Default::default();
     let mut collector = Collector { view, places, pointees, events, arguments, enums };
     collector.parameters();
@@ -49,7 +56,12 @@ pub(super) fn collect(view: View<'_>) -> (Places, Vec<Event>) {
     let mut places_before = Vec::with_capacity(order.blocks.len());
     for &block in &order.blocks {
         places_before.push(collector.places.len());
-        view.insts(block).for_each(|inst| collector.instruction(inst));
+        for inst in view.insts(block) {
+            if escapes == Escapes::Heed && collector.may_reach_unknown_memory(inst) {
+                collector.at(inst, 0, Action::ForgetFromHere);
+            }
+            collector.instruction(inst);
+        }
         for (edge, header) in order.back_edges(view, block) {
             let place = places_before[header];
             if place < collector.places.len() {
@@ -155,6 +167,21 @@ impl Collector<'_> {
             }
             _ => {}
         }
+    }
+
+    fn may_reach_unknown_memory(&self, inst: InstId) -> bool {
+        let (view, effects) = (self.view, self.view.effects(inst));
+        let addresses = || view.operand_values(inst).filter(|&value| view.ty(value).is_address());
+        let stays_in_operands = || {
+            !effects.contains(Effects::RELEASE)
+                && !view.opcode(inst).is(Traits::CALL)
+                && view.opcode(inst) != Opcode::BuiltinCall
+                && addresses().next().is_some()
+                && addresses().all(|address| self.pointees[address].is_some())
+        };
+        self.places.len() > 0
+            && effects.intersects(Effects::READ | Effects::WRITE | Effects::RELEASE)
+            && !stays_in_operands()
     }
 
     fn end_coroutine(&mut self, end: InstId) {

@@ -8,7 +8,7 @@ use super::payloads::is_enum;
 use super::{Collector, Payload, Pointee};
 use crate::memory::argument_convention;
 use crate::memory::event::Action;
-use crate::memory::places::PlaceId;
+use crate::memory::places::{PlaceId, Standing};
 use crate::memory::read_effects::parts_read;
 
 impl Collector<'_> {
@@ -42,21 +42,24 @@ impl Collector<'_> {
             O::MergeIsolationRegion => return,
             // Swift accepts these on memory in any state.
             O::LoadWeak | O::StoreWeak | O::LoadUnowned | O::StoreUnowned => {
-                return self.places.lose(place);
+                self.places.demote(place, Standing::Excused);
+                return self.generic_use(inst, operand, place, needs_destroying);
             }
+            // The check of types reports the missing qualifier, and what was meant is unknown.
+            O::Load | O::Store if view.flags(inst).is_empty() => return self.places.lose(place),
             // Only an enum may be left behind for having been stored as bits.
             O::Store if view.flags(inst).has(Flag::Trivial) => {
                 let ty = view.ty(view.value(operand)).ty();
                 Action::Init { needs_destroying: needs_destroying && !is_enum(view, ty) }
             }
             O::DebugValue if describes_contents(view, inst) => Action::Read,
-            // What is lent to the slot, or borrowed from it past a branch, is the ownership check's.
+            // What is lent to the slot is the ownership check's.
             O::StoreBorrow => return self.places.lose(place),
-
             O::LoadBorrow
                 if view.users(view.result(inst)).any(|user| view.opcode(user) == O::Br) =>
             {
-                return self.places.lose(place);
+                self.places.demote(place, Standing::Excused);
+                Action::Read
             }
             O::PartialApply => match argument_convention(view, operand) {
                 Some(Convention::InoutAliasable) => return,
@@ -87,7 +90,14 @@ impl Collector<'_> {
         let edge = |position| view.edges(inst).get(position);
         let (action, later) = match view.memory_use(operand) {
             MemoryUse::None => return,
-            MemoryUse::Project | MemoryUse::Escape => return self.places.lose(place),
+            MemoryUse::Project | MemoryUse::Escape => {
+                let only_renames = matches!(
+                    view.opcode(inst),
+                    Opcode::AddressToPointer | Opcode::UncheckedAddrCast
+                );
+                let standing = if only_renames { Standing::Escaped } else { Standing::Lost };
+                return self.places.demote(place, standing);
+            }
             MemoryUse::Read => match parts_read(view, operand, &self.places, place) {
                 Some(parts) => {
                     return parts
