@@ -169,7 +169,7 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
             let field = decl.and_then(|decl| {
                 Some(decl.fields[decl.field_index(view.cx()[property.field].name)?])
             });
-            !property.flags.has(Flag::Immutable) && field.is_some_and(|field| !field.mutable)
+            field.is_some_and(|field| !field.mutable)
         })
     }
 }
