@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use hashbrown::HashMap;
 
 use super::blocks::flags_like;
+use super::inlined::CallSite;
 use super::{Cursor, Editor};
 use crate::inst::DebugOperand;
 use crate::types::Substitution;
@@ -22,8 +23,7 @@ pub struct Cloner {
     values: HashMap<ValueId, ValueId>,
     blocks: HashMap<BlockId, BlockId>,
     substitution: Substitution,
-    /// The place that code from another function is said to be at.
-    host: Option<DebugInfo>,
+    call: Option<CallSite>,
 }
 
 impl Cloner {
@@ -32,11 +32,12 @@ impl Cloner {
         Self { substitution, ..Self::default() }
     }
 
-    /// The same cloner, for code whose scopes mean nothing in its new function. Copies get the
-    /// scope of `host`, and its location if they have none; parameters become local variables.
+    /// The same cloner, for inlining `callee` at `call`. Copies lie in scopes that say so, which
+    /// [`crate::Module::declare_inlined_scopes`] declares.
     #[must_use]
-    pub fn hosted_at(self, host: DebugInfo) -> Self {
-        Self { host: Some(host), ..self }
+    pub fn inlined_at(self, editor: &mut Editor<'_>, call: InstId, callee: &Function) -> Self {
+        let debug = editor.debug_info(call);
+        Self { call: Some(CallSite::new(editor.function, debug, callee)), ..self }
     }
 
     /// Makes copies use `new` wherever the source uses `old`.
@@ -71,7 +72,13 @@ impl Cloner {
         ty.replaced(SilType::object(types.substitute_formal(ty.ty.ty(), &self.substitution)))
     }
 
-    fn variable(&self, source: Types<'_>, types: Types<'_>, id: VariableId) -> VariableId {
+    fn variable(
+        &self,
+        source: Types<'_>,
+        types: Types<'_>,
+        id: VariableId,
+        debug: DebugInfo,
+    ) -> VariableId {
         let mut variable = types.cx()[id].clone();
         // The types of a variable are as spelled.
         let convert = |spelled: Written| {
@@ -85,8 +92,9 @@ impl Cloner {
                 *ty = convert(*ty);
             }
         }
-        if self.host.is_some() {
-            variable.argument = None;
+        if let Some(call) = &self.call {
+            // One scope cannot hold the parameters of two functions.
+            variable.argument = variable.argument.filter(|_| !call.shares_scope(debug));
             let located = variable.declared.filter(|declared| declared.location.is_some());
             variable.declared = located.map(|declared| DebugInfo { scope: None, ..declared });
         }
@@ -143,16 +151,14 @@ impl Cloner {
             };
         }
         spec.edges.iter_mut().for_each(|(block, _)| *block = self.block(*block).unwrap_or(*block));
+        let debug = self.call.as_mut().map_or(debug, |call| call.place(editor.function, debug));
         for imm in &mut spec.imms {
             *imm = match *imm {
-                Imm::Variable(id) => Imm::Variable(self.variable(source_types, types, id)),
+                Imm::Variable(id) => Imm::Variable(self.variable(source_types, types, id, debug)),
                 other => self.immediate(types, other),
             };
         }
         spec.results.iter_mut().for_each(|ty| *ty = self.lowered(types, *ty));
-        let debug = self
-            .host
-            .map_or(debug, |host| DebugInfo { location: debug.location.or(host.location), ..host });
         let copy = cursor.located(debug).insert(&spec);
         cursor.editor().keep_forwarding(copy, forwarded);
         self.values.extend(results.zip(cursor.function().results(copy)));

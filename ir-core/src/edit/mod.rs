@@ -6,6 +6,7 @@
 mod blocks;
 mod clone;
 mod cursor;
+mod inlined;
 
 use std::ops::Deref;
 

@@ -27,3 +27,24 @@ pub struct DebugInfo {
     /// Its scope.
     pub scope: Option<ScopeId>,
 }
+
+/// A scope that inlining has made, and that the module has yet to declare.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum InlinedScope {
+    /// The place of a call.
+    Call { location: Option<Location>, within: ScopeId },
+    /// A declared scope of a callee, inlined at a call.
+    Copy { original: ScopeId, call: ScopeId },
+}
+
+impl ScopeId {
+    /// The number of a function's own [`InlinedScope`]. These count down from the highest.
+    pub(crate) fn local(index: usize) -> Self {
+        Self(u32::MAX - index as u32)
+    }
+
+    /// The inverse of [`Self::local`].
+    pub(crate) fn local_index(self) -> usize {
+        (u32::MAX - self.0) as usize
+    }
+}

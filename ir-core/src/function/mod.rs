@@ -13,6 +13,7 @@ mod resolve;
 mod view;
 
 pub use assemble::Assembler;
+pub(crate) use debug::InlinedScope;
 pub use debug::{DebugInfo, Location, ScopeId};
 use hashbrown::HashMap;
 use id_arena::Arena;
@@ -139,6 +140,7 @@ pub struct Function {
     pub(crate) edges: Arena<EdgeData, EdgeId>,
     pub(crate) imms: Vec<Imm>,
     pub(crate) debug: IdMap<InstId, DebugInfo>,
+    pub(crate) inlined_scopes: Vec<InlinedScope>,
     pub(crate) first_block: Option<BlockId>,
     pub(crate) last_block: Option<BlockId>,
     /// The operands that are written with their type.
@@ -169,6 +171,7 @@ impl Function {
             edges: Arena::new(),
             imms: Vec::new(),
             debug: IdMap::default(),
+            inlined_scopes: Vec::new(),
             first_block: None,
             last_block: None,
             typed_operands: IdSet::default(),

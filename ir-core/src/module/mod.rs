@@ -2,6 +2,7 @@
 
 mod dialect;
 mod header;
+mod inlined_scopes;
 mod items;
 
 use std::sync::Arc;

@@ -87,6 +87,7 @@ impl PassManager<'_> {
                 [Pass::Module(pass)] => stats.push(run_module_pass(module, pass, &ids)?),
                 _ => stats.extend(run_function_passes(module, stage, &ids)?),
             }
+            module.declare_inlined_scopes();
             let last = &stats[stats.len() - 1..];
             if let Some(observe) = &mut self.after_pass {
                 observe(module, &last[0])?;

@@ -97,11 +97,8 @@ impl Method {
                 prefix.into_iter().map(Written::from).chain(own.iter().copied()).collect();
             let substitutions = cx.type_list(&args);
             let signature = types.call_signature(header.ty.ty.ty(), substitutions)?;
-            can_stand_in(view, call, called, signature, is_witness).then(|| Self {
-                function,
-                substitutions,
-                signature: signature.clone(),
-            })
+            can_stand_in(view, call, called, signature, is_witness.then_some(receiver))
+                .then(|| Self { function, substitutions, signature: signature.clone() })
         })
     }
 
@@ -159,15 +156,16 @@ impl Method {
 }
 
 /// Whether a function of the type `method` can be called in place of one of the type `called`.
+/// A witness comes with its `conforming` type.
 fn can_stand_in(
     view: View<'_>,
     call: InstId,
     called: &FunctionType,
     method: &FunctionType,
-    is_witness: bool,
+    conforming: Option<Type>,
 ) -> bool {
     let types = view.types();
-    let is_exact = is_witness || view.opcode(call) == Opcode::PartialApply;
+    let is_exact = conforming.is_some() || view.opcode(call) == Opcode::PartialApply;
     let same = |a: &Parameter, b: &Parameter| (a.convention, a.ty) == (b.convention, b.ty);
     let converts = |from: &Parameter, to: &Parameter| {
         same(from, to)
@@ -184,13 +182,18 @@ fn can_stand_in(
     else {
         return false;
     };
+    // The lookup has shown what the object is, whatever type the call knows it by.
+    let is_receiver = conforming.is_some_and(|ty| is_subtype(types, ty, taken_self.ty))
+        && view.opcode(call) != Opcode::PartialApply
+        && given_self.convention == taken_self.convention
+        && !taken_self.convention.is_indirect();
     let errors_agree = match (&called.error, &method.error) {
         (Some(called), Some(method)) => same(called, method),
         (Some(called), None) => !is_exact && !called.convention.is_indirect(),
         (None, method) => method.is_none(),
     };
     all(given, taken, &converts)
-        && (converts(given_self, taken_self) || converts(taken_self, given_self))
+        && (converts(given_self, taken_self) || converts(taken_self, given_self) || is_receiver)
         && all(
             &method.results,
             &called.results,

@@ -25,8 +25,8 @@ const MAX_LOOP_DEPTH: usize = 3;
 const CLOSURE_WORTH: usize = 60;
 const KNOWN_VALUE_WORTH: usize = 10;
 const GENERIC_WORTH: usize = 20;
-/// The cost up to which `[always_inline]` and `[transparent]` are obeyed.
-const FORCED_COST: usize = 500;
+/// What `[always_inline]` or `[transparent]` adds. A chain of such calls could grow without bound.
+const FORCED_WORTH: usize = 120;
 /// How many free instructions a callee may have for each that it may cost.
 const SIZE_PER_COST: usize = 6;
 /// A caller grows by at most this many instructions, and `GROWTH` times its size.
@@ -76,14 +76,13 @@ fn may_inline(view: View<'_>, callee: &FunctionHeader) -> bool {
 
 /// The highest cost at which the callee of `site` is inlined.
 fn worth(view: View<'_>, site: &Site<'_>, callee: &FunctionHeader, depth: Option<usize>) -> usize {
-    if callee.has(FunctionFlag::AlwaysInline) || callee.has(FunctionFlag::Transparent) {
-        return FORCED_COST;
-    }
-    let Some(depth) = depth else { return TRIVIAL_COST };
+    let is_forced = callee.has(FunctionFlag::AlwaysInline) || callee.has(FunctionFlag::Transparent);
+    let Some(depth) = depth.or(is_forced.then_some(0)) else { return TRIVIAL_COST };
     let is_closure = site.origin.function != view.operand(site.call, 0);
     let is_generic = site.origin.substitutions != TypeList::EMPTY;
     let args = view.operand_values(site.call).skip(1).map(|arg| argument_worth(view, arg));
     CALL_WORTH
+        + usize::from(is_forced) * FORCED_WORTH
         + LOOP_WORTH * depth.min(MAX_LOOP_DEPTH)
         + args.sum::<usize>().min(2 * CLOSURE_WORTH)
         + usize::from(is_closure || view.opcode(site.call) == Opcode::BeginApply) * CLOSURE_WORTH

@@ -60,7 +60,7 @@ fn bottom_up(module: &Module) -> Vec<FunctionId> {
         let names = view.into_iter().flat_map(|view| {
             view.function.all_insts().flat_map(move |inst| view.functions_named_by(inst))
         });
-        names.filter_map(|name| module.find_function(name)).map(Id::index)
+        names.filter_map(|name| module.find_function(name)).map(Id::index).collect::<Vec<_>>()
     };
     let components = strongly_connected_components(module.function_capacity(), referred);
     components.into_iter().flatten().map(FunctionId::new).collect()

@@ -170,12 +170,19 @@ impl Origin {
 pub struct DirectCalls {
     /// What stands for the operand at a position of a closure, once the closure has taken it.
     kept: HashMap<(InstId, usize), ValueId>,
-    copies: Vec<ValueId>,
+    /// The copies among those, each with its closure.
+    copies: Vec<(ValueId, InstId)>,
     /// The instructions that have lost a call.
     bypassed: Vec<InstId>,
 }
 
 impl DirectCalls {
+    /// Whether so many captured values have been copied that ending more could take too long.
+    pub fn is_exhausted(&self) -> bool {
+        const MAX_COPIES: usize = 256;
+        self.copies.len() >= MAX_COPIES
+    }
+
     /// Replaces `call` by a call of the function of its `origin`.
     pub fn rewrite(&mut self, editor: &mut Editor<'_>, call: InstId, origin: &Origin) -> InstId {
         let closure = editor.operand(call, 0);
@@ -245,15 +252,22 @@ impl DirectCalls {
                     }
                     _ => return captured,
                 };
-            self.copies.push(kept);
+            self.copies
+                .extend((editor.ownership(kept) == Ownership::Owned).then_some((kept, closure)));
             kept
         })
     }
 
     /// Ends the copies of captured values, and erases the closures that are no longer needed.
     pub fn finish(self, editor: &mut Editor<'_>) {
-        for copy in self.copies {
-            complete_lifetime(editor, copy, Boundary::LastUse);
+        for (copy, closure) in self.copies {
+            // Ending it with the closure spares a search through the blocks that it lives in.
+            match final_destroys(editor.view(), closure) {
+                Some(ends) => {
+                    ends.into_iter().for_each(|end| _ = editor.before(end).destroy_value(copy))
+                }
+                None => _ = complete_lifetime(editor, copy, Boundary::LastUse),
+            }
         }
         let mut seen = hashbrown::HashSet::new();
         for inst in self.bypassed.into_iter().filter(|&inst| seen.insert(inst)) {
@@ -269,6 +283,22 @@ impl DirectCalls {
             }
         }
     }
+}
+
+/// The `destroy_value`s of `closure`, if nothing can call it after them.
+fn final_destroys(view: View<'_>, closure: InstId) -> Option<Vec<InstId>> {
+    let mut ends = Vec::new();
+    for (count, operand) in view.uses(view.result(closure)).enumerate() {
+        let user = view.user(operand);
+        match view.opcode(user) {
+            _ if count > MAX_STEPS => return None,
+            Opcode::DestroyValue => ends.push(user),
+            Opcode::DebugValue => {}
+            Opcode::Apply | Opcode::TryApply if !view.ends_lifetime(operand) => {}
+            _ => return None,
+        }
+    }
+    Some(ends)
 }
 
 /// Erases a `partial_apply` or `thin_to_thick_function` that is only copied, converted and

@@ -1,19 +1,20 @@
 //! Replaces calls by the bodies of their callees.
 //!
 //! The parameters become the arguments, and each exit becomes a branch to where the call would
-//! have gone on. Inlined code keeps its locations, and lies in the scope of the call.
+//! have gone on. Inlined code keeps its locations, in scopes that name the call.
 
 mod arguments;
 mod exits;
 
 use ir_core::types::{Convention, FunctionTraits, Substitution};
-use ir_core::{Cloner, Editor, Flag, Id, InstId, Opcode, Ownership, SilType, View};
+use ir_core::{Cloner, Editor, Flag, Id, Imm, InstId, Opcode, Ownership, SilType, View};
 
 use super::template::{Template, erase_unused_callee, fold_identity_cast};
 use crate::tools::blocks::erase_unreachable_blocks;
 use crate::tools::calls::{full_calls, has_known_operands, referenced_function};
 use crate::tools::closures::{DirectCalls, Origin, origin};
 use crate::tools::stack::restore_nesting;
+use crate::tools::variables::variable_of;
 
 /// How many times a call may come out of an inlined body and be inlined in turn.
 const MAX_DEPTH: u8 = 8;
@@ -39,6 +40,9 @@ pub(super) fn inline_calls(
     while let Some((call, root, depth)) = pending.pop() {
         let (view, module) = (editor.view(), editor.module());
         let Some(origin) = origin(view, call) else { continue };
+        if direct.is_exhausted() && origin.captured().next().is_some() {
+            continue;
+        }
         let callee = referenced_function(view, origin.function).and_then(|id| module.body(id));
         let Some(callee) = callee else { continue };
         let template = callee.analysis::<Template>();
@@ -114,6 +118,9 @@ struct Inliner {
     has_new_blocks: bool,
     has_coroutines: bool,
     casts: Vec<InstId>,
+    /// The copies that describe a variable without a scope to tell it from the caller's, which
+    /// Swift's back end cannot handle.
+    descriptions: Vec<InstId>,
 }
 
 impl Inliner {
@@ -126,7 +133,8 @@ impl Inliner {
         substitution: Substitution,
     ) -> Vec<(InstId, InstId)> {
         let reference = editor.operand(call, 0);
-        let mut cloner = Cloner::with_substitution(substitution).hosted_at(editor.debug_info(call));
+        let mut cloner =
+            Cloner::with_substitution(substitution).inlined_at(editor, call, callee.function);
         arguments::bind(editor, call, callee, &mut cloner);
         let (blocks, first) = (callee.reverse_postorder(), editor.inst_capacity());
         let (opcode, home) = (editor.opcode(call), editor.block_of(call));
@@ -148,12 +156,18 @@ impl Inliner {
         let copies: Vec<_> = sources.zip((first..).map(InstId::new)).collect();
         let made = || copies.iter().map(|&(_, copy)| copy);
         self.casts.extend(made().filter(|&copy| editor.opcode(copy) == Opcode::Upcast));
+        let scope = editor.debug_info(call).scope;
+        let is_unscoped = |&it: &InstId| {
+            variable_of(editor.view(), it).is_some() && editor.debug_info(it).scope == scope
+        };
+        self.descriptions.extend(made().filter(is_unscoped));
         exits::connect(editor, call, made(), is_straight);
         erase_unused_callee(editor, reference);
         copies
     }
 
     fn finish(self, editor: &mut Editor<'_>) {
+        self.descriptions.into_iter().for_each(|inst| erase_variable(editor, inst));
         for cast in self.casts {
             if editor.has_inst(cast) {
                 fold_identity_cast(editor, cast);
@@ -166,4 +180,17 @@ impl Inliner {
             restore_nesting(editor);
         }
     }
+}
+
+/// Makes `inst`, an allocation or a `debug_value`, describe no variable.
+fn erase_variable(editor: &mut Editor<'_>, inst: InstId) {
+    if editor.results(inst).is_empty() {
+        return editor.erase(inst);
+    }
+    let mut spec = editor.spec(inst);
+    for imm in spec.imms.iter_mut().filter(|imm| matches!(imm, Imm::Variable(_))) {
+        *imm = Imm::Absent;
+    }
+    let twin = editor.before(inst).insert(&spec);
+    editor.replace_inst(inst, editor.result(twin));
 }

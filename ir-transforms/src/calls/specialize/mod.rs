@@ -16,15 +16,16 @@ use hashbrown::HashMap;
 use ir_analysis::DispatchTables;
 use ir_core::types::{Contains, FunctionType, Representation, Substitution, TypeEnv, TypeKind};
 use ir_core::{
-    Attribute, Cloner, DebugInfo, Diagnostic, Editor, Function, FunctionFlag, FunctionHeader,
-    FunctionId, Implementation, InstId, Linkage, Module, ModulePass, Name, Opcode, Traits, Type,
-    TypeList, Types, View, Written, may_optimize,
+    Attribute, Cloner, Diagnostic, Editor, Function, FunctionFlag, FunctionHeader, FunctionId,
+    Implementation, InstId, Linkage, Module, ModulePass, Name, Opcode, Traits, Type, TypeList,
+    TypedSymbol, Types, View, Written, may_optimize,
 };
 
 use self::direct::Passing;
 use super::devirtualize::devirtualize;
 use super::template::{Template, erase_unused_callee, fold_identity_cast};
 use crate::tools::calls::{has_known_operands, referenced_function};
+use crate::tools::scopes::Scopes;
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "generic-specializer",
@@ -61,6 +62,7 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
     let tables = module.analysis::<DispatchTables>();
     let size: usize = module.bodies().map(|(_, view)| view.inst_capacity()).sum();
     let mut budget = ALLOWANCE + GROWTH * size;
+    let mut scopes = Scopes::of(module);
     let (mut callers, mut changed) = (ids.to_vec(), Vec::new());
     while !callers.is_empty() {
         let plans = plan(module, &std::mem::take(&mut callers));
@@ -70,7 +72,8 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
                 Some(id) if module.header(id).ty.ty.ty() == plan.ty => id,
                 Some(_) => continue,
                 None => {
-                    let Some(id) = create(module, name, plan, &tables, &mut budget) else {
+                    let Some(id) = create(module, name, plan, &tables, &mut scopes, &mut budget)
+                    else {
                         continue;
                     };
                     callers.push(id);
@@ -220,6 +223,7 @@ fn create(
     name: &str,
     plan: &Plan,
     tables: &DispatchTables,
+    scopes: &mut Scopes,
     budget: &mut usize,
 ) -> Option<FunctionId> {
     let (source, generic) =
@@ -228,8 +232,7 @@ fn create(
     let (name, env) = (module.cx.name(name), plan.request.env());
     let mut body = Function::new(name, plan.ty, env, source.has_ownership());
     let mut editor = Editor::new(module, &mut body);
-    let mut cloner =
-        Cloner::with_substitution(plan.substitution.clone()).hosted_at(DebugInfo::default());
+    let mut cloner = Cloner::with_substitution(plan.substitution.clone());
     let entry = editor.add_block();
     let slots = plan.passing.receive(&mut editor, source, &plan.substitution, &mut cloner);
     cloner.map_block(source.entry(), entry);
@@ -265,7 +268,10 @@ fn create(
         implementation: Implementation::Body,
         offset: None,
     };
+    let (used, original) = (scopes.used_by(source), source.name());
+    let copies = scopes.copy(module, used, original, TypedSymbol { name, ty: header.ty });
     let id = module.add_function(header).ok()?;
     module.set_body(id, body);
+    module.edit(id, |editor| copies.apply(editor));
     Some(id)
 }
