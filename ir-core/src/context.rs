@@ -125,6 +125,12 @@ impl Default for Context {
 }
 
 impl Context {
+    /// Makes room for the names and types of about `bytes` of text, since growing stalls all threads.
+    pub fn reserve_for_text(&self, bytes: usize) {
+        self.names.reserve(bytes / 1024);
+        self.types.reserve(bytes / 1024);
+    }
+
     /// Interns a string.
     pub fn name(&self, text: &str) -> Name {
         Name::new(self.names.intern(text))

@@ -46,6 +46,10 @@ impl<T: ?Sized, Extra> Default for Interner<T, Extra> {
 }
 
 impl<T: ?Sized + Hash + Eq, Extra> Interner<T, Extra> {
+    pub fn reserve(&self, additional: usize) {
+        self.indices.pin().reserve(additional);
+    }
+
     pub fn find(&self, value: &T) -> Option<usize> {
         let key = Hashed { hash: self.hasher.hash_one(value), value };
         self.indices.pin().get(&key).map(|&index| index as usize)

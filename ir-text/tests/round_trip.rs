@@ -62,6 +62,7 @@ fn the_way_a_file_is_saved_changes_nothing() {
     for sample in [INSTRUCTIONS, ENTITIES] {
         let saved = [
             sample.replace('\n', "\r\n"),
+            sample.replace('\n', "\r"),
             format!("\u{FEFF}{sample}"),
             sample.trim_end().to_owned(),
         ];

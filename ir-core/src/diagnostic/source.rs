@@ -19,7 +19,7 @@ impl Source {
             text.remove(0);
         }
         if memchr::memchr(b'\r', text.as_bytes()).is_some() {
-            text = text.replace("\r\n", "\n");
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         Self { name: name.into(), text, line_starts: OnceLock::new() }
     }

@@ -86,6 +86,7 @@ pub fn too_large(name: &str) -> Diagnostic {
 }
 
 fn parse_pieces(module: &mut Module, text: &str, options: &ReadOptions) -> Vec<Vec<Piece>> {
+    module.cx.reserve_for_text(text.len());
     // One reader for each thread, so that its caches stay warm.
     let readers: Vec<_> = (0..rayon::current_num_threads())
         .map(|_| Mutex::new(Reader::new(&module.cx, text, options)))

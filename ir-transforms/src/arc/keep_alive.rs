@@ -5,8 +5,7 @@ use ir_analysis::lifetime::{borrow_introducers, lifetime_ends};
 use ir_analysis::{Aliasing, LiveRange, Storage};
 use ir_core::inst::RefElementAddr;
 use ir_core::{
-    Attribute, Editor, Effects, Flag, FunctionFlag, InstId, MemoryUse, Opcode, Ownership, ValueId,
-    View,
+    Attribute, Editor, Effects, FunctionFlag, InstId, MemoryUse, Opcode, Ownership, ValueId, View,
 };
 
 use super::ends::End;

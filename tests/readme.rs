@@ -1,0 +1,37 @@
+//! The commands of the README do what it says.
+
+use std::process::{Command, Output};
+
+const README: &str = include_str!("../README.md");
+
+fn ossa(arguments: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ossa"));
+    command.args(arguments.split(' ')).current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap()
+}
+
+fn line_after(prefix: &str) -> &'static str {
+    README.lines().find_map(|line| line.strip_prefix(prefix)).unwrap()
+}
+
+#[test]
+fn the_first_command_optimizes_the_example() {
+    let optimized = ossa(line_after("cargo run --release -- "));
+    assert!(optimized.status.success(), "{}", String::from_utf8_lossy(&optimized.stderr));
+    let text = String::from_utf8(optimized.stdout).unwrap();
+    assert!(include_str!("../examples/linked_list.sil").contains("alloc_stack"));
+    assert!(!text.contains("alloc_stack"), "{text}");
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let run =
+        Command::new(env!("CARGO_BIN_EXE_ossa")).arg("run").arg(file.path()).output().unwrap();
+    assert_eq!(run.stdout, b"6\n");
+}
+
+#[test]
+fn the_finding_is_the_one_that_is_reported() {
+    let verified = ossa(line_after("$ ossa "));
+    assert_eq!(verified.status.code(), Some(1));
+    let finding = String::from_utf8(verified.stderr).unwrap();
+    assert!(finding.starts_with("error[") && README.contains(finding.trim_end()), "{finding}");
+}
