@@ -198,7 +198,7 @@ impl Declarer<'_> {
         let subclasses = (0..self.rng.usize(..3))
             .map(|position| self.subclass(ty, &method, position))
             .collect::<Result<_>>()?;
-        Ok(self.add(ty, Form::Class(Class { fields, method, subclasses }), &[part]))
+        Ok(self.add(ty, Form::Class(Box::new(Class { fields, method, subclasses })), &[part]))
     }
 
     fn subclass(&mut self, base: Type, method: &Dispatched, position: usize) -> Result<Subclass> {

@@ -28,7 +28,7 @@ pub enum Form {
     Struct(Vec<Field>),
     Tuple(Vec<Ty>),
     Enum(Vec<Case>),
-    Class(Class),
+    Class(Box<Class>),
     /// A function from an integer to an integer, with the bodies that may stand behind it.
     Closure(Vec<ClosureBody>),
     /// `any P`.

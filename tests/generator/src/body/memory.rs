@@ -192,7 +192,7 @@ impl Body<'_, '_> {
         }
         let object = self.existing(|ty| matches!(world[ty].form, Form::Class(_)));
         let mut place = None;
-        if let Some(object) = object.filter(|_| choice % 2 == 0)
+        if let Some(object) = object.filter(|_| choice.is_multiple_of(2))
             && let Form::Class(class) = &world[object.ty].form
         {
             let object = self.borrowed(object.id, object.ty);
