@@ -112,6 +112,13 @@ fn find_writes(view: View<'_>, allocation: InstId) -> Option<Writes> {
             }
         }
     }
+    let is_foreign = |&inst: &InstId| {
+        view.opcode(inst) == BeginDeallocRef
+            && !view.def_inst(view.operand(inst, 0)).is_some_and(|def| writes.doomed.contains(&def))
+    };
+    if writes.doomed.iter().any(is_foreign) {
+        return None;
+    }
     // A box may be lexical through a borrow, and an object may be freed without its fields.
     let holds_references = writes.has_copy || !writes.moves.is_empty();
     let is_slot = view.opcode(allocation) == AllocStack;

@@ -72,6 +72,11 @@ fn composed(view: View<'_>, outer: InstId, inner: InstId) -> Option<Opcode> {
         {
             Some(opcode)
         }
+        (RefToRawPointer, UncheckedRefCast)
+            if types.optional_payload(from.ty()).is_some_and(|ty| is_class(types, ty)) =>
+        {
+            Some(UncheckedTrivialBitCast)
+        }
         // A bit cast never gives more bits than it takes, so the first loses none that the second keeps.
         (UncheckedTrivialBitCast, UncheckedTrivialBitCast) => Some(opcode),
         (UncheckedTrivialBitCast, Upcast | UncheckedRefCast) if !from.is_address() => Some(opcode),

@@ -25,7 +25,10 @@ fn holds_nothing(view: View<'_>, value: ValueId) -> bool {
 
 /// For `destroy_value`, `destroy_addr`, `fix_lifetime` and the like.
 pub(super) fn drop_if_needless(editor: &mut Editor<'_>, inst: InstId) -> Rewritten {
-    holds_nothing(editor.view(), editor.operand(inst, 0)).then(|| editor.erase(inst))
+    let value = editor.operand(inst, 0);
+    // Trivial memory may lie in an object, which is then what is kept alive.
+    let keeps_memory = editor.opcode(inst) == Opcode::FixLifetime && editor.ty(value).is_address();
+    (!keeps_memory && holds_nothing(editor.view(), value)).then(|| editor.erase(inst))
 }
 
 /// For `copy_value`, `move_value` and `begin_borrow`.

@@ -7,7 +7,7 @@
 //! apply %m<@opened(…)>(%o)                   apply %m<C>(%p)
 //! ```
 //!
-//! A slot must have no other writer, and the call must only read it.
+//! A slot must have no other initialization, and the call must leave the value in it.
 
 use ir_core::inst::{InitExistentialAddr, InitExistentialRef, WitnessMethod};
 use ir_core::types::Convention;
@@ -42,7 +42,8 @@ pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId) -> Rewritten {
     let convention = view.argument_convention(call, position)?;
     let is_passable = match address {
         Some(address) => {
-            convention == Convention::InGuaranteed && view.ty(address).ty() == concrete.ty.ty()
+            matches!(convention, Convention::InGuaranteed | Convention::Inout)
+                && view.ty(address).ty() == concrete.ty.ty()
         }
         None => view.ownership(opened) != Ownership::Unknown && !convention.is_indirect(),
     };
@@ -95,13 +96,20 @@ fn sole_initialization(view: View<'_>, slot: ValueId) -> Option<InitExistentialA
     {
         return None;
     }
-    let mut writers = view.uses(slot).filter(|&operand| {
+    let (mut inits, mut is_mutated, mut is_shared) = (Vec::new(), false, false);
+    for operand in view.uses(slot) {
         let user = view.user(operand);
-        let only_reads = matches!(
-            view.memory_use(operand),
-            MemoryUse::None | MemoryUse::Read | MemoryUse::Take | MemoryUse::Dealloc
-        );
-        !(only_reads || view.flags(user).has(Flag::ImmutableAccess))
-    });
-    view.get(view.user(writers.next().filter(|_| writers.next().is_none())?))
+        match (view.opcode(user), view.memory_use(operand)) {
+            (Opcode::InitExistentialAddr, _) => inits.push(user),
+            (Opcode::OpenExistentialAddr, _) => {
+                is_mutated |= view.flags(user).has(Flag::MutableAccess)
+            }
+            (_, MemoryUse::Read) => is_shared = true,
+            (_, MemoryUse::None | MemoryUse::Take | MemoryUse::Dealloc) => {}
+            _ => return None,
+        }
+    }
+    // A mutable access moves the value out of a box that a copy shares.
+    let &[init] = &inits[..] else { return None };
+    view.get(init).filter(|_| !(is_mutated && is_shared))
 }

@@ -2,7 +2,7 @@
 //! is one on the reference inside.
 
 use ir_core::inst::MarkDependence;
-use ir_core::{Editor, Flag, Opcode, Ownership};
+use ir_core::{Editor, Flag, Opcode, Ownership, Type};
 
 use super::Rewritten;
 
@@ -17,7 +17,10 @@ pub(super) fn simplify(editor: &mut Editor<'_>, mark: MarkDependence) -> Rewritt
     }
     let made_by = |value| view.def_inst(value).map(|def| view.opcode(def));
     let base = view.ty(mark.base);
-    if !base.is_address() && types.is_trivial(base.ty()) && types.function(base.ty()).is_none()
+    if !base.is_address()
+        && types.is_trivial(base.ty())
+        && types.function(base.ty()).is_none()
+        && base.ty() != Type::TOKEN
         || made_by(mark.value) == Some(StringLiteral)
     {
         editor.replace_inst(mark.id, mark.value);

@@ -30,6 +30,7 @@ mod switch_enum_addr;
 pub(crate) mod unchecked_enum_data;
 mod unchecked_take_enum_data_addr;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ir_analysis::{ZeroValues, Zeroness};
@@ -50,7 +51,7 @@ const REWRITES_PER_INST: usize = 16;
 
 fn run(editor: &mut Editor<'_>) {
     // Unreachable code may use its own results, which no peephole expects.
-    let mut worklist: Vec<InstId> =
+    let mut worklist: VecDeque<InstId> =
         editor.reverse_postorder().into_iter().flat_map(|block| editor.insts(block)).collect();
     let (first_new, mut budget) = (editor.inst_capacity(), REWRITES_PER_INST * worklist.len());
     let mut queued = IdSet::default();
@@ -58,10 +59,9 @@ fn run(editor: &mut Editor<'_>) {
         queued.insert(inst);
     }
     let reachable = queued.clone();
-    worklist.reverse();
     let mut facts = Facts { zeros: None, fuel: Fuel::for_function(editor) };
     editor.track_touched();
-    while let Some(inst) = worklist.pop().filter(|_| budget > 0) {
+    while let Some(inst) = worklist.pop_front().filter(|_| budget > 0) {
         queued.remove(inst);
         if !editor.has_inst(inst) {
             continue;
@@ -74,10 +74,11 @@ fn run(editor: &mut Editor<'_>) {
             budget -= 1;
         }
         while let Some(touched) = editor.pop_touched() {
-            if (touched.index() >= first_new || reachable.contains(touched))
-                && queued.insert(touched)
-            {
-                worklist.push(touched);
+            // An old instruction waits its turn, so that one with many users is not seen after each.
+            if touched.index() >= first_new {
+                queued.insert(touched).then(|| worklist.push_front(touched));
+            } else if reachable.contains(touched) && queued.insert(touched) {
+                worklist.push_back(touched);
             }
         }
     }

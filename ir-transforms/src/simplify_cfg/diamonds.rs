@@ -107,7 +107,9 @@ fn destination(view: View<'_>, edge: EdgeId) -> Option<Target> {
         _ => false,
     };
     let is_dropped = |&arg: &ValueId| {
+        let is_destroyed = view.users(arg).any(|user| view.opcode(user) == Opcode::DestroyValue);
         view.users(arg).all(|user| view.block_of(user) == block && view.opcode(user) != Opcode::Br)
+            && (is_destroyed || view.ownership(arg) != Ownership::Owned)
     };
     let is_small = view.insts(block).nth(MAX_SIZE).is_none() && view.args(block).len() <= 1;
     let passes_on = is_small

@@ -17,7 +17,16 @@ use crate::tools::integer::{Bits, width_of};
 pub(super) use range::never_overflows;
 
 pub(super) fn simplify(editor: &mut Editor<'_>, call: BuiltinCall, facts: &mut Facts) -> Rewritten {
-    let builtin = call.name.builtin?;
+    use Builtin::*;
+    let builtin = match call.name.builtin? {
+        IntrinsicSAddWithOverflow => SAddWithOverflow,
+        IntrinsicUAddWithOverflow => UAddWithOverflow,
+        IntrinsicSSubWithOverflow => SSubWithOverflow,
+        IntrinsicUSubWithOverflow => USubWithOverflow,
+        IntrinsicSMulWithOverflow => SMulWithOverflow,
+        IntrinsicUMulWithOverflow => UMulWithOverflow,
+        other => other,
+    };
     integer::simplify(editor, &call, builtin)
         .or_else(|| identity::simplify(editor, &call, builtin))
         .or_else(|| compare::simplify(editor, &call, builtin, facts))

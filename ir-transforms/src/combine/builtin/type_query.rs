@@ -40,11 +40,13 @@ pub(super) fn simplify(editor: &mut Editor<'_>, call: &BuiltinCall, builtin: Bui
 fn named_type(view: View<'_>, value: ValueId) -> Option<Type> {
     let wrapper =
         view.def_inst(value).filter(|&def| view.opcode(def) == Opcode::InitExistentialMetatype);
-    let literal = view.def_as::<Metatype>(wrapper.map_or(value, |def| view.operand(def, 0)))?;
-    match *view.types().kind(literal.ty.ty()) {
-        TypeKind::Metatype { instance, .. } => Some(instance),
-        _ => None,
-    }
+    let value = wrapper.map_or(value, |def| view.operand(def, 0));
+    let TypeKind::Metatype { instance, .. } = *view.types().kind(view.ty(value).ty()) else {
+        return None;
+    };
+    let has_no_subtypes =
+        matches!(nominal_kind(view.types(), instance), Some(DeclKind::Struct | DeclKind::Enum));
+    (has_no_subtypes || view.def_as::<Metatype>(value).is_some()).then_some(instance)
 }
 
 fn are_same(view: View<'_>, left: Type, right: Type) -> Option<bool> {
