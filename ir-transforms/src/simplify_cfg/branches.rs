@@ -68,7 +68,13 @@ pub(super) fn take_edge(
         }
         _ => return None,
     };
+    let last = editor.prev(terminator);
     replace_with_branch(editor, terminator, target);
+    // A payload that is taken straight out of a new enum may decide the next test.
+    if let Some(data) = last.filter(|&last| editor.has_inst(last)).and_then(|last| editor.get(last))
+    {
+        crate::combine::unchecked_enum_data::simplify(editor, data);
+    }
     editor.count("decided branches");
     Some(())
 }
@@ -118,9 +124,6 @@ fn unwrap_case(editor: &mut Editor<'_>, switch: &SwitchEnum, position: usize) ->
     // The argument need not become a phi, since the block has no other predecessor.
     editor.replace_uses(editor.args(block)[0], payload);
     editor.erase_arguments(block, |_| true);
-    if let Some(data) = editor.def_inst(payload).and_then(|def| editor.get(def)) {
-        crate::combine::unchecked_enum_data::simplify(editor, data);
-    }
     Some(())
 }
 
@@ -153,6 +156,9 @@ fn test_bit(editor: &mut Editor<'_>, terminator: InstId) -> Option<()> {
     let (on_true, on_false) = side(true).zip(side(false)).filter(|(one, other)| one != other)?;
     editor.before(terminator).cond_br(switch.value, on_true, on_false);
     editor.erase(terminator);
+    for case in switch.cases {
+        editor.def_inst(case).into_iter().for_each(|literal| erase_dead_chain(editor, literal));
+    }
     editor.count("switches on a bit");
     Some(())
 }
