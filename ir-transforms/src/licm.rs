@@ -2,11 +2,14 @@
 //!
 //! An instruction that cannot go wrong moves from anywhere in the loop. A check, or a load of
 //! memory that the loop does not write, moves only from the start of the header, where the first
-//! turn would have made it at that very moment.
+//! turn would have made it at that very moment. A load of a variable moves from anywhere in the
+//! header.
 
 use ir_analysis::{Aliasing, Dominators, LoopId, Loops, SideEffects};
-use ir_core::inst::BuiltinCall;
-use ir_core::{Builtin, Editor, Effects, Flag, FunctionPass, InstId, Opcode, Ownership, View};
+use ir_core::inst::{AllocStack, BuiltinCall};
+use ir_core::{
+    Builtin, Editor, Effects, Flag, FunctionPass, InstId, Opcode, Ownership, ValueId, View,
+};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("licm", "Moves loop-invariant code out of loops", run)
@@ -37,7 +40,9 @@ fn run(editor: &mut Editor<'_>) {
             let levels = if is_speculatable(view, inst) {
                 MAX_LEVELS
             } else {
-                usize::from(at_start && is_same_each_turn(view, &aliasing, &loops, innermost, inst))
+                let is_due =
+                    at_start || loops[innermost].header == block && loads_variable(view, inst);
+                usize::from(is_due && is_same_each_turn(view, &aliasing, &loops, innermost, inst))
             };
             let is_outside = |id, operand| {
                 view.def_block(view.value(operand)).is_none_or(|def| !loops.contains(id, def))
@@ -117,6 +122,21 @@ fn is_speculatable(view: View<'_>, inst: InstId) -> bool {
     is_total
         && view.ownership(view.result(inst)) == Ownership::None
         && !view.operands(inst).any(|operand| view.ends_lifetime(operand))
+}
+
+/// Whether `inst` loads from a field of a slot or parameter, which cannot go wrong any earlier.
+fn loads_variable(view: View<'_>, inst: InstId) -> bool {
+    let whole = |&address: &ValueId| {
+        let def = view.def_inst(address)?;
+        matches!(view.opcode(def), Opcode::StructElementAddr | Opcode::TupleElementAddr)
+            .then(|| view.operand(def, 0))
+    };
+    let is_variable =
+        |address| view.is_parameter(address) || view.def_as::<AllocStack>(address).is_some();
+    view.opcode(inst) == Opcode::Load
+        && std::iter::successors(Some(view.operand(inst, 0)), whole)
+            .take(MAX_LEVELS)
+            .any(is_variable)
 }
 
 fn is_same_each_turn(

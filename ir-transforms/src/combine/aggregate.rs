@@ -1,6 +1,7 @@
 //! A struct or tuple that is put together from all the parts of another is that other. An owned
 //! one that is only looked into and destroyed is not made: its elements are borrowed and destroyed.
 
+use ir_core::inst::{Enum, UncheckedEnumData};
 use ir_core::{Editor, Flag, InstId, Opcode, Ownership, ValueId, View};
 
 use super::Rewritten;
@@ -12,28 +13,17 @@ pub(super) fn simplify(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
     reuse_whole(editor, made).or_else(|| borrow_elements(editor, made))
 }
 
-/// The aggregate that `part` is taken from, and its position there.
-fn source_of(view: View<'_>, part: ValueId) -> Option<(ValueId, usize)> {
-    let def = view.def_inst(part)?;
-    match view.opcode(def) {
-        Opcode::DestructureStruct | Opcode::DestructureTuple => {
-            Some((view.operand(def, 0), view.position(part)))
-        }
-        _ => known::extracted_from(view, part),
-    }
-}
-
 fn reuse_whole(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
     let (view, result) = (editor.view(), editor.result(made));
     let first = view.operand_values(made).next()?;
-    let (whole, _) = source_of(view, first)?;
+    let (whole, _) = known::part_of(view, first)?;
     if view.ty(whole) != view.ty(result)
         || view.ownership(whole) != view.ownership(result)
         || !is_copyable(view, whole)
         || !view
             .operand_values(made)
             .enumerate()
-            .all(|(position, part)| source_of(view, part) == Some((whole, position)))
+            .all(|(position, part)| known::part_of(view, part) == Some((whole, position)))
     {
         return None;
     }
@@ -53,7 +43,7 @@ fn reuse_whole(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
     Some(())
 }
 
-fn borrow_elements(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
+pub(super) fn borrow_elements(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
     let (view, whole) = (editor.view(), editor.result(made));
     if view.ownership(whole) != Ownership::Owned || !is_copyable(view, whole) {
         return None;
@@ -68,9 +58,7 @@ fn borrow_elements(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
                     if view.opcode(inner) == Opcode::EndBorrow {
                         ends.push(inner);
                     } else {
-                        let (_, position) =
-                            known::extracted_from(view, view.results(inner).get(0)?)?;
-                        extracts.push((inner, known::element(view, whole, position)?));
+                        extracts.push((inner, projected(view, made, inner)?));
                     }
                 }
                 borrows.push((user, ends, extracts));
@@ -93,4 +81,16 @@ fn borrow_elements(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
     }
     dissolve(editor, made, &destroys);
     Some(())
+}
+
+/// The operand of `made` that `projection` takes out of it again.
+fn projected(view: View<'_>, made: InstId, projection: InstId) -> Option<ValueId> {
+    let part =
+        view.results(projection).next().filter(|&part| !known::is_forwarded_to_phi(view, part))?;
+    let Some(data) = view.get::<UncheckedEnumData>(projection) else {
+        return known::element(view, view.result(made), known::extracted_from(view, part)?.1);
+    };
+    view.get::<Enum>(made)
+        .filter(|made| view.cx()[made.case].name == view.cx()[data.case].name)?
+        .payload
 }

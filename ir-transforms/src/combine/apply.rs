@@ -1,8 +1,9 @@
 //! A call of a closure that the function has made itself calls the closure's code, and a
 //! `try_apply` of code that cannot throw is an `apply`.
 
+use ir_analysis::Dominators;
 use ir_core::inst::TryApply;
-use ir_core::{Editor, Flag, InstId, InstSpec, Opcode, View};
+use ir_core::{Changes, Editor, Flag, InstId, InstSpec, Opcode, View};
 
 use super::Rewritten;
 use crate::tools::closures::{DirectCalls, origin};
@@ -18,11 +19,16 @@ pub(crate) fn simplify(editor: &mut Editor<'_>, call: InstId, fuel: &mut Fuel) -
         return drop_error_edge(editor, call);
     }
     let origin = origin(view, call).filter(|origin| origin.function != view.operand(call, 0))?;
-    let is_far =
-        |captured| view.has_ownership() && view.def_block(captured) != Some(view.block_of(call));
-    fuel.spend(
-        origin.captured().filter(|&captured| is_far(captured)).count() * view.block_capacity(),
-    )?;
+    let copies = origin.captured().filter(|&captured| {
+        view.has_ownership() && !view.types().is_trivial(view.ty(captured).ty())
+    });
+    let is_far = |captured| view.def_block(captured) != Some(view.block_of(call));
+    for captured in copies {
+        let has_new_edges = editor.changes().contains(Changes::BRANCHES);
+        fuel.spend(if is_far(captured) || has_new_edges { view.block_capacity() } else { 1 })?;
+        // A copy cannot be ended after a use that an earlier rewrite has cut off.
+        view.analysis::<Dominators>().is_reachable(view.block_of(call)).then_some(())?;
+    }
     let mut direct = DirectCalls::default();
     direct.rewrite(editor, call, &origin);
     direct.finish(editor);

@@ -30,7 +30,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, destructure: InstId) -> Rewritte
 
 /// Replaces the results of `inverse`, which takes apart what `made` puts together or a copy or
 /// borrow of that, by `elements`.
-pub(super) fn undo(
+pub(crate) fn undo(
     editor: &mut Editor<'_>,
     made: InstId,
     inverse: InstId,
@@ -71,7 +71,8 @@ fn forward_trivial(editor: &mut Editor<'_>, inverse: InstId, elements: &[ValueId
             && editor.is_used(result)
             && can_stand_for(editor.view(), element, result)
         {
-            rewritten = Some(editor.replace_uses(result, element));
+            editor.replace_uses(result, element);
+            rewritten = Some(());
         }
     }
     rewritten

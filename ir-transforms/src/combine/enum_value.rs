@@ -1,13 +1,15 @@
-//! An `enum` that wraps the payload of another of the same case and type is that other.
+//! An `enum` that wraps the payload of another of the same case and type is that other. An
+//! owned one that is only looked into and destroyed is not made.
 
 use ir_core::inst::{Enum, SwitchEnum, UncheckedEnumData};
 use ir_core::{Editor, Member, Ownership, ValueId, View};
 
 use super::Rewritten;
-use super::forwarding::{MAX_USES, bypass, drop_if_only_destroyed, is_copyable};
+use super::aggregate::borrow_elements;
+use super::forwarding::{MAX_USES, bypass, is_copyable};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, made: Enum) -> Rewritten {
-    rewrap(editor, &made).or_else(|| drop_if_only_destroyed(editor, made.id))
+    rewrap(editor, &made).or_else(|| borrow_elements(editor, made.id))
 }
 
 fn rewrap(editor: &mut Editor<'_>, made: &Enum) -> Rewritten {

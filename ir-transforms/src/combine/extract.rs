@@ -28,6 +28,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, extract: InstId) -> Rewritten {
 pub(super) fn can_stand_for(view: View<'_>, element: ValueId, projected: ValueId) -> bool {
     let (have, want) = (view.ownership(element), view.ownership(projected));
     view.ty(element) == view.ty(projected)
+        && !known::is_forwarded_to_phi(view, projected)
         && have != Ownership::Unknown
         && (have == want || have == Ownership::None)
 }

@@ -11,10 +11,10 @@ use crate::tools::dead::erase_with_users;
 pub(super) const MAX_USES: usize = 128;
 
 /// A short list of instructions.
-pub(super) type Insts = SmallVec<[InstId; 8]>;
+pub(crate) type Insts = SmallVec<[InstId; 8]>;
 
 /// The users of `value` that do more than inform the debugger, unless there are very many.
-pub(super) fn real_users(view: View<'_>, value: ValueId) -> Option<Insts> {
+pub(crate) fn real_users(view: View<'_>, value: ValueId) -> Option<Insts> {
     let mut users: Insts = view.users(value).take(MAX_USES + 1).collect();
     (users.len() <= MAX_USES).then(|| {
         users.retain(|user| !view.opcode(*user).is(Traits::DEBUG));
@@ -94,7 +94,7 @@ pub(super) fn bypass(
 }
 
 /// An owned value that is only made to be destroyed is not made.
-pub(super) fn drop_if_only_destroyed(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
+pub(crate) fn drop_if_only_destroyed(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
     let view = editor.view();
     let is_owned = view.ownership(view.result(made)) == Ownership::Owned;
     let is_known =

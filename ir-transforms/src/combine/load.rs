@@ -10,6 +10,7 @@ use super::forwarding::{Insts, MAX_USES, real_users};
 use super::select_enum_addr::peek;
 use crate::tools::dead::erase_with_users;
 use crate::tools::integer::{Bits, width_of};
+use crate::tools::known::is_forwarded_to_phi;
 use crate::tools::memory::is_loadable;
 use crate::tools::parts::{Part, elements};
 
@@ -46,7 +47,8 @@ fn narrow(editor: &mut Editor<'_>, load: InstId) -> Rewritten {
             },
             _ => return None,
         };
-        (*part.get_or_insert(step) == step).then(|| extracts.push(user))?;
+        (*part.get_or_insert(step) == step && !is_forwarded_to_phi(view, view.result(user)))
+            .then(|| extracts.push(user))?;
     }
     let (part, ty) = (part?, view.ty(view.result(extracts[0])).ty());
     // The only field is no less to load, and whole loads match whole stores more easily.

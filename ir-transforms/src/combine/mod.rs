@@ -14,11 +14,11 @@ pub(crate) mod checked_cast;
 mod closure;
 mod cond_fail;
 mod counting;
-mod destructure;
+pub(crate) mod destructure;
 mod enum_value;
 mod existential;
 mod extract;
-mod forwarding;
+pub(crate) mod forwarding;
 mod inject_enum_addr;
 mod load;
 mod mark_dependence;
@@ -41,6 +41,7 @@ use crate::tools::blocks::erase_unreachable_blocks;
 use crate::tools::dead::erase_if_dead;
 use crate::tools::fuel::Fuel;
 use crate::tools::integer::Bits;
+use crate::tools::known::is_forwarded_to_phi;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("sil-combine", "Simplifies instructions one at a time", run);
@@ -113,6 +114,9 @@ impl Facts {
 
 fn simplify(editor: &mut Editor<'_>, inst: InstId, facts: &mut Facts) -> Rewritten {
     use Opcode::*;
+    if editor.results(inst).any(|result| is_forwarded_to_phi(editor.view(), result)) {
+        return None;
+    }
     match editor.opcode(inst) {
         AllocBox | AllocExistentialBox | AllocRef => allocation::simplify(editor, inst),
         AllocRefDynamic => metatype::allocate_statically(editor, editor.get(inst)?),

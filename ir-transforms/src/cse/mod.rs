@@ -2,18 +2,23 @@
 //!
 //! Only results without a lifetime of their own are reused: trivial values, addresses, and
 //! guaranteed values forwarded from the same operands, which lie in the same scope. A repeated
-//! `cond_fail` goes too, since the first would have trapped.
+//! `cond_fail` goes too, since the first would have trapped, and so does a call that depends on
+//! nothing but its arguments.
 
+mod casts;
 mod opened;
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use ir_analysis::{Dominators, SideEffects};
 use ir_core::inst::BuiltinCall;
-use ir_core::types::Fact;
+use ir_core::types::{Fact, FunctionTraits};
 use ir_core::{
-    Builtin, Editor, FunctionPass, Imm, InstId, InstSpec, Opcode, Ownership, Traits, View, Written,
+    Builtin, Editor, Effects, FunctionFlag, FunctionPass, Imm, InstId, InstSpec, Opcode, Ownership,
+    Traits, View, Written,
 };
+
+use crate::tools::calls::referenced_function;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("cse", "Reuses the results of equal instructions", run)
@@ -22,13 +27,17 @@ pub(crate) const PASS: FunctionPass =
 fn run(editor: &mut Editor<'_>) {
     let dominators = editor.view().analysis::<Dominators>();
     opened::reuse_openings(editor, &dominators);
+    if editor.has_ownership() {
+        casts::reuse_owned_casts(editor, &dominators);
+    }
+    let effects = editor.module().analysis::<SideEffects>();
     // In preorder, an instruction that does not dominate the current block dominates no later one.
     let mut available: HashMap<InstSpec, InstId> = HashMap::new();
     for block in dominators.preorder() {
         let mut next = editor.first_inst(block);
         while let Some(inst) = next {
             next = editor.next(inst);
-            if !is_reusable(editor.view(), inst) {
+            if !is_reusable(editor.view(), inst) && !is_pure_call(editor.view(), &effects, inst) {
                 continue;
             }
             match available.entry(key(editor.view(), inst)) {
@@ -73,6 +82,24 @@ fn is_reusable(view: View<'_>, inst: InstId) -> bool {
         && !opcode.is(Traits::OPENS)
         && view.results(inst).all(has_no_lifetime)
         && !view.operands(inst).any(|operand| view.ends_lifetime(operand))
+}
+
+/// Whether `inst` is a call that gives the same trivial result for the same arguments, and at most
+/// traps.
+fn is_pure_call(view: View<'_>, effects: &SideEffects, inst: InstId) -> bool {
+    let is_pure = || {
+        let (callee, ty) =
+            (referenced_function(view, view.operand(inst, 0))?, view.callee_type(inst)?);
+        let only_traps = (effects.of(callee)?.visible() - Effects::TRAP).is_empty();
+        Some(
+            (only_traps || view.module.header(callee).has(FunctionFlag::ReadNone))
+                && !ty.traits.contains(FunctionTraits::ASYNC)
+                && ty.parts().all(|part| !part.convention.is_indirect())
+                && ty.params.iter().all(|param| !param.convention.is_consumed())
+                && view.types().is_trivial(view.ty(view.result(inst)).ty()),
+        )
+    };
+    view.opcode(inst) == Opcode::Apply && is_pure() == Some(true)
 }
 
 /// What equal instructions have in common.

@@ -114,7 +114,9 @@ fn unwrap_case(editor: &mut Editor<'_>, switch: &SwitchEnum, position: usize) ->
         }
         _ if !is_plain => return None,
         // A default that stands for one case may take its payload.
-        (&[arg], _) if is_default && editor.ty(arg) == editor.ty(switch.value) => switch.value,
+        (&[arg], _) if is_default && editor.ty(arg) == editor.ty(switch.value) => {
+            (!known::is_forwarded_to_phi(editor.view(), arg)).then_some(switch.value)?
+        }
         (&[arg], Some(listed)) => {
             let ty = editor.written_type(arg);
             editor.before(switch.id).typed([ty]).unchecked_enum_data(switch.value, listed)

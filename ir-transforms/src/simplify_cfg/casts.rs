@@ -6,6 +6,7 @@ use ir_core::{BlockId, Editor, Flag, Ownership};
 use super::branches::decide;
 use crate::tools::blocks::replace_with_branch;
 use crate::tools::casts::{is_class, outcome_by_type, outcome_for_object};
+use crate::tools::known::is_forwarded_to_phi;
 
 pub(super) fn of_value(editor: &mut Editor<'_>, cast: CheckedCastBr) -> Option<()> {
     let exact = cast.flags.has(Flag::Exact);
@@ -26,7 +27,7 @@ pub(super) fn pass_object(
     let &[arg] = editor.args(block) else { return (!editor.has_ownership()).then_some(()) };
     let (from, to) = (editor.ty(cast.value), editor.written_type(arg));
     let object = if from == to.ty {
-        cast.value
+        (!is_forwarded_to_phi(editor.view(), arg)).then_some(cast.value)?
     } else if is_class(types, from.ty()) && is_class(types, to.ty.ty()) {
         editor.before(cast.id).unchecked_ref_cast(cast.value, to.ty)
     } else {

@@ -45,7 +45,7 @@ impl Evaluator<'_> {
                 let input = view.value(view.edge_args(edge).get(view.position(value))?);
                 return Some(Self { entered_by: None, ..self }.resolve(input, depth));
             }
-            let (whole, position) = known::extracted_from(view, value)?;
+            let (whole, position) = known::part_of(view, value)?;
             let (there, whole) = self.resolve(whole, depth);
             Some(there.resolve(known::element(view, whole, position)?, depth))
         };

@@ -140,6 +140,8 @@ fn is_copyable(view: View<'_>, block: BlockId) -> bool {
             IntegerLiteral
                 | StructExtract
                 | TupleExtract
+                | DestructureStruct
+                | DestructureTuple
                 | BorrowedFrom
                 | EndBorrow
                 | EndAccess

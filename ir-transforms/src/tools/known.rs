@@ -1,8 +1,9 @@
 //! What the definition of a value says about it.
 
 use hashbrown::HashSet;
+use ir_analysis::lifetime::opens_scope;
 use ir_core::inst::{Enum, Quoting, StructExtract, TupleExtract};
-use ir_core::{CaseList, Member, MemberRef, Name, Opcode, ValueId, View};
+use ir_core::{CaseList, Member, MemberRef, Name, Opcode, Ownership, ValueId, View};
 
 /// How many instructions are looked through, so that a long chain costs no more than a short one.
 const MAX_STEPS: usize = 16;
@@ -69,4 +70,23 @@ pub fn member_at(
         let name = all.iter().map(|case| case.name).find(|name| !names.contains(name))?;
         Some(cx.member(MemberRef { name, quoting: Quoting::None, ..cx[*listed.first()?] }))
     })
+}
+
+/// The aggregate that `part` is extracted or destructured from, and its position there.
+pub fn part_of(view: View<'_>, part: ValueId) -> Option<(ValueId, usize)> {
+    let def = view.def_inst(part)?;
+    match view.opcode(def) {
+        Opcode::DestructureStruct | Opcode::DestructureTuple => {
+            Some((view.operand(def, 0), view.position(part)))
+        }
+        _ => extracted_from(view, part),
+    }
+}
+
+/// Whether `value` lies inside a borrow scope and is passed to a phi. The value that opens the
+/// scope cannot take its place, since the branch would then end the scope.
+pub fn is_forwarded_to_phi(view: View<'_>, value: ValueId) -> bool {
+    view.ownership(value) == Ownership::Guaranteed
+        && !opens_scope(view, value)
+        && view.users(value).any(|user| view.opcode(user) == Opcode::Br)
 }
