@@ -178,13 +178,13 @@ impl<'a> Family<'a> {
             }
         }
         kept.iter().for_each(|&destroy| range.extend(&view, destroy));
-        // A variable that is never destroyed lives on, whatever consumes its copies.
         let is_final = |operand: OperandId| {
             let user = view.user(operand);
-            consumers[&user] == operand
-                && !range.is_live_after(&view, user)
-                && !self.readers.contains(&user)
-                && !(in_dead_end(user) && self.may_be_lexical() && view.value(operand) != self.root)
+            // A variable that is never destroyed lives on, whatever consumes its copies.
+            let outlives_it =
+                in_dead_end(user) && self.may_be_lexical() && view.value(operand) != self.root;
+            let is_needed_later = range.is_live_after(&view, user) || self.readers.contains(&user);
+            consumers[&user] == operand && !is_needed_later && !outlives_it
         };
         let copy_for: Vec<OperandId> =
             self.consumes.iter().copied().filter(|&operand| !is_final(operand)).collect();
