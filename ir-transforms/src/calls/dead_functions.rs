@@ -3,11 +3,14 @@
 //! A function lives if other files or the runtime may call it, if a table, global or attribute
 //! names it, or if a living function refers to it.
 
-use hashbrown::{HashMap, HashSet};
-use ir_core::{Diagnostic, FunctionId, IdSet, Item, Module, ModulePass, ScopeId, ScopeParent};
+use hashbrown::HashSet;
+use ir_core::{
+    Diagnostic, FunctionHeader, FunctionId, IdSet, Implementation, Item, Module, ModulePass,
+    ScopeParent, View,
+};
 
 use super::linkage::has_unseen_callers;
-use crate::tools::variables::variable_of;
+use crate::tools::scopes::Scopes;
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "sil-deadfuncelim",
@@ -31,39 +34,48 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
         }
     }
     if doomed.iter().next().is_some() {
-        module.erase_functions(|id| doomed.contains(id));
-        erase_unused_scopes(module);
+        erase(module, &doomed);
     }
     Ok(Vec::new())
 }
 
-fn erase_unused_scopes(module: &mut Module) {
-    let scope =
-        |item: &Item| if let Item::Scope(scope) = item { Some((scope.id, *scope)) } else { None };
-    let mut unused: HashMap<_, _> = module.items().iter().filter_map(scope).collect();
-    // The text of a body that was not read may name any scope.
-    let is_unread =
-        |id| matches!(module.header(id).implementation, ir_core::Implementation::Unread(_));
-    if unused.is_empty() || module.functions().any(is_unread) {
-        return;
-    }
+/// Erases functions, and the debug scopes that only they have used.
+fn erase(module: &mut Module, doomed: &IdSet<FunctionId>) {
+    let scopes = Scopes::of(module);
     let initializers = module.globals().filter_map(|(_, global)| global.initializer.as_deref());
-    let bodies = module.bodies().map(|(_, view)| view.function).chain(initializers);
-    let mut used = HashSet::<ScopeId>::new();
-    for view in bodies.map(|function| ir_core::View { module, function }) {
-        for inst in view.all_insts() {
-            let declared = variable_of(view, inst).and_then(|it| module.cx[it].declared?.scope);
-            used.extend(view.debug_info(inst).scope.into_iter().chain(declared));
-        }
-    }
-    let mut pending: Vec<_> = used.into_iter().collect();
-    while let Some(id) = pending.pop() {
-        if let Some(scope) = unused.remove(&id) {
-            pending.extend(scope.inlined_at);
-            if let ScopeParent::Scope(parent) = scope.parent {
-                pending.push(parent);
+    let bodies = module.bodies().filter(|&(id, _)| !doomed.contains(id)).map(|(_, view)| view);
+    let living = bodies.chain(initializers.map(|function| View { module, function }));
+    let mut used: HashSet<_> =
+        living.flat_map(|view| scopes.used_by(view)).map(|it| it.id).collect();
+    // The text of a body that was not read may name any scope.
+    let keeps_all = module
+        .functions()
+        .any(|id| matches!(module.header(id).implementation, Implementation::Unread(_)));
+    let mut described = IdSet::default();
+    for item in module.items() {
+        if let Item::Scope(scope) = item
+            && (keeps_all || used.contains(&scope.id))
+        {
+            used.insert(scope.id);
+            if let ScopeParent::Function(parent) = scope.parent {
+                module
+                    .find_function(parent.name)
+                    .into_iter()
+                    .for_each(|id| _ = described.insert(id));
             }
         }
     }
-    module.erase_scopes(|id| unused.contains_key(&id));
+    // Swift reads the scope of inlined code only if its function is declared.
+    let declaration = |id| FunctionHeader {
+        linkage: None,
+        attributes: Vec::new(),
+        effects: Vec::new(),
+        implementation: Implementation::External,
+        ..module.header(id).clone()
+    };
+    let declarations: Vec<_> =
+        described.iter().filter(|&id| doomed.contains(id)).map(declaration).collect();
+    module.erase_functions(|id| doomed.contains(id));
+    module.erase_scopes(|id| !used.contains(&id));
+    declarations.into_iter().for_each(|header| _ = module.add_function(header));
 }

@@ -5,12 +5,13 @@
 
 use ir_core::graph::strongly_connected_components;
 use ir_core::{
-    Diagnostic, Findings, FunctionFlag, FunctionId, Id, IdSet, InstId, Module, ModulePass, View,
-    may_optimize,
+    Diagnostic, Editor, Findings, FunctionFlag, FunctionId, Id, IdSet, InstId, Module, ModulePass,
+    View, may_optimize,
 };
 
 use super::devirtualize::devirtualize;
 use super::inliner::inline_calls;
+use crate::simplify_cfg::merge::absorb_successor;
 use crate::tools::calls::{full_calls, referenced_function};
 use crate::tools::closures::origin;
 
@@ -42,11 +43,19 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
                 let left = budget.checked_sub(site.template.size);
                 left.filter(|_| is_transparent(site.callee)).map(|left| budget = left).is_some()
             });
+            merge_blocks(editor);
             editor.changes()
         });
         changed.extend(changes.filter(|changes| !changes.is_empty()).map(|_| id));
     }
     Ok(changed)
+}
+
+/// Joins the blocks that run one after the other, as those around an inlined body do.
+fn merge_blocks(editor: &mut Editor<'_>) {
+    for block in editor.reverse_postorder() {
+        while editor.has_block(block) && absorb_successor(editor, block).is_some() {}
+    }
 }
 
 fn is_transparent(view: View<'_>) -> bool {

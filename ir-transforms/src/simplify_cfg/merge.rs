@@ -6,7 +6,7 @@ use ir_core::{BlockId, Editor, Opcode, Ownership, ValueId};
 use crate::tools::blocks::replace_phi;
 
 /// Moves the successor of `block` into it, if nothing else leads there.
-pub(super) fn absorb_successor(editor: &mut Editor<'_>, block: BlockId) -> Option<()> {
+pub(crate) fn absorb_successor(editor: &mut Editor<'_>, block: BlockId) -> Option<()> {
     let Br { id, target, .. } = editor.get(editor.terminator(block)?)?;
     editor
         .sole_incoming(target.block)

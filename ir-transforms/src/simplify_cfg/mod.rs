@@ -9,7 +9,7 @@ mod casts;
 mod dead_ends;
 mod diamonds;
 mod dominating;
-mod merge;
+pub(crate) mod merge;
 mod outcome;
 mod phis;
 mod thread;
