@@ -6,8 +6,9 @@
 mod arguments;
 mod exits;
 
+use ir_analysis::lifetime::{opens_scope, underlying_phi};
 use ir_core::types::{Convention, FunctionTraits, Substitution};
-use ir_core::{Cloner, Editor, Flag, Id, Imm, InstId, Opcode, Ownership, SilType, View};
+use ir_core::{Cloner, Editor, Flag, Id, Imm, InstId, Opcode, Ownership, SilType, ValueList, View};
 
 use super::template::{Template, erase_unused_callee, fold_identity_cast};
 use crate::tools::blocks::erase_unreachable_blocks;
@@ -175,10 +176,30 @@ impl Inliner {
         }
         if self.has_new_blocks {
             erase_unreachable_blocks(editor);
+            keep_scopes_out_of_phis(editor);
         }
         if self.has_coroutines {
             restore_nesting(editor);
         }
+    }
+}
+
+/// A parameter or a yield may have become a value that opens a borrow scope, which a branch would
+/// end. A phi that only forwards gets a projection of that value instead.
+fn keep_scopes_out_of_phis(editor: &mut Editor<'_>) {
+    let view = editor.view();
+    let args = view.blocks().flat_map(|block| view.function.args(block)).copied();
+    let forwarding =
+        args.filter(|&arg| view.ownership(arg) == Ownership::Guaranteed && !view.is_reborrow(arg));
+    let inputs = forwarding.flat_map(|phi| view.function.phi_inputs(phi));
+    let is_scope = |value| opens_scope(view, underlying_phi(view, value));
+    for input in inputs.filter(|&input| is_scope(view.value(input))).collect::<Vec<_>>() {
+        let (scope, branch) = (editor.value(input), editor.user(input));
+        let cursor = &mut editor.before(branch);
+        let nothing = cursor.tuple(ValueList::new(), None);
+        let pair = cursor.tuple(&[scope, nothing][..], None);
+        let projection = cursor.tuple_extract(pair, 0u32);
+        editor.set_operand(input, projection);
     }
 }
 
