@@ -55,13 +55,20 @@ impl Passing {
             _ => Mode::Unchanged,
         };
         let results = function.indirect_results().enumerate().map(result);
-        let modes = results.chain(function.params.iter().map(param));
-        // Memory that is never read need not hold a value to load.
-        let unless_unread = |(mode, &arg)| match mode {
-            Mode::Borrowed if real_uses(source, arg).next().is_none() => Mode::Unchanged,
-            _ => mode,
-        };
-        Self(modes.zip(source.args(source.entry())).map(unless_unread).collect())
+        let modes: Vec<_> = results.chain(function.params.iter().map(param)).collect();
+        // Where the declared effects say that memory is not read, it need not hold a value to load.
+        let is_unread =
+            |(&mode, &arg)| mode == Mode::Borrowed && real_uses(source, arg).next().is_none();
+        let has_effects = source.header().is_some_and(|header| !header.effects.is_empty());
+        if has_effects && modes.iter().zip(source.args(source.entry())).any(is_unread) {
+            return Self::default();
+        }
+        Self(modes)
+    }
+
+    /// Whether every argument is passed as it was.
+    pub fn is_unchanged(&self) -> bool {
+        self.0.iter().all(|&mode| mode == Mode::Unchanged)
     }
 
     fn mode(&self, position: usize) -> Mode {

@@ -264,7 +264,7 @@ fn create(
         attributes: generic.attributes.iter().filter(is_kept).cloned().collect(),
         ty: plan.ty.into(),
         env,
-        effects: Vec::new(),
+        effects: if plan.passing.is_unchanged() { generic.effects.clone() } else { Vec::new() },
         implementation: Implementation::Body,
         offset: None,
     };
