@@ -15,8 +15,8 @@ use ir_core::{Editor, FunctionPass, InstId, Opcode, Traits, View};
 
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Location, Relation, is_marker};
-use crate::tools::memory::{self, Storing, is_loadable, may_need_value};
-use crate::tools::parts::{Part, few_siblings};
+use crate::tools::memory::{is_loadable, may_need_value};
+use crate::tools::parts::{Part, few_siblings, split_store};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-store-elimination", "Removes stores that nothing can read", run)
@@ -36,18 +36,15 @@ fn run(editor: &mut Editor<'_>) {
         let mut has_split = false;
         for (store, fate) in find_all(editor.view()) {
             match fate {
-                Fate::Dead => editor.count("stores"),
+                Fate::Dead => {
+                    editor.erase(store.id);
+                    editor.count("stores");
+                }
                 Fate::PartlyDead(parts) => {
-                    let cursor = &mut editor.before(store.id);
-                    for part in parts {
-                        let value = part.extract(cursor, store.source);
-                        let address = part.address(cursor, store.destination);
-                        memory::store(cursor, value, address, Storing::Init);
-                    }
+                    split_store(editor, store.id, &parts);
                     has_split = true;
                 }
             }
-            editor.erase(store.id);
         }
         if !has_split {
             break;

@@ -18,7 +18,7 @@ use ir_core::{
 };
 
 use crate::tools::memory::{self, Loading, Storing, is_loadable, is_reborrowed, lower_copy_addr};
-use crate::tools::parts::{Part, aggregate, destructure, elements, siblings};
+use crate::tools::parts::{Part, aggregate, elements, siblings, take_apart};
 use crate::tools::variables::{for_part, variable_of};
 
 pub(crate) const PASS: FunctionPass =
@@ -134,7 +134,7 @@ impl Split {
         if let Some(position) = part.and_then(|part| part.position(types, whole.ty.ty())) {
             return editor.replace_inst(user, slots[position]);
         }
-        let (has_ownership, variable) = (editor.has_ownership(), variable_of(editor.view(), user));
+        let variable = variable_of(editor.view(), user);
         let (source, cursor) = (editor.operand(user, 0), &mut editor.before(user));
         let parts = self.parts.iter().zip(slots);
         let counted = slots.iter().zip(&self.types).filter(|&(_, &ty)| !types.is_trivial(ty));
@@ -148,11 +148,7 @@ impl Split {
             Opcode::LoadBorrow => return self.borrow(editor, user, slots),
             Opcode::Store => {
                 let how = if flags.has(Flag::Assign) { Storing::Assign } else { Storing::Init };
-                let values: ValueList = if has_ownership {
-                    destructure(cursor, source)
-                } else {
-                    self.parts.iter().map(|part| part.extract(cursor, source)).collect()
-                };
+                let values = take_apart(cursor, source, &self.parts);
                 for (value, &slot) in values.into_iter().zip(slots) {
                     memory::store(cursor, value, slot, how);
                 }

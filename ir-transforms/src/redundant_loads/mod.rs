@@ -23,7 +23,7 @@ use search::{Finding, Supplier, search};
 use crate::tools::complete::{Boundary, complete_lifetime};
 use crate::tools::fuel::Fuel;
 use crate::tools::memory::{self, Loading, is_loadable};
-use crate::tools::parts::{Part, aggregate, with_part};
+use crate::tools::parts::{Part, aggregate, split_store, with_part};
 use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{SsaUpdater, Variable};
 
@@ -41,7 +41,9 @@ fn run(editor: &mut Editor<'_>) {
     crate::temp_rvalue::run(editor);
     for _ in 0..MAX_ROUNDS {
         let findings = find_all(editor);
-        let splits = findings.iter().any(|(_, finding)| matches!(finding, Finding::InParts(_)));
+        let splits = findings
+            .iter()
+            .any(|(_, finding)| matches!(finding, Finding::InParts(_) | Finding::StoredWhole(..)));
         if !findings.is_empty() {
             rewrite(editor, findings);
         }
@@ -74,6 +76,11 @@ fn find_all(editor: &Editor<'_>) -> Vec<(Load, Finding)> {
             }
             suppliers.iter().for_each(|supplier| _ = changed.insert(supplier.inst));
         }
+        if let Finding::StoredWhole(store, _) = finding
+            && !changed.insert(store)
+        {
+            continue;
+        }
         changed.insert(load.id);
         findings.push((load, finding));
     }
@@ -82,12 +89,16 @@ fn find_all(editor: &Editor<'_>) -> Vec<(Load, Finding)> {
 
 fn rewrite(editor: &mut Editor<'_>, findings: Vec<(Load, Finding)>) {
     let (mut ssa, mut replacements) = (SsaUpdater::new(editor.view()), Replacements::default());
-    let (mut incomplete, mut handovers) = (Vec::new(), Vec::new());
+    let (mut incomplete, mut handovers, mut splits) = (Vec::new(), Vec::new(), Vec::new());
     for (load, finding) in findings {
         let (suppliers, values): (_, Vec<ValueId>) = match &finding {
             Finding::InParts(parts) => {
                 let value = load_in_parts(editor, &load, parts);
                 replacements.replace(editor, load.id, value);
+                continue;
+            }
+            Finding::StoredWhole(store, parts) => {
+                splits.push((*store, parts.clone()));
                 continue;
             }
             Finding::Known(all) => (all, all.iter().map(|one| share(editor, one)).collect()),
@@ -120,6 +131,9 @@ fn rewrite(editor: &mut Editor<'_>, findings: Vec<(Load, Finding)>) {
     replacements.apply(editor);
     for handover in handovers {
         editor.replace_inst(handover, editor.operand(handover, 0));
+    }
+    for (store, parts) in splits {
+        split_store(editor, store, &parts);
     }
 }
 

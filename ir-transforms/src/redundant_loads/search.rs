@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use ir_analysis::{Aliasing, Storage};
 use ir_core::inst::Load;
 use ir_core::types::Fact;
-use ir_core::{BlockId, Flag, InstId, Opcode, View};
+use ir_core::{BlockId, Flag, InstId, Opcode, ValueId, View};
 
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Anchors, Location, Path, Relation, is_marker};
@@ -24,6 +24,8 @@ pub(super) enum Finding {
     Undone(Vec<Supplier>),
     /// One of these parts is known, so the load is better made of one for each.
     InParts(Vec<Part>),
+    /// The load takes a part of what this store puts in, which is better made of one for each part.
+    StoredWhole(InstId, Vec<Part>),
 }
 
 enum Step {
@@ -39,6 +41,8 @@ struct Search<'a> {
     location: Location,
     anchors: Anchors,
     takes: bool,
+    /// Set while only loads through the same borrow count, between which nothing can write.
+    immutable_owner: Option<ValueId>,
 }
 
 pub(super) fn search(
@@ -49,7 +53,13 @@ pub(super) fn search(
 ) -> Option<Finding> {
     let location = Location::of(view, load.address);
     let (anchors, takes) = (location.anchors(aliasing), view.flags(load.id).has(Flag::Take));
-    let search = Search { view, aliasing, load, location, anchors, takes };
+    let immutable_owner = location.immutable_owner(view).filter(|_| !takes);
+    let mut search = Search { view, aliasing, load, location, anchors, takes, immutable_owner };
+    walk(&search, fuel).or_else(|| search.immutable_owner.take().and_then(|_| walk(&search, fuel)))
+}
+
+fn walk(search: &Search<'_>, fuel: &mut Fuel) -> Option<Finding> {
+    let Search { view, load, anchors, takes, .. } = *search;
     // A lexical variable keeps its value alive for longer than the value alone would be.
     if takes && search.is_in_lexical_slot() {
         return None;
@@ -64,11 +74,19 @@ pub(super) fn search(
             match search.step(inst)? {
                 Step::Passed if inst == load.id => continue 'blocks,
                 Step::Passed => {}
+                Step::Supplies(path) if takes && !path.is_empty() => {
+                    let is_plain =
+                        view.opcode(inst) == Opcode::Store && view.flags(inst).has(Flag::Init);
+                    let whole = (is_plain && block == home).then(|| view.operand(inst, 1))?;
+                    return Some(Finding::StoredWhole(inst, few_siblings(view, whole, path[0])?));
+                }
                 Step::Supplies(path) => {
                     suppliers.push(Supplier { inst, path });
                     continue 'blocks;
                 }
-                Step::StoresPart(part) => return search.in_parts(part).filter(|_| block == home),
+                Step::StoresPart(part) => {
+                    return search.in_parts(part).filter(|_| block == home || !takes);
+                }
             }
         }
         if block == view.entry() || anchors.include_argument_of(view, block) {
@@ -97,6 +115,15 @@ impl Search<'_> {
         if self.anchors.include_result_of(view, inst) {
             return None;
         }
+        if let Some(owner) = self.immutable_owner.filter(|_| inst != self.load.id) {
+            let loaded =
+                matches!(opcode, Opcode::Load | Opcode::LoadBorrow).then(|| view.operand(inst, 0));
+            if loaded
+                .is_none_or(|other| Location::of(view, other).immutable_owner(view) != Some(owner))
+            {
+                return (!view.results(inst).any(|result| result == owner)).then_some(Step::Passed);
+            }
+        }
         let accessed = match opcode {
             // Around a loop the load finds itself. Only a value with ownership needs a new copy.
             Opcode::Load if inst == self.load.id && !self.takes && !flags.has(Flag::Copy) => {
@@ -113,7 +140,7 @@ impl Search<'_> {
             .map(|other| self.location.relation(view, self.aliasing, other));
         match relation {
             Some(Relation::PartOf(path)) => {
-                return self.can_supply(inst, &path).then_some(Step::Supplies(path));
+                return self.can_supply(inst).then_some(Step::Supplies(path));
             }
             Some(Relation::Holds(path)) if opcode == Opcode::Store => {
                 return Some(Step::StoresPart(path[0]));
@@ -130,7 +157,7 @@ impl Search<'_> {
         (!interferes).then_some(Step::Passed)
     }
 
-    fn can_supply(&self, inst: InstId, path: &Path) -> bool {
+    fn can_supply(&self, inst: InstId) -> bool {
         let (view, address) = (self.view, self.load.address);
         let is_copyable = view.types().properties(view.ty(address).ty()).copyable == Fact::Yes;
         let is_store = view.opcode(inst) == Opcode::Store;
@@ -142,7 +169,7 @@ impl Search<'_> {
                 || self.aliasing.is_private(view, address)
         };
         let stays = !is_store || !view.flags(inst).has(Flag::Assign) || is_exclusive();
-        stays && if self.takes { path.is_empty() } else { is_copyable }
+        stays && (self.takes || is_copyable)
     }
 
     fn is_in_lexical_slot(&self) -> bool {

@@ -7,7 +7,7 @@ use ir_core::{Effects, Flag, InstId, Opcode, Ownership, Traits, Type, ValueId, V
 
 use super::uses::Temporary;
 use crate::tools::fuel::Fuel;
-use crate::tools::location::is_marker;
+use crate::tools::location::{Location, is_marker};
 
 /// The address that can stand for `temporary`, if there is one.
 pub(super) fn lasting(
@@ -41,6 +41,7 @@ pub(super) fn lasting(
                 && scopes.contains(&underlying_phi(view, view.value(operand)))
         })
     };
+    let is_fixed = !temporary.is_move && Location::of(view, source).immutable_owner(view).is_some();
     let mut checked = HashSet::<_>::from([copy]);
     let mut pending = users;
     while let Some(inst) = pending.pop() {
@@ -55,7 +56,10 @@ pub(super) fn lasting(
         // A read inside another's exclusive access would conflict with it.
         let conflicts =
             is_marker(view, inst) && temporary.is_move && aliasing.may_read(view, inst, source);
-        if ends_scope(inst) || conflicts || !is_own_end && aliasing.may_write(view, inst, source) {
+        if ends_scope(inst)
+            || conflicts
+            || !is_own_end && !is_fixed && aliasing.may_write(view, inst, source)
+        {
             return None;
         }
         match view.prev(inst) {

@@ -2,7 +2,7 @@
 
 use ir_analysis::{Aliasing, Overlap, Storage};
 use ir_core::types::MAX_TYPE_DEPTH;
-use ir_core::{BlockId, Def, InstId, Opcode, ValueId, View};
+use ir_core::{BlockId, Def, Flag, InstId, Opcode, Ownership, ValueId, View};
 use smallvec::SmallVec;
 
 use super::parts::Part;
@@ -65,6 +65,16 @@ impl Location {
             Some(rest) => Relation::PartOf(rest.into()),
             None => Relation::Holds(other.path[self.path.len()..].into()),
         }
+    }
+
+    /// The borrowed object that this is an `[immutable]` part of. Nothing writes such a part for as
+    /// long as the borrow lasts.
+    pub fn immutable_owner(&self, view: View<'_>) -> Option<ValueId> {
+        let def = view.def_inst(self.root).filter(|&def| view.flags(def).has(Flag::Immutable))?;
+        let is_part = matches!(view.opcode(def), Opcode::RefElementAddr | Opcode::RefTailAddr);
+        is_part
+            .then(|| view.operand(def, 0))
+            .filter(|&owner| view.ownership(owner) == Ownership::Guaranteed)
     }
 
     /// The values that say which memory this is. Once one is defined anew, as in the next turn of

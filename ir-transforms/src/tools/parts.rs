@@ -3,9 +3,11 @@
 use ir_core::inst::Quoting;
 use ir_core::types::TypeKind;
 use ir_core::{
-    Cursor, DeclKind, DeclTraits, Inst, InstId, Member, MemberRef, Name, Ownership, SilType, Type,
-    Types, ValueId, ValueList, View, Written,
+    Cursor, DeclKind, DeclTraits, Editor, Inst, InstId, Member, MemberRef, Name, Ownership,
+    SilType, Type, Types, ValueId, ValueList, View, Written,
 };
+
+use super::memory::{self, Storing, is_loadable};
 
 /// One step from a value to a part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -233,7 +235,27 @@ pub fn few_siblings(view: View<'_>, address: ValueId, sample: Part) -> Option<Ve
     const MOST: usize = 8;
     let (types, whole) = (view.types(), view.ty(address).ty());
     let elements = elements(types, whole)?;
-    let is_known = |&element: &Type| super::memory::is_loadable(types, element);
+    let is_known = |&element: &Type| is_loadable(types, element);
     siblings(types, whole, sample)
         .filter(|_| elements.len() <= MOST && elements.iter().all(is_known))
+}
+
+/// The value of each of `parts`, which are all the elements of `whole`. This consumes `whole`.
+pub fn take_apart(cursor: &mut Cursor<'_, '_>, whole: ValueId, parts: &[Part]) -> ValueList {
+    if cursor.function().ownership(whole) == Ownership::Owned {
+        destructure(cursor, whole)
+    } else {
+        parts.iter().map(|part| part.extract(cursor, whole)).collect()
+    }
+}
+
+/// Replaces a `store` that destroys nothing by one for each of `parts`, which are all its elements.
+pub fn split_store(editor: &mut Editor<'_>, store: InstId, parts: &[Part]) {
+    let (source, destination) = (editor.operand(store, 0), editor.operand(store, 1));
+    let cursor = &mut editor.before(store);
+    for (value, part) in take_apart(cursor, source, parts).into_iter().zip(parts) {
+        let address = part.address(cursor, destination);
+        memory::store(cursor, value, address, Storing::Init);
+    }
+    editor.erase(store);
 }
