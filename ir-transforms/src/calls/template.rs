@@ -12,7 +12,7 @@ use crate::tools::dead::erase_dead_chain;
 pub(super) struct Template {
     /// How many instructions it has.
     pub size: usize,
-    /// Roughly how many of them take time or space in machine code.
+    /// Roughly how much machine code they make.
     pub cost: usize,
     /// Whether its code means the same in another function.
     pub is_portable: bool,
@@ -59,7 +59,7 @@ impl Analysis for Template {
         let objects = view.all_values().map(|value| view.ty(value)).filter(|ty| !ty.is_address());
         Self {
             size: view.all_insts().count(),
-            cost: count(&|inst| !is_free(view, inst)),
+            cost: view.all_insts().map(|inst| cost(view, inst)).sum(),
             is_portable,
             is_recursive: count(&|it| view.functions_named_by(it).any(|it| it == view.name())) > 0,
             has_barrier: count(&|inst| may_be_barrier(view, inst)) > 0,
@@ -70,6 +70,12 @@ impl Analysis for Template {
                 .collect(),
         }
     }
+}
+
+fn cost(view: View<'_>, inst: InstId) -> usize {
+    // A call also moves its arguments into place, and makes the caller save registers.
+    const CALL_COST: usize = 3;
+    if view.opcode(inst).is(Traits::CALL) { CALL_COST } else { usize::from(!is_free(view, inst)) }
 }
 
 fn is_free(view: View<'_>, inst: InstId) -> bool {
