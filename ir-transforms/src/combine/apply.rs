@@ -6,7 +6,7 @@ use ir_core::inst::TryApply;
 use ir_core::{Changes, Editor, Flag, InstId, InstSpec, Opcode, View};
 
 use super::Rewritten;
-use crate::tools::closures::{DirectCalls, origin};
+use crate::tools::closures::{DirectCalls, origin, passes_closure_on};
 use crate::tools::fuel::Fuel;
 
 /// How many conversions and copies are looked through.
@@ -37,20 +37,9 @@ pub(crate) fn simplify(editor: &mut Editor<'_>, call: InstId, fuel: &mut Fuel) -
 
 /// Whether the callee of `call` is made of a function whose type has no error.
 fn cannot_throw(view: View<'_>, call: InstId) -> bool {
-    use Opcode::*;
     let source = |&value: &_| {
         let def = view.def_inst(value)?;
-        let keeps_code = matches!(
-            view.opcode(def),
-            CopyValue
-                | BeginBorrow
-                | MoveValue
-                | MarkDependence
-                | ConvertFunction
-                | ConvertEscapeToNoEscape
-                | ThinToThickFunction
-                | PartialApply
-        );
+        let keeps_code = passes_closure_on(view, def) || view.opcode(def) == Opcode::PartialApply;
         keeps_code.then(|| view.operand(def, 0))
     };
     std::iter::successors(Some(view.operand(call, 0)), source).take(MAX_STEPS).any(|value| {

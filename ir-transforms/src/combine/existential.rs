@@ -9,20 +9,22 @@
 //!
 //! A slot must have no other initialization, and the call must leave the value in it.
 
+use ir_analysis::Dominators;
 use ir_core::inst::{InitExistentialAddr, InitExistentialRef, WitnessMethod};
 use ir_core::types::Convention;
 use ir_core::{
-    Editor, Flag, InstId, InstView, MemoryUse, Opcode, Ownership, ValueId, View, Written,
+    Changes, Editor, Flag, InstId, InstView, MemoryUse, Opcode, Ownership, ValueId, View, Written,
 };
 
 use super::Rewritten;
 use super::forwarding::MAX_USES;
 use crate::tools::calls::{arguments, borrow_around, redirected, replace_call};
 use crate::tools::casts::{is_local, nominal_kind};
+use crate::tools::fuel::Fuel;
 use crate::tools::known;
 
 /// For `apply` and `try_apply`.
-pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId) -> Rewritten {
+pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId, fuel: &mut Fuel) -> Rewritten {
     let (view, types) = (editor.view(), editor.types());
     let mut substitutions = view.cx()[view.call_substitutions(call)?].to_vec();
     let archetype =
@@ -51,6 +53,12 @@ pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId) -> Rewritten {
         view.call_signature(call)?.parts().filter(|part| is_local(types, part.ty)).count();
     if !is_passable || mentions != 1 || is_local(types, view.ty(callee).ty()) {
         return None;
+    }
+    // Without ownership, nothing says that a slot is initialized on every path to its uses.
+    if let Some(address) = address {
+        let is_outdated = editor.changes().contains(Changes::BRANCHES);
+        fuel.spend(if is_outdated { view.block_capacity() } else { 1 })?;
+        view.analysis::<Dominators>().value_dominates(&view, address, call).then_some(())?;
     }
     if let Some(method) =
         view.def_as::<WitnessMethod>(callee).filter(|method| method.conforming == archetype)
@@ -89,7 +97,7 @@ fn contents(view: View<'_>, opened: ValueId) -> Option<(Written, Option<ValueId>
     }
 }
 
-/// The one instruction that gives `slot` a value, which so dominates all that read it.
+/// The one instruction that gives `slot` a value.
 fn sole_initialization(view: View<'_>, slot: ValueId) -> Option<InitExistentialAddr> {
     let allocation = view.def_inst(slot).filter(|&def| view.opcode(def) == Opcode::AllocStack)?;
     if view.flags(allocation).has(Flag::DynamicLifetime) || view.uses(slot).nth(MAX_USES).is_some()

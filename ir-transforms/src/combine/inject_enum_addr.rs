@@ -34,12 +34,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, inject: InjectEnumAddr) -> Rewri
     };
     let cursor = &mut editor.before(inject.id);
     let value = cursor.r#enum(payload, whole.to_object(), inject.case);
-    // Only this flag tells Swift's verifier that the memory needs no destroy.
-    if cursor.function().has_ownership() && cursor.function().ownership(value) == Ownership::None {
-        cursor.flag(Flag::Trivial).store(value, inject.address);
-    } else {
-        memory::store(cursor, value, inject.address, Storing::Init);
-    }
+    memory::store(cursor, value, inject.address, Storing::Init);
     editor.erase(inject.id);
     Some(())
 }

@@ -25,6 +25,7 @@ mod mark_dependence;
 mod metatype;
 pub(crate) mod select_enum;
 mod select_enum_addr;
+mod store;
 mod stored_case;
 mod switch_enum_addr;
 pub(crate) mod unchecked_enum_data;
@@ -122,7 +123,7 @@ fn simplify(editor: &mut Editor<'_>, inst: InstId, facts: &mut Facts) -> Rewritt
         AllocRefDynamic => metatype::allocate_statically(editor, editor.get(inst)?),
         AllocStack => alloc_stack::simplify(editor, editor.get(inst)?),
         Apply | TryApply => apply::simplify(editor, inst, &mut facts.fuel)
-            .or_else(|| existential::simplify(editor, inst)),
+            .or_else(|| existential::simplify(editor, inst, &mut facts.fuel)),
         BeginApply => apply::simplify(editor, inst, &mut facts.fuel),
         BeginBorrow | CopyValue | MoveValue => counting::of_new_lifetime(editor, inst),
         BuiltinCall => builtin::simplify(editor, editor.get(inst)?, facts),
@@ -148,6 +149,7 @@ fn simplify(editor: &mut Editor<'_>, inst: InstId, facts: &mut Facts) -> Rewritt
         }
         SelectEnum => select_enum::simplify(editor, editor.get(inst)?),
         SelectEnumAddr => select_enum_addr::simplify(editor, editor.get(inst)?),
+        Store => store::simplify(editor, editor.get(inst)?),
         Struct | Tuple => aggregate::simplify(editor, inst),
         StructExtract | TupleExtract => extract::simplify(editor, inst),
         SwitchEnumAddr => switch_enum_addr::simplify(editor, editor.get(inst)?),

@@ -1,8 +1,8 @@
 //! Finds the case of an enum in memory, from the injection or store that comes shortly before.
 
 use ir_analysis::accessed_addresses;
-use ir_core::inst::{InjectEnumAddr, Store};
-use ir_core::{Effects, InstId, Name, Opcode, ValueId, View};
+use ir_core::inst::{Enum, InjectEnumAddr, Store};
+use ir_core::{Effects, Flag, InstId, Name, Opcode, ValueId, View};
 
 use crate::tools::known;
 
@@ -23,7 +23,12 @@ pub(super) fn case_before(view: View<'_>, inst: InstId, address: ValueId) -> Opt
         }
         if let Some(store) = view.get::<Store>(earlier).filter(|store| store.destination == address)
         {
-            return known::enum_case(view, store.source);
+            // The test may be all that shows that the memory needs no destroy.
+            let made = view.def_as::<Enum>(known::original(view, store.source))?;
+            let owns =
+                made.payload.is_some_and(|payload| !view.types().is_trivial(view.ty(payload).ty()));
+            let is_evident = owns || !view.has_ownership() || store.flags.has(Flag::Trivial);
+            return is_evident.then(|| view.cx()[made.case].name);
         }
         if may_write(view, earlier, address) {
             return None;

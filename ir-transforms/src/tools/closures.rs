@@ -34,7 +34,7 @@ pub struct Origin {
 }
 
 /// Whether the result of `inst` is the closure that is its first operand.
-fn passes_closure_on(view: View<'_>, inst: InstId) -> bool {
+pub fn passes_closure_on(view: View<'_>, inst: InstId) -> bool {
     use Opcode as O;
     matches!(
         view.opcode(inst),
