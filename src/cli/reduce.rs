@@ -150,7 +150,8 @@ impl Reduce {
         });
         trouble.map_or(Ok(()), |error| Err(cannot_run(error)))?;
         write_to(self.output.as_deref(), |out| out.write_all(reduced.as_bytes()))?;
-        let [before, after] = [source.text(), &reduced].map(|text| text.lines().count());
+        let [before, after] = [source.text(), &reduced]
+            .map(|text| text.lines().filter(|line| !line.trim().is_empty()).count());
         remark(format_args!("reduced {before} lines to {after} in {} runs", tester.runs));
         Ok(Status::Done)
     }

@@ -1,6 +1,6 @@
 //! Variables, fields and globals, and the statements that read and write them.
 
-use ir_core::{Flag, SilType, Type, ValueId};
+use ir_core::{Flag, Flags, SilType, Type, ValueId};
 
 use super::integers::apply;
 use super::{Body, Cleanup};
@@ -86,7 +86,15 @@ impl Body<'_, '_> {
     pub(super) fn stack_variable(&mut self, ty: Ty) -> Place {
         let flags = if self.one_in(3) { &[Flag::Lexical][..] } else { &[] };
         let slot = self.slot(ty, flags);
-        self.initialize(slot, ty);
+        if self.one_in(4) {
+            self.scoped(|body| {
+                let temporary = body.slot(ty, &[]);
+                body.initialize(temporary, ty);
+                body.emit().flag(Flag::Take).flag(Flag::Init).copy_addr(temporary, slot);
+            });
+        } else {
+            self.initialize(slot, ty);
+        }
         self.adopt_memory(slot, ty)
     }
 
@@ -257,7 +265,11 @@ impl Body<'_, '_> {
                 body.defer_destroy(source, ty);
             }
             let address = body.access(place, Flag::Modify);
-            let flags = takes.then_some(Flag::Take).into_iter().collect();
+            let mut flags: Flags = takes.then_some(Flag::Take).into_iter().collect();
+            if !place.is_shared && body.rng.bool() {
+                body.emit().destroy_addr(address);
+                flags = flags.with(Flag::Init);
+            }
             body.emit().flags(flags).copy_addr(source, address);
         });
     }
