@@ -110,6 +110,13 @@ impl Body<'_, '_> {
             self.emit().flag(Flag::Init).copy_addr(source.address, address);
             return;
         }
+        if self.one_in(10) {
+            return self.inheriting(|body| {
+                let staging = body.slot(ty, &[]);
+                body.initialize(staging, ty);
+                body.emit().flag(Flag::Take).flag(Flag::Init).copy_addr(staging, address);
+            });
+        }
         let piecewise = !world[ty].loadable || self.one_in(3);
         match &world[ty].form {
             Form::Struct(_) | Form::Tuple(_) if piecewise => {
