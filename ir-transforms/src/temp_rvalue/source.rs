@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use ir_analysis::lifetime::{borrow_introducers, underlying_phi};
 use ir_analysis::{Aliasing, Dominators, Storage, Through};
-use ir_core::{Effects, Flag, InstId, Opcode, Ownership, Traits, Type, ValueId, View};
+use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, Ownership, Traits, Type, ValueId, View};
 
 use super::uses::Temporary;
 use crate::tools::fuel::Fuel;
@@ -56,8 +56,13 @@ pub(super) fn lasting(
         // A read inside another's exclusive access would conflict with it.
         let conflicts =
             is_marker(view, inst) && temporary.is_move && aliasing.may_read(view, inst, source);
+        // So would a read by a call that has the source `inout`, even if it never writes there.
+        let is_lent = ir_analysis::accessed_addresses(view, inst).any(|(operand, usage)| {
+            usage == MemoryUse::Modify && aliasing.may_alias(view, view.value(operand), source)
+        });
         if ends_scope(inst)
             || conflicts
+            || is_lent
             || !is_own_end && !is_fixed && aliasing.may_write(view, inst, source)
         {
             return None;
