@@ -266,7 +266,8 @@ impl Types<'_> {
                 ) => {
                     return Properties::REFERENCE;
                 }
-                Some("BitwiseCopyable" | "_BitwiseCopyable") => properties.trivial = Fact::Yes,
+                // Swift 6.0 emits no destroys for these from source, but demands them in SIL text.
+                Some("BitwiseCopyable" | "_BitwiseCopyable") => properties.trivial = Fact::Unknown,
                 Some("_Trivial" | "_TrivialAtMost" | "_TrivialStride") => {
                     return Properties { loadable: Fact::Unknown, ..Properties::TRIVIAL };
                 }
