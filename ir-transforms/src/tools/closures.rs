@@ -183,6 +183,11 @@ impl DirectCalls {
         self.copies.len() >= MAX_COPIES
     }
 
+    /// Whether any captured value has been copied, for [`Self::finish`] to end.
+    pub fn has_copies(&self) -> bool {
+        !self.copies.is_empty()
+    }
+
     /// Replaces `call` by a call of the function of its `origin`.
     pub fn rewrite(&mut self, editor: &mut Editor<'_>, call: InstId, origin: &Origin) -> InstId {
         let closure = editor.operand(call, 0);
@@ -261,6 +266,9 @@ impl DirectCalls {
     /// Ends the copies of captured values, and erases the closures that are no longer needed.
     pub fn finish(self, editor: &mut Editor<'_>) {
         for (copy, closure) in self.copies {
+            if !editor.has_inst(closure) {
+                continue;
+            }
             // Ending it with the closure spares a search through the blocks that it lives in.
             match final_destroys(editor.view(), closure) {
                 Some(ends) => {

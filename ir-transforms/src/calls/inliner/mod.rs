@@ -62,8 +62,12 @@ pub(super) fn inline_calls(
         pending.extend(exposed.map(|(_, copy)| (copy, root, depth + 1)));
         editor.count("inlined calls");
     }
-    direct.finish(editor);
     inliner.finish(editor);
+    if direct.has_copies() {
+        // A copy must not wait for a use that is never reached.
+        erase_unreachable_blocks(editor);
+    }
+    direct.finish(editor);
 }
 
 impl Site<'_> {
