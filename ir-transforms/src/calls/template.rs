@@ -1,9 +1,9 @@
 //! What inlining and specialization need to know about the body that they copy.
 
-use ir_core::types::{Contains, Fact, ParamKind, Substitution};
+use ir_core::types::{Contains, Fact, ParamKind, Substitution, TypeKind};
 use ir_core::{
     Analysis, Changes, Editor, Effects, FunctionFlag, Imm, InstId, Opcode, Ownership, SilType,
-    Stage, Traits, TypeList, Types, View, Written,
+    Stage, Traits, Type, TypeList, Types, View, Written,
 };
 
 use crate::tools::dead::erase_dead_chain;
@@ -26,6 +26,8 @@ pub(super) struct Template {
     pub yields: usize,
     /// The types of its values that depend on its generic parameters.
     generic_objects: Vec<SilType>,
+    /// The generic types after the `for` of its `@substituted` types, and after its box layouts.
+    pattern_arguments: Vec<Type>,
 }
 
 impl Analysis for Template {
@@ -57,7 +59,15 @@ impl Analysis for Template {
             && count(&is_bound) == 0;
         let mut seen = hashbrown::HashSet::new();
         let objects = view.all_values().map(|value| view.ty(value)).filter(|ty| !ty.is_address());
+        let generic =
+            view.all_values().map(|value| view.ty(value)).filter(|&ty| has(ty, Contains::PARAM));
+        let own = view.env().generics.and(view.header()).map(|header| header.ty.ty);
         Self {
+            pattern_arguments: parts(view.types(), generic.chain(own).map(SilType::ty))
+                .flat_map(pattern_arguments)
+                .copied()
+                .filter(|&ty| cx.summary(ty).contains.contains(Contains::PARAM))
+                .collect(),
             size: view.all_insts().count(),
             cost: view.all_insts().map(|inst| cost(view, inst)).sum(),
             is_portable,
@@ -70,6 +80,33 @@ impl Analysis for Template {
                 .collect(),
         }
     }
+}
+
+/// `roots` and the types inside them, each once.
+fn parts(
+    types: Types<'_>,
+    roots: impl IntoIterator<Item = Type>,
+) -> impl Iterator<Item = &TypeKind> {
+    let (mut pending, mut seen) = (Vec::from_iter(roots), hashbrown::HashSet::new());
+    std::iter::from_fn(move || {
+        let kind = types.kind(std::iter::from_fn(|| pending.pop()).find(|&ty| seen.insert(ty))?);
+        kind.for_each_child(|child| pending.push(child));
+        Some(kind)
+    })
+}
+
+fn pattern_arguments(kind: &TypeKind) -> &[Type] {
+    match kind {
+        TypeKind::Function(function) => function.pattern.as_ref().map_or(&[], |it| &it.args),
+        TypeKind::Box(layout) => &layout.args,
+        _ => &[],
+    }
+}
+
+/// Swift 6.0 reads the arguments of a pattern as lowered types, so it rejects or changes these.
+fn is_misread_in_pattern(kind: &TypeKind) -> bool {
+    use TypeKind::{ExistentialMetatype, Function, Metatype};
+    matches!(kind, Function(_) | Metatype { .. } | ExistentialMetatype { .. })
 }
 
 fn cost(view: View<'_>, inst: InstId) -> usize {
@@ -103,7 +140,7 @@ fn may_be_barrier(view: View<'_>, inst: InstId) -> bool {
 
 impl Template {
     /// What `arguments` make of the generic parameters of `source`, if its ownership instructions
-    /// stay right for the types that come of it.
+    /// stay right for the types that come of it, and Swift can read those types.
     pub fn substitution(
         &self,
         source: View<'_>,
@@ -122,7 +159,12 @@ impl Template {
                 && (!source.has_ownership()
                     || trivial != Fact::Unknown && target.properties(new).trivial == trivial)
         };
+        let stays_readable = |&ty: &Type| {
+            let new = target.substitute_formal(ty, &substitution);
+            !parts(target, [new]).any(is_misread_in_pattern)
+        };
         (arguments.len() == cx[generics].params.len()
+            && (source.stage() == Stage::Raw || self.pattern_arguments.iter().all(stays_readable))
             && self.generic_objects.iter().all(keeps_ownership))
         .then_some(substitution)
     }
