@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::contain::{Crash, contain};
+use super::layout::put_definitions_first;
 use super::waves::bottom_up_waves;
 use super::{Check, FunctionPass, ModulePass, Pass, verify};
 use crate::{
@@ -96,6 +97,11 @@ impl PassManager<'_> {
                 self.verify_changed(module, last)?;
             }
         }
+        module.update_bodies(&changed_by(&stats), |module, _, body| {
+            let mut editor = Editor::new(module, body);
+            put_definitions_first(&mut editor);
+            (editor.finish(), ())
+        });
         if !self.verify_each {
             self.verify_changed(module, &stats)?;
         }
@@ -106,12 +112,7 @@ impl PassManager<'_> {
         if self.checks.is_empty() {
             return Ok(());
         }
-        let mut changed = IdSet::default();
-        for &id in stats.iter().flat_map(|pass| &pass.changed) {
-            changed.insert(id);
-        }
-        let mut diagnostics =
-            verify(module, &changed.iter().collect::<Vec<_>>(), self.checks)?.diagnostics;
+        let mut diagnostics = verify(module, &changed_by(stats), self.checks)?.diagnostics;
         diagnostics.retain(Diagnostic::is_error);
         let Some(function) = diagnostics.first().and_then(|first| first.function.clone()) else {
             return Ok(());
@@ -124,6 +125,14 @@ impl PassManager<'_> {
             diagnostics,
         })
     }
+}
+
+fn changed_by(stats: &[PassStats]) -> Vec<FunctionId> {
+    let mut changed = IdSet::default();
+    for &id in stats.iter().flat_map(|pass| &pass.changed) {
+        changed.insert(id);
+    }
+    changed.iter().collect()
 }
 
 fn run_module_pass(

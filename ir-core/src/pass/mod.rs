@@ -4,6 +4,7 @@ mod analysis;
 mod check;
 mod contain;
 mod kinds;
+mod layout;
 mod manager;
 mod registry;
 mod waves;
