@@ -28,6 +28,8 @@ pub(super) struct Template {
     generic_objects: Vec<SilType>,
     /// The generic types after the `for` of its `@substituted` types, and after its box layouts.
     pattern_arguments: Vec<Type>,
+    /// The generic types whose values are asked for their dynamic type.
+    inspected: Vec<Type>,
 }
 
 impl Analysis for Template {
@@ -67,6 +69,12 @@ impl Analysis for Template {
                 .flat_map(pattern_arguments)
                 .copied()
                 .filter(|&ty| cx.summary(ty).contains.contains(Contains::PARAM))
+                .collect(),
+            inspected: view
+                .all_insts()
+                .filter(|&inst| view.opcode(inst) == Opcode::ValueMetatype)
+                .map(|inst| view.ty(view.operand(inst, 0)))
+                .filter_map(|ty| has(ty, Contains::PARAM).then_some(ty.ty()))
                 .collect(),
             size: view.all_insts().count(),
             cost: view.all_insts().map(|inst| cost(view, inst)).sum(),
@@ -163,8 +171,17 @@ impl Template {
             let new = target.substitute_formal(ty, &substitution);
             !parts(target, [new]).any(is_misread_in_pattern)
         };
+        // Only generic code looks into an existential metatype for the type that it holds.
+        let keeps_dynamic_type = |&ty: &Type| {
+            let new = target.substitute_formal(ty, &substitution);
+            !matches!(
+                target.kind(new),
+                TypeKind::Metatype { .. } | TypeKind::ExistentialMetatype { .. }
+            )
+        };
         (arguments.len() == cx[generics].params.len()
             && (source.stage() == Stage::Raw || self.pattern_arguments.iter().all(stays_readable))
+            && self.inspected.iter().all(keeps_dynamic_type)
             && self.generic_objects.iter().all(keeps_ownership))
         .then_some(substitution)
     }
