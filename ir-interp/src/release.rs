@@ -155,9 +155,16 @@ impl Machine<'_> {
     }
 
     fn destroy_parts(&mut self, address: Word, layout: &Layout) -> Step {
+        if layout.is_trivial() {
+            return Ok(());
+        }
+        // Destroying reads no trivial part, so one that was never written is no fault.
+        let by_parts = layout.runs_deinit || {
+            let (words, offset) = self.heap.bytes(address, layout.size)?;
+            !crate::memory::holds_value(words, offset, layout)
+        };
         match &layout.shape {
-            _ if layout.is_trivial() => {}
-            Shape::Fields(fields) if layout.runs_deinit => {
+            Shape::Fields(fields) if by_parts => {
                 self.tasks.extend(fields.iter().rev().map(|field| {
                     Task::Destroy(address.offset(field.offset.into()), field.layout.clone())
                 }));
