@@ -171,12 +171,14 @@ impl Template {
             let new = target.substitute_formal(ty, &substitution);
             !parts(target, [new]).any(is_misread_in_pattern)
         };
-        // Only generic code looks into an existential metatype for the type that it holds.
+        // Only generic code looks into a metatype or an `AnyObject` for the type that it holds.
         let keeps_dynamic_type = |&ty: &Type| {
             let new = target.substitute_formal(ty, &substitution);
             !matches!(
                 target.kind(new),
-                TypeKind::Metatype { .. } | TypeKind::ExistentialMetatype { .. }
+                TypeKind::Existential(_)
+                    | TypeKind::Metatype { .. }
+                    | TypeKind::ExistentialMetatype { .. }
             )
         };
         (arguments.len() == cx[generics].params.len()
