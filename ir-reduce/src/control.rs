@@ -2,7 +2,8 @@
 
 use ir_core::inst::{Br, TryApply};
 use ir_core::{
-    BlockId, Editor, Flag, Inst, InstId, Opcode, Ownership, Target, ValueId, ValueList, View,
+    BlockId, Editor, Flag, Inst, InstId, Opcode, Ownership, SilType, Target, Type, ValueId,
+    ValueList, View,
 };
 use ir_transforms::tools::blocks::{erase_unreachable_blocks, replace_phi};
 
@@ -16,6 +17,22 @@ pub const EMPTY_FUNCTION: Rewrite = Rewrite {
 
 /// Leaves nothing of a block but `unreachable`.
 pub const CUT: Rewrite = Rewrite { applies: starts_code, apply: cut };
+
+/// Stops the program right after a call, which undoes the loops around it.
+pub const TRAP_AFTER_CALL: Rewrite = Rewrite {
+    applies: |view, inst| {
+        let follows_call = view.prev(inst).is_some_and(|call| view.opcode(call) == Opcode::Apply);
+        follows_call && !view.outgoing(view.block_of(inst)).is_empty()
+    },
+    apply: |editor, inst| {
+        let block = editor.block_of(inst);
+        editor.split_block(inst);
+        let mut cursor = editor.at_end(block);
+        let always = cursor.integer_literal(SilType::object(Type::INT1), -1);
+        cursor.cond_fail(always, None);
+        cursor.unreachable();
+    },
+};
 
 fn starts_code(view: View<'_>, inst: InstId) -> bool {
     view.prev(inst).is_none() && view.opcode(inst) != Opcode::Unreachable

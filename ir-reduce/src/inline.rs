@@ -16,7 +16,7 @@ use crate::control::tidy;
 fn reference(view: View<'_>, call: InstId) -> Option<FunctionRef> {
     let is_simple = match view.opcode(call) {
         Opcode::BeginApply => view.uses(view.results(call).next_back()?).count() <= 1,
-        opcode => opcode == Opcode::Apply,
+        opcode => matches!(opcode, Opcode::Apply | Opcode::TryApply),
     };
     let callee = view.operand_values(call).next().filter(|_| is_simple)?;
     let reference = view.def_as::<FunctionRef>(callee)?;
@@ -93,11 +93,14 @@ fn splice(editor: &mut Editor<'_>, call: InstId, callee: &Function) {
     let mut results: Vec<ValueId> = editor.results(call).collect();
     let token = (editor.opcode(call) == Opcode::BeginApply).then(|| results.pop()).flatten();
     let end = token.map_or(Some(call), |token| editor.users(token).next());
+    let outcomes: Vec<BlockId> = editor.edges(call).map(|edge| editor.target(edge)).collect();
+    let end = end.filter(|_| outcomes.is_empty());
     let passed: Vec<ValueId> = editor.operand_values(call).skip(1).collect();
     for (&parameter, mut argument) in callee.args(callee.entry()).iter().zip(passed) {
         if callee.ownership(parameter) == Ownership::Guaranteed {
             argument = editor.before(call).begin_borrow(argument);
             end.map(|end| editor.after(end).end_borrow(argument));
+            outcomes.iter().for_each(|&block| _ = editor.at_start(block).end_borrow(argument));
         }
         cloner.map_value(parameter, argument);
     }
@@ -119,6 +122,12 @@ fn splice(editor: &mut Editor<'_>, call: InstId, callee: &Function) {
         let Some(exit) = editor.terminator(block) else { continue };
         let values: Vec<ValueId> = editor.operand_values(exit).collect();
         match (editor.opcode(exit), resumption) {
+            (Opcode::Return, _) if let [normal, _] = outcomes[..] => {
+                editor.before(exit).br(Target::new(normal, values))
+            }
+            (Opcode::Throw, _) if let [_, error] = outcomes[..] => {
+                editor.before(exit).br(Target::new(error, values))
+            }
             (Opcode::Return, _) if token.is_none() => {
                 editor.before(exit).br(Target::new(after, values))
             }

@@ -57,7 +57,7 @@ enum Step {
 }
 
 /// The steps that remove the most come first.
-const STEPS: [Step; 19] = [
+const STEPS: [Step; 20] = [
     Step::Remove(text::entities),
     Step::Rewrite(control::EMPTY_FUNCTION),
     Step::Remove(text::entities),
@@ -70,6 +70,7 @@ const STEPS: [Step; 19] = [
     Step::Rewrite(instructions::ERASE),
     Step::Rewrite(control::fold::<2>()),
     Step::Rewrite(control::CUT),
+    Step::Rewrite(control::TRAP_AFTER_CALL),
     Step::Rewrite(instructions::BYPASS),
     Step::Rewrite(instructions::make_literal::<0>()),
     Step::Rewrite(instructions::make_literal::<1>()),
