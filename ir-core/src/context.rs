@@ -125,10 +125,15 @@ impl Default for Context {
 }
 
 impl Context {
-    /// Makes room for the names and types of about `bytes` of text, since growing stalls all threads.
+    /// Makes room for the names and types of about `bytes` of text, since a table is slow when it
+    /// is nearly full, and stalls all threads when it grows.
     pub fn reserve_for_text(&self, bytes: usize) {
-        self.names.reserve(bytes / 1024);
-        self.types.reserve(bytes / 1024);
+        self.names.reserve(bytes / 256);
+        self.types.reserve(bytes / 256);
+    }
+
+    pub(crate) fn type_count(&self) -> usize {
+        self.types.len()
     }
 
     /// Interns a string.

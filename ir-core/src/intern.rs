@@ -50,6 +50,10 @@ impl<T: ?Sized + Hash + Eq, Extra> Interner<T, Extra> {
         self.indices.pin().reserve(additional);
     }
 
+    pub fn len(&self) -> usize {
+        self.entries.count()
+    }
+
     pub fn find(&self, value: &T) -> Option<usize> {
         let key = Hashed { hash: self.hasher.hash_one(value), value };
         self.indices.pin().get(&key).map(|&index| index as usize)

@@ -113,7 +113,7 @@ impl<'a> Scanner<'a> {
         self.byte_at(self.pos)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip_trivia(&mut self) {
         let is_token = |byte: u8| byte > b' ' && byte != b'/';
         match self.next_byte() {
@@ -126,11 +126,18 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[inline(never)]
     fn skip_long_trivia(&mut self) {
+        // After a look ahead, the same trivia is skipped again.
+        if self.pos == self.skipped.0 && self.pos < self.skipped.1 {
+            self.pos = self.skipped.1;
+            return;
+        }
         let mut pos = self.pos;
         loop {
             match self.byte_at(pos) {
-                b' ' | b'\t'..=b'\r' => pos += 1,
+                b' ' => pos += self.spaces_at(pos),
+                b'\t'..=b'\r' => pos += 1,
                 b'/' if let Some(end) = self.comment_end(pos) => pos = end,
                 _ => break,
             }
@@ -139,6 +146,16 @@ impl<'a> Scanner<'a> {
             self.skipped = (self.pos, pos);
             self.pos = pos;
         }
+    }
+
+    /// How many of the next eight bytes from the space at `start` are spaces. Swift pads its
+    /// comments to one column.
+    #[inline]
+    fn spaces_at(&self, start: usize) -> usize {
+        self.text.as_bytes()[start..].first_chunk().map_or(1, |&bytes| {
+            (u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() as usize
+                / 8
+        })
     }
 
     /// Where the comment that starts with the `/` at `start` ends. A block comment that is never

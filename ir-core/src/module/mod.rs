@@ -89,6 +89,12 @@ impl Module {
         &self.decls
     }
 
+    /// Replaces the declarations, before the types of the module are resolved.
+    pub fn set_decls(&mut self, decls: Decls) {
+        self.type_cache = TypeCache::for_types(self.cx.type_count());
+        self.decls = decls;
+    }
+
     /// The declarations, to add to. Types that functions hold already are not resolved again.
     pub fn decls_mut(&mut self) -> &mut Decls {
         self.type_cache = TypeCache::default();

@@ -185,6 +185,18 @@ impl<'a> Types<'a> {
 }
 
 impl TypeCache {
+    /// An empty cache with room for the answers about `count` types.
+    pub(crate) fn for_types(count: usize) -> Self {
+        let cache = Self::default();
+        // Below this, growing costs less than making room.
+        if count > 4096 {
+            cache.canonical.pin().reserve(2 * count);
+            cache.properties.pin().reserve(count / 2);
+            cache.calls.pin().reserve(count / 2);
+        }
+        cache
+    }
+
     pub(crate) fn forget_properties(&mut self) {
         self.properties = SharedMap::default();
     }

@@ -178,7 +178,7 @@ impl Loader {
             }
         }
         match build_decls(&self.module.cx, own, &witnesses, &options.search_paths) {
-            Ok(decls) => *self.module.decls_mut() = decls,
+            Ok(decls) => self.module.set_decls(decls),
             Err(diagnostic) => self.diagnostics.push(*diagnostic),
         }
         if let Err(error) = check_cycles(&mut self.module) {
