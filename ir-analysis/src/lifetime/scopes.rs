@@ -6,15 +6,6 @@ use ir_core::{
 };
 use smallvec::{SmallVec, smallvec};
 
-/// The block argument that `value` restates, if it is a `borrowed … from`; else `value` itself.
-#[inline]
-pub fn underlying_phi(view: View<'_>, value: ValueId) -> ValueId {
-    match view.def_inst(value) {
-        Some(def) if view.opcode(def) == Opcode::BorrowedFrom => view.operand(def, 0),
-        _ => value,
-    }
-}
-
 /// Whether `value` opens a scope that `end_borrow`, a reborrow or the end of a coroutine closes.
 #[inline]
 pub fn opens_scope(view: View<'_>, value: ValueId) -> bool {
@@ -45,7 +36,7 @@ pub fn borrow_introducers(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 
     let (mut introducers, mut seen) = (SmallVec::new(), HashSet::new());
     let mut pending: SmallVec<[ValueId; 4]> = smallvec![value];
     while let Some(value) = pending.pop() {
-        let value = underlying_phi(view, value);
+        let value = view.underlying_phi(value);
         if view.ownership(value) != Ownership::Guaranteed || !seen.insert(value) {
             continue;
         }
@@ -74,7 +65,7 @@ fn inputs(view: View<'_>, value: ValueId) -> impl Iterator<Item = OperandId> + '
 ///
 /// For a reborrow these are the owners of its inputs, or the block arguments that take them over.
 pub fn enclosing_values(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]> {
-    let value = underlying_phi(view, value);
+    let value = view.underlying_phi(value);
     if !opens_scope(view, value) {
         let mut introducers = borrow_introducers(view, value);
         introducers.retain(|&mut introducer| introducer != value);
@@ -89,7 +80,7 @@ pub fn enclosing_values(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]
     while let Some(&phi) = phis.get(next) {
         next += 1;
         for input in view.function.phi_inputs(phi) {
-            let scope = underlying_phi(view, view.value(input));
+            let scope = view.underlying_phi(view.value(input));
             if !view.is_reborrow(scope) {
                 pending.extend(lenders(view, scope).into_iter().map(|owner| (input, owner)));
             } else if web.insert(scope) {
@@ -101,7 +92,7 @@ pub fn enclosing_values(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]
     while let Some((input, owner)) = pending.pop() {
         let Some((edge, phi)) = view.edge_of(input).zip(view.phi_fed_by(input)) else { continue };
         let passed = view.edge_args(edge).find(|&other| {
-            underlying_phi(view, view.value(other)) == owner && view.ends_lifetime(other)
+            view.underlying_phi(view.value(other)) == owner && view.ends_lifetime(other)
         });
         let owner = passed.and_then(|passed| view.phi_fed_by(passed)).unwrap_or(owner);
         if web.contains(&phi) && seen.insert((phi, owner)) {

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use ir_core::{Opcode, OperandId, OperandOwnership, Ownership, ValueId, View};
 
-use super::{Dependence, dependence, dependents, opens_scope, underlying_phi};
+use super::{Dependence, dependence, dependents, opens_scope};
 
 /// The uses that bound the lifetime of an owned value or a borrow scope.
 ///
@@ -23,13 +23,13 @@ pub struct LifetimeUses {
 impl LifetimeUses {
     /// Gathers them, in time proportional to their number.
     pub fn of(view: View<'_>, value: ValueId) -> Self {
-        let value = underlying_phi(view, value);
+        let value = view.underlying_phi(value);
         let (mut uses, mut seen) = (Self::default(), HashSet::new());
         let mut pending = vec![(value, false)];
         let beside = adjacent_reborrows(view, value).filter(|&reborrow| seen.insert(reborrow));
         pending.extend(beside.map(|reborrow| (reborrow, true)));
         while let Some((current, in_inner_scope)) = pending.pop() {
-            let is_own = underlying_phi(view, current) == value;
+            let is_own = view.underlying_phi(current) == value;
             for operand in view.uses(current) {
                 let ownership = view.operand_ownership(operand);
                 let extends = view.opcode(view.user(operand)) == Opcode::ExtendLifetime;
@@ -96,7 +96,7 @@ fn ends_scope_or_lifetime(view: View<'_>, operand: OperandId) -> bool {
 fn passes_on(view: View<'_>, operand: OperandId, value: ValueId) -> bool {
     view.edge_of(operand).is_some_and(|edge| {
         view.edge_args(edge)
-            .any(|arg| underlying_phi(view, view.value(arg)) == value && view.ends_lifetime(arg))
+            .any(|arg| view.underlying_phi(view.value(arg)) == value && view.ends_lifetime(arg))
     })
 }
 

@@ -414,6 +414,15 @@ impl Function {
         self.get(self.def_inst(value)?)
     }
 
+    /// The block argument that `value` restates, if it is a `borrowed … from`; else `value` itself.
+    #[inline]
+    pub fn underlying_phi(&self, value: ValueId) -> ValueId {
+        match self.def_inst(value) {
+            Some(def) if self.opcode(def) == Opcode::BorrowedFrom => self.operand(def, 0),
+            _ => value,
+        }
+    }
+
     /// The block in which `value` is defined; `undef` has none.
     #[inline]
     pub fn def_block(&self, value: ValueId) -> Option<BlockId> {

@@ -211,11 +211,6 @@ impl Function {
         if !self.has_ownership || self.edges.len() == 0 {
             return;
         }
-        let through_borrowed =
-            |function: &Self, value| match function.def_as::<crate::inst::BorrowedFrom>(value) {
-                Some(borrowed) => borrowed.value,
-                None => value,
-            };
         let (mut ended, mut phis) = (IdSet::default(), Vec::new());
         for block in self.blocks() {
             phis.extend(
@@ -228,7 +223,7 @@ impl Function {
             return;
         }
         for end in self.all_insts().filter(|&inst| self.opcode(inst) == Opcode::EndBorrow) {
-            ended.insert(through_borrowed(self, self.operand(end, 0)));
+            ended.insert(self.underlying_phi(self.operand(end, 0)));
         }
         let mut pending: Vec<ValueId> = phis
             .iter()
@@ -240,7 +235,7 @@ impl Function {
             if found.insert(phi) {
                 self.values[phi].reborrow = true;
                 for input in
-                    self.phi_inputs(phi).map(|input| through_borrowed(self, self.value(input)))
+                    self.phi_inputs(phi).map(|input| self.underlying_phi(self.value(input)))
                 {
                     ended.insert(input);
                     pending.extend(Some(input).filter(|&input| {
@@ -258,7 +253,7 @@ impl Function {
             };
             if self
                 .phi_inputs(phi)
-                .any(|input| opens_unended_scope(through_borrowed(self, self.value(input))))
+                .any(|input| opens_unended_scope(self.underlying_phi(self.value(input))))
             {
                 self.values[phi].reborrow = true;
             }

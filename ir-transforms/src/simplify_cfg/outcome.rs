@@ -36,7 +36,7 @@ impl Evaluator<'_> {
     /// An earlier name of `value`, and the evaluator for the place where it has that name.
     fn resolve(self, value: ValueId, depth: usize) -> (Self, ValueId) {
         let (view, value) = (self.view, known::original(self.view, value));
-        let value = ir_analysis::lifetime::underlying_phi(view, value);
+        let value = view.underlying_phi(value);
         let step = || {
             let depth = depth.checked_sub(1)?;
             if let Some(edge) =

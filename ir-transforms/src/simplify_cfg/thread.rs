@@ -10,7 +10,7 @@
 //! blocks are copied first, so that one SSA updater serves the whole function.
 
 use hashbrown::HashMap;
-use ir_analysis::lifetime::{opens_scope, underlying_phi};
+use ir_analysis::lifetime::opens_scope;
 use ir_core::types::FunctionTraits;
 use ir_core::{
     BlockId, Cloner, EdgeId, Editor, Flag, IdMap, InstId, Opcode, OperandId, Ownership, Traits,
@@ -179,7 +179,7 @@ fn can_be_phi(view: View<'_>, value: ValueId) -> bool {
     !(ty.is_address() || ty.is_unknown() || is_on_stack || is_tied)
         && match view.ownership(value) {
             Ownership::None | Ownership::Owned => true,
-            Ownership::Guaranteed => !opens_scope(view, underlying_phi(view, value)),
+            Ownership::Guaranteed => !opens_scope(view, view.underlying_phi(value)),
             Ownership::Unowned | Ownership::Unknown => false,
         }
 }

@@ -1,7 +1,7 @@
 //! Whether the source of a temporary stays as it is, and within reach, for as long as needed.
 
 use hashbrown::HashSet;
-use ir_analysis::lifetime::{borrow_introducers, underlying_phi};
+use ir_analysis::lifetime::borrow_introducers;
 use ir_analysis::{Aliasing, Dominators, Storage, Through};
 use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, Ownership, Traits, Type, ValueId, View};
 
@@ -38,7 +38,7 @@ pub(super) fn lasting(
     let ends_scope = |inst| {
         view.operands(inst).any(|operand| {
             (view.opcode(inst).is(Traits::ENDS_SCOPE) || view.ends_lifetime(operand))
-                && scopes.contains(&underlying_phi(view, view.value(operand)))
+                && scopes.contains(&view.underlying_phi(view.value(operand)))
         })
     };
     let is_fixed = !temporary.is_move && Location::of(view, source).immutable_owner(view).is_some();

@@ -1,7 +1,7 @@
 //! Lifetime completion: ends an owned value or a borrow scope on every path that lacks an end.
 
 use hashbrown::HashSet;
-use ir_analysis::lifetime::{LifetimeUses, dependence, dependents, opens_scope, underlying_phi};
+use ir_analysis::lifetime::{LifetimeUses, dependence, dependents, opens_scope};
 use ir_analysis::{Dominators, LiveRange};
 use ir_core::{BlockId, Cursor, EdgeId, Editor, InstId, Opcode, Ownership, Type, ValueId, View};
 
@@ -30,7 +30,7 @@ enum Point {
 /// the uses of `value` and the blocks that it lives in.
 pub fn complete_lifetime(editor: &mut Editor<'_>, value: ValueId, boundary: Boundary) -> bool {
     let view = editor.view();
-    let value = underlying_phi(view, value);
+    let value = view.underlying_phi(value);
     if view.ownership(value) != Ownership::Owned && !opens_scope(view, value) {
         return false;
     }

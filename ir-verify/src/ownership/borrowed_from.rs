@@ -4,7 +4,7 @@
 //! further than one branch.
 
 use hashbrown::{HashMap, HashSet};
-use ir_analysis::lifetime::{opens_scope, underlying_phi};
+use ir_analysis::lifetime::opens_scope;
 use ir_core::{Findings, InstId, Opcode, OperandId, OperandOwnership, Ownership, ValueId, View};
 use smallvec::{SmallVec, smallvec};
 
@@ -19,7 +19,7 @@ pub(super) fn check<'a>(view: View<'a>, restatements: &[InstId], findings: &mut 
     let branches = view.blocks().filter_map(|block| view.terminator(block));
     let ends = branches.flat_map(|it| view.operands(it)).filter(|&it| view.ends_lifetime(it));
     let heirs = ends.filter_map(|end| {
-        Some(((view.user(end), underlying_phi(view, view.value(end))), view.phi_fed_by(end)?))
+        Some(((view.user(end), view.underlying_phi(view.value(end))), view.phi_fed_by(end)?))
     });
     let heirs = heirs.collect();
     restatements.iter().for_each(|&inst| check_list(view, inst, &heirs, findings));
@@ -53,10 +53,7 @@ fn check_list<'a>(view: View<'a>, inst: InstId, heirs: &Heirs, findings: &mut Fi
 }
 
 fn list(view: View<'_>, borrowed_from: InstId) -> impl Iterator<Item = ValueId> {
-    view.function
-        .operand_values(borrowed_from)
-        .skip(1)
-        .map(move |value| underlying_phi(view, value))
+    view.function.operand_values(borrowed_from).skip(1).map(move |value| view.underlying_phi(value))
 }
 
 /// The owned values and scopes that keep `input` alive: around its own scope, if that is passed on.
@@ -66,14 +63,14 @@ fn enclosing(view: View<'_>, input: ValueId, is_passed_on: bool) -> SmallVec<[Va
             return list(view, def).filter(|&it| can_end(view, it)).collect();
         }
         Some((def, Opcode::BeginBorrow)) if is_passed_on => view.operand(def, 0),
-        _ if is_passed_on || opens_scope(view, underlying_phi(view, input)) => return smallvec![],
+        _ if is_passed_on || opens_scope(view, view.underlying_phi(input)) => return smallvec![],
         _ => input,
     };
     let mut found = SmallVec::new();
     let mut pending: SmallVec<[ValueId; 4]> = smallvec![start];
     for _ in 0..MAX_STEPS {
         let Some(value) = pending.pop() else { break };
-        let named = underlying_phi(view, value);
+        let named = view.underlying_phi(value);
         if can_end(view, named) {
             found.push(named);
         } else if let Some(def) = view.def_inst(value) {

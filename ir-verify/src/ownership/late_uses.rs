@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use ir_analysis::lifetime::{lifetime_ends, underlying_phi};
+use ir_analysis::lifetime::lifetime_ends;
 use ir_core::inst::MarkDependence;
 use ir_core::{Findings, Flag, ValueId, View};
 
@@ -80,7 +80,7 @@ fn explain<'a>(
 ) {
     let view = tracer.flow.view;
     let lifetime = tracer.flow.lifetimes.all[late.lifetime];
-    let used = underlying_phi(view, view.value(late.operand));
+    let used = view.underlying_phi(view.value(late.operand));
     // Without a trace, only an end that has no rival is known to be the one.
     let end = trace.as_ref().and_then(|trace| trace.end).or_else(|| {
         let mut ends = lifetime_ends(view, lifetime.value).filter(|&end| end != late.operand);
@@ -110,7 +110,7 @@ fn wording(tracer: &Tracer<'_>, late: LateUse, lifetime: Lifetime, is_repeated: 
     let (name, used) =
         (view.value_label(lifetime.value), view.value_label(view.value(late.operand)));
     let ended = tracer.flow.lifetimes.ended_by(view, late.operand);
-    let is_own = underlying_phi(view, view.value(late.operand)) == lifetime.value;
+    let is_own = view.underlying_phi(view.value(late.operand)) == lifetime.value;
     let outlasts = !is_own && ended.is_some();
     let at_use = if outlasts { format!("{used} lasts until here") } else { "used here".to_owned() };
     let again = if is_repeated { "on every turn of the loop" } else { "again" };

@@ -1,6 +1,6 @@
 //! Numbers the lifetimes of a function, so that sets of them can be kept.
 
-use ir_analysis::lifetime::{opens_scope, underlying_phi};
+use ir_analysis::lifetime::opens_scope;
 use ir_core::{BlockId, IdMap, Opcode, OperandId, Ownership, ValueId, View};
 
 use super::places::Places;
@@ -78,7 +78,7 @@ impl Lifetimes {
     /// The lifetime that `value` is a name of.
     #[inline]
     pub fn named_by(&self, view: View<'_>, value: ValueId) -> Option<usize> {
-        self.begun_by(value).or_else(|| self.begun_by(underlying_phi(view, value)))
+        self.begun_by(value).or_else(|| self.begun_by(view.underlying_phi(value)))
     }
 
     /// The lifetime of the memory that the scope `lifetime` borrows.

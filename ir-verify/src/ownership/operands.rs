@@ -1,6 +1,6 @@
 //! Checks that each operand can take the ownership of its value.
 
-use ir_analysis::lifetime::{lifetime_ends, opens_scope, underlying_phi};
+use ir_analysis::lifetime::{lifetime_ends, opens_scope};
 use ir_core::{
     Effects, Findings, IdSet, InstId, Opcode, OperandId, OperandOwnership, Ownership, Release,
     Traits, ValueId, View,
@@ -26,7 +26,7 @@ pub(super) fn check<'a>(
                 report_mismatch(view, operand, role, findings);
             }
         } else if matches!(role, OperandOwnership::EndBorrow | OperandOwnership::Reborrow)
-            && !opens_scope(view, underlying_phi(view, value))
+            && !opens_scope(view, view.underlying_phi(value))
             && reported.insert(value)
         {
             report_end_without_scope(view, operand, findings);
@@ -101,7 +101,7 @@ fn report_mismatch<'a>(
         (Some(Ownership::None), _) => {
             format!("use a form that takes {found} values: {name} is not trivial")
         }
-        _ if user == Opcode::DestroyValue && opens_scope(view, underlying_phi(view, value)) => {
+        _ if user == Opcode::DestroyValue && opens_scope(view, view.underlying_phi(value)) => {
             format!("end the scope of {name} with `end_borrow`")
         }
         _ if role == OperandOwnership::EndBorrow && found == Ownership::Owned => {

@@ -6,7 +6,7 @@
 mod arguments;
 mod exits;
 
-use ir_analysis::lifetime::{opens_scope, underlying_phi};
+use ir_analysis::lifetime::opens_scope;
 use ir_core::types::{Convention, FunctionTraits, Substitution};
 use ir_core::{Cloner, Editor, Flag, Id, Imm, InstId, Opcode, Ownership, SilType, ValueList, View};
 
@@ -196,7 +196,7 @@ fn keep_scopes_out_of_phis(editor: &mut Editor<'_>) {
     let forwarding =
         args.filter(|&arg| view.ownership(arg) == Ownership::Guaranteed && !view.is_reborrow(arg));
     let inputs = forwarding.flat_map(|phi| view.function.phi_inputs(phi));
-    let is_scope = |value| opens_scope(view, underlying_phi(view, value));
+    let is_scope = |value| opens_scope(view, view.underlying_phi(value));
     for input in inputs.filter(|&input| is_scope(view.value(input))).collect::<Vec<_>>() {
         let (scope, branch) = (editor.value(input), editor.user(input));
         let cursor = &mut editor.before(branch);

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 pub use borrowed_from::update_borrowed_from;
 pub use flow::{Flow, Joins, Merge, Source};
 use hashbrown::HashMap;
-use ir_analysis::lifetime::{opens_scope, underlying_phi};
+use ir_analysis::lifetime::opens_scope;
 use ir_core::{
     BlockId, EdgeId, Editor, Flag, Flags, Function, Opcode, OperandId, Ownership, Target, ValueId,
     ValueList, View, Written,
@@ -46,7 +46,7 @@ impl Variable {
             Ownership::Owned.into()
         } else if let Some(borrowed) = with(Ownership::Guaranteed) {
             let flags = Flags::from(Ownership::Guaranteed);
-            let reborrows = opens_scope(view, underlying_phi(view, borrowed));
+            let reborrows = opens_scope(view, view.underlying_phi(borrowed));
             if reborrows { flags.with(Flag::Reborrow) } else { flags }
         } else {
             with(Ownership::Unowned).map_or_else(Flags::default, |_| Ownership::Unowned.into())
