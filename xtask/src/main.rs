@@ -1,9 +1,11 @@
 //! Upkeep of the project, run as `cargo xtask COMMAND`.
 
+mod bench;
 mod cargo;
 mod ci;
 mod conformance;
 mod fuzz;
+mod rig;
 mod standard_library;
 mod swift;
 
@@ -19,7 +21,15 @@ enum Task {
     /// Checks formatting, lints and docs, and runs every test. Needs only Rust.
     Ci,
     /// Compares ossa with the Swift toolchain on PATH, and prints each figure beside its target.
-    Conformance(Box<conformance::Options>),
+    Conformance(Box<rig::Options<conformance::Section>>),
+    /// Times ossa and the Swift toolchain on PATH in turn, and prints ratios and peak memory.
+    Bench(Box<rig::Options<bench::Section>>),
+    /// Runs a command once, and prints its time and peak memory.
+    #[command(hide = true)]
+    Weigh {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, required = true)]
+        command: Vec<OsString>,
+    },
     /// Checks the properties on generated programs. `cargo xtask fuzz --help` lists its options.
     #[command(disable_help_flag = true)]
     Fuzz {
@@ -33,7 +43,9 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Ci => ci::run(),
-        Task::Conformance(options) => conformance::run(*options),
+        Task::Conformance(options) => options.run(),
+        Task::Bench(options) => options.run(),
+        Task::Weigh { command } => rig::cost::weigh(&command),
         Task::Fuzz { arguments } => fuzz::run(&arguments),
         Task::StandardLibrary => standard_library::run(),
     };

@@ -6,9 +6,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::Bench;
-use super::oracle::Source;
-use super::report::{Report, Tally};
+use crate::rig::Rig;
+use crate::rig::oracle::Source;
+use crate::rig::report::{Report, Tally};
 
 const VERIFIED: u64 = 1000;
 const COMPILED: u64 = 100;
@@ -17,18 +17,18 @@ const PROGRAMS_PER_FILE: u64 = 20;
 /// This pass of Swift 6.0 overlooks reborrows, and leaves about one program in a hundred invalid.
 const COMPILER_OPTIONS: [&str; 2] = ["-Xllvm", "-sil-disable-pass=mandatory-arc-opts"];
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let accepted = tally(report, VERIFIED, |source, _| {
         let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
-        bench.swift.sil_opt(source, &verify)?.require_success("sil-opt").map(drop)
+        rig.swift.sil_opt(source, &verify)?.require_success("sil-opt").map(drop)
     });
     report.share("generated programs that sil-opt accepts", &accepted, 100.0)?;
 
     let same = tally(report, COMPILED, |source, count| {
         let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
         std::fs::write(&file, source.text)?;
-        let interpreted = bench.ossa.run(&["run"], file.path())?.stdout()?;
-        let compiled = bench.swift.compile_with_and_run(source, &COMPILER_OPTIONS)?;
+        let interpreted = rig.ossa.run(&["run"], file.path())?.stdout()?;
+        let compiled = rig.swift.compile_with_and_run(source, &COMPILER_OPTIONS)?;
         let printed = compiled.require_success("the program")?.stdout()?;
         ensure!(printed.lines().count() == count, "not every program has printed its line");
         ensure!(printed == interpreted, "the interpreter prints something else");

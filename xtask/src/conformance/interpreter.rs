@@ -5,10 +5,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 
-use super::Bench;
-use super::corpus::{Input, Stage};
-use super::oracle::Source;
-use super::report::{Report, Tally};
+use crate::rig::Rig;
+use crate::rig::corpus::{Input, Stage};
+use crate::rig::oracle::Source;
+use crate::rig::report::{Report, Tally};
 
 const STAGES: [(Stage, &str); 4] = [
     (Stage::CanonicalOssa, "canonical OSSA"),
@@ -20,16 +20,16 @@ const STAGES: [(Stage, &str); 4] = [
 const TIMED_INSTRUCTIONS: &str = "200000000";
 const LEAST_MILLIONS_A_SECOND: f64 = 20.0;
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
-    let programs = bench.corpus.freestanding()?;
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
+    let programs = rig.corpus.freestanding()?;
     for (stage, name) in STAGES {
-        let check = |program: &Input| prints_the_same(bench, program, stage);
+        let check = |program: &Input| prints_the_same(rig, program, stage);
         let tally = Tally::of(&programs, Input::to_string, check);
         report.share(&format!("programs that print the same from {name}"), &tally, 100.0)?;
     }
-    stated_results(bench, report)?;
+    stated_results(rig, report)?;
     for program in programs.iter().filter(|program| program.name.starts_with("bench_")) {
-        let speed = slowest_stage(bench, program)?;
+        let speed = slowest_stage(rig, program)?;
         report.bound(
             &format!("million instructions a second in {}", program.name),
             format!("{speed:.0}"),
@@ -49,28 +49,28 @@ fn scaled_down(text: &str) -> Result<String> {
     Ok(Regex::new(r"let size = (\d+)")?.replace(text, smaller).into_owned())
 }
 
-fn prints_the_same(bench: &Bench, program: &Input, stage: Stage) -> Result<()> {
+fn prints_the_same(rig: &Rig, program: &Input, stage: Stage) -> Result<()> {
     let text = program.text()?;
     let text = if program.name.starts_with("bench_") { scaled_down(&text)? } else { text };
     let source = Source { name: &program.name, text: &text };
-    let expected = bench.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
-    let sil = bench.corpus.compile_text(source, stage)?;
-    let printed = bench.ossa.run(&["run"], &sil.path)?.stdout()?;
+    let expected = rig.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
+    let sil = rig.corpus.compile_text(source, stage)?;
+    let printed = rig.ossa.run(&["run"], &sil.path)?.stdout()?;
     let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
     ensure!(printed == expected, "the output of {sil} differs at line {}", same_lines + 1);
     Ok(())
 }
 
 /// The cases that say `@run returns N`.
-fn stated_results(bench: &Bench, report: &mut Report) -> Result<()> {
+fn stated_results(rig: &Rig, report: &mut Report) -> Result<()> {
     let statement = Regex::new(r"@run returns (-?\d+)")?;
     let mut cases = Vec::new();
-    for case in bench.corpus.cases()? {
+    for case in rig.corpus.cases()? {
         let stated = statement.captures(&case.text()?).map(|found| found[1].to_owned());
         cases.extend(stated.map(|stated| (case, stated)));
     }
     let check = |(case, stated): &(Input, String)| {
-        let result = bench.ossa.run(&["run", "--entry", "run"], &case.path)?.stdout()?;
+        let result = rig.ossa.run(&["run", "--entry", "run"], &case.path)?.stdout()?;
         ensure!(result.trim() == stated, "it returns {}, not {stated}", result.trim());
         Ok(())
     };
@@ -79,14 +79,13 @@ fn stated_results(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 /// Millions of instructions a second at full size, with the time to read and verify.
-fn slowest_stage(bench: &Bench, program: &Input) -> Result<f64> {
+fn slowest_stage(rig: &Rig, program: &Input) -> Result<f64> {
     let source = Source { name: &program.name, text: &program.text()? };
     let mut slowest = f64::INFINITY;
     for (stage, _) in &STAGES[..3] {
-        let sil = bench.corpus.compile_text(source, *stage)?;
+        let sil = rig.corpus.compile_text(source, *stage)?;
         let start = Instant::now();
-        let run =
-            bench.ossa.attempt(&["run", "--stats", "--fuel", TIMED_INSTRUCTIONS], &sil.path)?;
+        let run = rig.ossa.attempt(&["run", "--stats", "--fuel", TIMED_INSTRUCTIONS], &sil.path)?;
         let seconds = start.elapsed().as_secs_f64();
         let stderr = run.stderr()?;
         ensure!(

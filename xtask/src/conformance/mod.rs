@@ -3,60 +3,25 @@
 //! `docs/conformance.md` gives the method of each.
 
 mod analyses;
-mod corpus;
 mod faults;
 mod generated;
 mod interpreter;
 mod optimizer;
-mod oracle;
-mod ossa;
 mod passes;
-mod process;
-mod report;
 mod round_trip;
-mod scaling;
 mod sil_text;
-mod speed;
 mod verifier;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::ValueEnum;
 
-use self::corpus::Corpus;
-use self::oracle::Oracle;
-use self::ossa::Ossa;
-use self::report::Report;
-use crate::cargo;
+use crate::bench;
+use crate::rig::report::Report;
+use crate::rig::{Measure, Rig};
 
-/// The command line of `cargo xtask conformance`.
-#[derive(Args)]
-pub struct Options {
-    #[command(flatten)]
-    folders: corpus::Folders,
-    /// Runs only these sections.
-    #[arg(long, value_name = "SECTION,..", value_delimiter = ',')]
-    only: Vec<Section>,
-    /// Takes only the inputs whose name contains this text.
-    #[arg(long, value_name = "TEXT")]
-    filter: Option<String>,
-    /// Takes only these passes in the sections `passes` and `catalogue`.
-    #[arg(long, value_name = "PASS,..", value_delimiter = ',')]
-    passes: Vec<String>,
-    /// The program to measure. By default it is built in release mode.
-    #[arg(long, value_name = "PATH")]
-    ossa: Option<PathBuf>,
-    /// Where Swift's answers are kept between runs [default: target/conformance-cache].
-    #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
-    /// Where the full lists of misses, and inputs that show them, go [default: target/conformance].
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-}
-
+/// The parts of `cargo xtask conformance`.
 #[derive(Clone, Copy, ValueEnum)]
-enum Section {
+pub enum Section {
     /// What compilers print is printed back unchanged.
     RoundTrip,
     /// Swift's test suite means the same after we print it.
@@ -91,60 +56,27 @@ enum Section {
     Scaling,
 }
 
-impl Section {
-    fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-    }
+impl Measure for Section {
+    const NAME: &str = "conformance";
 
-    fn measure(self, bench: &Bench, report: &mut Report) -> Result<()> {
+    fn measure(self, rig: &Rig, report: &mut Report) -> Result<()> {
         match self {
-            Self::RoundTrip => round_trip::compiler_output(bench, report),
-            Self::Suite => round_trip::suite(bench, report),
-            Self::OperandTypes => round_trip::operand_types(bench, report),
-            Self::Verify => verifier::measure(bench, report),
-            Self::Faults => faults::measure(bench, report),
-            Self::Analyses => analyses::measure(bench, report),
-            Self::Interpreter => interpreter::measure(bench, report),
-            Self::Optimize => optimizer::programs(bench, report),
-            Self::Passes => passes::measure(bench, report),
-            Self::Counts => passes::counts::measure(bench, report),
-            Self::Catalogue => passes::catalogue::measure(bench, report),
-            Self::Generated => generated::measure(bench, report),
-            Self::Threads => optimizer::thread_counts(bench, report),
-            Self::Speed => speed::against_swift(bench, report),
-            Self::AnalysisSpeed => speed::analyses(bench, report),
-            Self::Scaling => scaling::measure(bench, report),
+            Self::RoundTrip => round_trip::compiler_output(rig, report),
+            Self::Suite => round_trip::suite(rig, report),
+            Self::OperandTypes => round_trip::operand_types(rig, report),
+            Self::Verify => verifier::measure(rig, report),
+            Self::Faults => faults::measure(rig, report),
+            Self::Analyses => analyses::measure(rig, report),
+            Self::Interpreter => interpreter::measure(rig, report),
+            Self::Optimize => optimizer::programs(rig, report),
+            Self::Passes => passes::measure(rig, report),
+            Self::Counts => passes::counts::measure(rig, report),
+            Self::Catalogue => passes::catalogue::measure(rig, report),
+            Self::Generated => generated::measure(rig, report),
+            Self::Threads => optimizer::thread_counts(rig, report),
+            Self::Speed => bench::peer::standard_library(rig, report),
+            Self::AnalysisSpeed => bench::features::analyses(rig, report),
+            Self::Scaling => bench::scaling::verify(rig, report),
         }
     }
-}
-
-/// What every section works with.
-struct Bench<'a> {
-    ossa: Ossa,
-    swift: &'a Oracle,
-    corpus: Corpus<'a>,
-    /// The passes to measure; all if it is empty.
-    passes: Vec<String>,
-}
-
-/// Runs the chosen sections, and fails if a figure misses its target.
-pub fn run(options: Options) -> Result<()> {
-    let target = cargo::target_folder();
-    let swift = Oracle::new(&options.cache.unwrap_or_else(|| target.join("conformance-cache")))?;
-    let ossa = match options.ossa {
-        Some(path) => path,
-        None => {
-            cargo::run("build --release --locked --package ossa", &[])?;
-            target.join("release/ossa")
-        }
-    };
-    let corpus = Corpus::new(options.folders, options.filter, &swift)?;
-    let bench = Bench { ossa: Ossa::new(&ossa)?, swift: &swift, corpus, passes: options.passes };
-    let mut report = Report::new(options.out.unwrap_or_else(|| target.join("conformance")));
-    let sections = if options.only.is_empty() { Section::value_variants() } else { &options.only };
-    for section in sections {
-        report.section(&section.name(), |report| section.measure(&bench, report))?;
-    }
-    println!("{}\n", swift.version);
-    report.finish()
 }

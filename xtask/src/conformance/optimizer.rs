@@ -3,24 +3,24 @@
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::Bench;
-use super::corpus::{Input, STANDARD_LIBRARY};
-use super::oracle::Source;
-use super::process::read_text;
-use super::report::{Report, Tally};
 use super::sil_text::require_same_code;
+use crate::rig::Rig;
+use crate::rig::corpus::{Input, STANDARD_LIBRARY};
+use crate::rig::oracle::Source;
+use crate::rig::process::read_text;
+use crate::rig::report::{Report, Tally};
 
 const THREAD_COUNTS: [&str; 3] = ["1", "2", "7"];
 
-pub fn programs(bench: &Bench, report: &mut Report) -> Result<()> {
-    let programs = bench.corpus.programs()?;
+pub fn programs(rig: &Rig, report: &mut Report) -> Result<()> {
+    let programs = rig.corpus.programs()?;
     let with_output: Vec<_> = programs
         .iter()
         .filter_map(|program| Some((&program.sil, program.expected_output.as_ref()?)))
         .collect();
     let check = |input: &Input, expected: &str| {
-        let optimized = bench.ossa.run(&["opt", "-O"], &input.path)?.stdout()?;
-        require_faithful(bench, &input.text()?, &optimized, expected).or_else(|error| {
+        let optimized = rig.ossa.run(&["opt", "-O"], &input.path)?.stdout()?;
+        require_faithful(rig, &input.text()?, &optimized, expected).or_else(|error| {
             let saved = report.save(&format!("{}.sil", input.name), &optimized)?;
             Err(error.context(saved.display().to_string()))
         })
@@ -33,29 +33,29 @@ pub fn programs(bench: &Bench, report: &mut Report) -> Result<()> {
     report.share("programs that -O changes, Swift compiles, and that print the same", &tally, 100.0)
 }
 
-fn require_faithful(bench: &Bench, original: &str, optimized: &str, expected: &str) -> Result<()> {
+fn require_faithful(rig: &Rig, original: &str, optimized: &str, expected: &str) -> Result<()> {
     ensure!(require_same_code(original, optimized).is_err(), "-O changes nothing");
-    require_behaves(bench, optimized, expected)
+    require_behaves(rig, optimized, expected)
 }
 
 /// Fails unless `sil-opt` accepts the module, and the program that `swiftc` makes prints `expected`.
-pub fn require_behaves(bench: &Bench, optimized: &str, expected: &str) -> Result<()> {
+pub fn require_behaves(rig: &Rig, optimized: &str, expected: &str) -> Result<()> {
     let source = Source { name: "main.sil", text: optimized };
     let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
-    bench.swift.sil_opt(source, &verify)?.require_success("sil-opt")?;
-    let printed = bench.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
+    rig.swift.sil_opt(source, &verify)?.require_success("sil-opt")?;
+    let printed = rig.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
     let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
     ensure!(printed == expected, "the program's output differs at line {}", same_lines + 1);
     Ok(())
 }
 
-pub fn thread_counts(bench: &Bench, report: &mut Report) -> Result<()> {
-    let mut inputs: Vec<_> = bench.corpus.programs()?.into_iter().map(|found| found.sil).collect();
-    inputs.extend(bench.corpus.library(STANDARD_LIBRARY)?);
+pub fn thread_counts(rig: &Rig, report: &mut Report) -> Result<()> {
+    let mut inputs: Vec<_> = rig.corpus.programs()?.into_iter().map(|found| found.sil).collect();
+    inputs.extend(rig.corpus.library(STANDARD_LIBRARY)?);
     for command in [&["opt"][..], &["opt", "-O"]] {
         let tally = Tally::of(&inputs, Input::to_string, |input| {
             let print = |threads| {
-                bench.ossa.run(&[command, &["-j", threads]].concat(), &input.path)?.stdout()
+                rig.ossa.run(&[command, &["-j", threads]].concat(), &input.path)?.stdout()
             };
             let outputs = THREAD_COUNTS.into_par_iter().map(print).collect::<Result<Vec<_>>>()?;
             ensure!(outputs.iter().all(|output| *output == outputs[0]), "the outputs differ");

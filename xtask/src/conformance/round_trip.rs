@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 
-use super::Bench;
-use super::corpus::{Class, Input, STANDARD_LIBRARY};
-use super::oracle::Source;
-use super::report::{Report, Tally};
 use super::sil_text::{code_lines, describe_change, require_same_code};
+use crate::rig::Rig;
+use crate::rig::corpus::{Class, Input, STANDARD_LIBRARY};
+use crate::rig::oracle::Source;
+use crate::rig::report::{Report, Tally};
 
 /// Reads and prints, and leaves the verifier to its own figures.
 const REPRINT: [&str; 2] = ["opt", "--no-verify"];
@@ -17,24 +17,24 @@ const REPRINT: [&str; 2] = ["opt", "--no-verify"];
 /// The name under which Swift sees a file of the suite, and our print-out of it.
 const SUITE_FILE: &str = "input.sil";
 
-pub fn compiler_output(bench: &Bench, report: &mut Report) -> Result<()> {
-    let (programs, unprintable) = bench.corpus.program_stages()?;
+pub fn compiler_output(rig: &Rig, report: &mut Report) -> Result<()> {
+    let (programs, unprintable) = rig.corpus.program_stages()?;
     for (figure, inputs) in [
-        ("library dumps unchanged", bench.corpus.libraries()?),
+        ("library dumps unchanged", rig.corpus.libraries()?),
         ("programs unchanged, at each stage", programs),
-        ("dialects unchanged", bench.corpus.dialects()?),
+        ("dialects unchanged", rig.corpus.dialects()?),
     ] {
         let tally = Tally::of(&inputs, Input::to_string, |input| {
-            require_same_code(&input.text()?, &bench.ossa.run(&["opt"], &input.path)?.stdout()?)
+            require_same_code(&input.text()?, &rig.ossa.run(&["opt"], &input.path)?.stdout()?)
         });
         report.share(figure, &tally, 100.0)?;
     }
     report.list("stages left out, as swiftc cannot print them", &unprintable)
 }
 
-pub fn suite(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn suite(rig: &Rig, report: &mut Report) -> Result<()> {
     let (mut valid, mut newer) = (Vec::new(), Vec::new());
-    for (input, class) in bench.corpus.suite()? {
+    for (input, class) in rig.corpus.suite()? {
         match class {
             Class::Valid { flags } => valid.push((input, flags)),
             Class::Newer => newer.push(input),
@@ -44,19 +44,19 @@ pub fn suite(bench: &Bench, report: &mut Report) -> Result<()> {
     let same_to_swift = |(input, flags): &(Input, Vec<String>)| {
         let flags: Vec<_> = flags.iter().map(String::as_str).collect();
         let as_swift_prints = |text: String| {
-            let outcome = bench.swift.sil_opt(Source { name: SUITE_FILE, text: &text }, &flags)?;
+            let outcome = rig.swift.sil_opt(Source { name: SUITE_FILE, text: &text }, &flags)?;
             anyhow::Ok(without_accidents(&outcome.require_success("sil-opt")?.stdout()?))
         };
         let original = as_swift_prints(input.text()?).context("on the original")?;
-        let printed = as_swift_prints(bench.ossa.run(&REPRINT, &input.path)?.stdout()?)?;
+        let printed = as_swift_prints(rig.ossa.run(&REPRINT, &input.path)?.stdout()?)?;
         require_same_code(&original, &printed).context("in what sil-opt prints")
     };
     let tally = Tally::of(&valid, |(input, _)| input.name.clone(), same_to_swift);
     report.share("valid files that sil-opt prints the same", &tally, 99.0)?;
 
     let reaches_fixed_point = |input: &Input| {
-        let first = bench.ossa.run(&REPRINT, &input.path)?;
-        let second = bench.ossa.run(&REPRINT, &first.file("stdout")).context("on our print-out")?;
+        let first = rig.ossa.run(&REPRINT, &input.path)?;
+        let second = rig.ossa.run(&REPRINT, &first.file("stdout")).context("on our print-out")?;
         let (first, second) = (first.stdout()?, second.stdout()?);
         require_same_code(&first, &second)?;
         ensure!(first == second, "comments or spacing change on the second printing");
@@ -85,11 +85,11 @@ fn without_accidents(text: &str) -> String {
     ACCIDENT.replace_all(text, replace).into_owned()
 }
 
-pub fn operand_types(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn operand_types(rig: &Rig, report: &mut Report) -> Result<()> {
     let mut tally = Tally::default();
-    if let Some(library) = bench.corpus.library(STANDARD_LIBRARY)? {
+    if let Some(library) = rig.corpus.library(STANDARD_LIBRARY)? {
         let print = |mode, path: &std::path::Path| {
-            bench.ossa.run(&[&REPRINT[..], &["--operand-types", mode]].concat(), path)
+            rig.ossa.run(&[&REPRINT[..], &["--operand-types", mode]].concat(), path)
         };
         let original = library.text()?;
         let untyped = print("never", &library.path)?;

@@ -5,19 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::Bench;
-use super::corpus::{Class, Input, STANDARD_LIBRARY};
-use super::ossa::Verification;
-use super::report::{Report, Tally};
+use crate::rig::Rig;
+use crate::rig::corpus::{Class, Input, STANDARD_LIBRARY};
+use crate::rig::ossa::Verification;
+use crate::rig::report::{Report, Tally};
 
 const MAX_UNCHECKED_PERCENT: f64 = 0.1;
 
 /// A valid input, and what the verifier made of it.
 type Verified = (Input, Result<Verification>);
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let (mut valid, mut invalid) = (Vec::new(), Vec::new());
-    for (input, class) in bench.corpus.suite()? {
+    for (input, class) in rig.corpus.suite()? {
         match class {
             Class::Valid { .. } => valid.push(input),
             Class::Invalid { must_report, may_report } => {
@@ -27,12 +27,12 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         }
     }
     let verify_all = |inputs: Vec<Input>| -> Vec<Verified> {
-        let results: Vec<_> = inputs.par_iter().map(|file| bench.ossa.verify(&file.path)).collect();
+        let results: Vec<_> = inputs.par_iter().map(|file| rig.ossa.verify(&file.path)).collect();
         inputs.into_iter().zip(results).collect()
     };
-    let libraries = verify_all(bench.corpus.libraries()?);
-    let programs = verify_all(bench.corpus.program_stages()?.0);
-    let dialects = verify_all(bench.corpus.dialects()?);
+    let libraries = verify_all(rig.corpus.libraries()?);
+    let programs = verify_all(rig.corpus.program_stages()?.0);
+    let dialects = verify_all(rig.corpus.dialects()?);
     let valid = verify_all(valid);
 
     report.share("library dumps without an error", &silence(&libraries), 100.0)?;
@@ -51,12 +51,12 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let tally = Tally::of(
         &invalid,
         |(input, ..)| input.name.clone(),
-        |(input, must, may)| require_reports(&bench.ossa.verify(&input.path)?, must, may),
+        |(input, must, may)| require_reports(&rig.ossa.verify(&input.path)?, must, may),
     );
     report.share("invalid files of the suite with the right functions reported", &tally, 100.0)?;
 
-    let tally = Tally::of(&bench.corpus.cases()?, Input::to_string, |input| {
-        require_reports(&bench.ossa.verify(&input.path)?, &faulty_functions(&input.text()?)?, &[])
+    let tally = Tally::of(&rig.corpus.cases()?, Input::to_string, |input| {
+        require_reports(&rig.ossa.verify(&input.path)?, &faulty_functions(&input.text()?)?, &[])
     });
     report.share("cases with their stated verdict", &tally, 100.0)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::harmless::Reason;
-use crate::conformance::report::{Report, Tally};
+use crate::rig::report::{Report, Tally};
 
 /// A kind of fact that is counted on its own.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

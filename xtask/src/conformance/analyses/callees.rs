@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::listing::{Number, function_lines, subject};
 use super::{Agreement, Difference, Measure, Subject, for_each_line, list_field};
-use crate::conformance::process::Outcome;
 use crate::conformance::sil_text::opcode;
+use crate::rig::process::Outcome;
 
 #[derive(Default, PartialEq)]
 struct Callees {

@@ -22,11 +22,11 @@ use serde_json::Value;
 
 use self::agreement::{Agreement, Difference, Measure};
 use self::listing::{Line, Listing, Number};
-use super::Bench;
-use super::corpus::{Input, STANDARD_LIBRARY};
-use super::oracle::Source;
-use super::process::{Outcome, read_text};
-use super::report::Report;
+use crate::rig::Rig;
+use crate::rig::corpus::{Input, STANDARD_LIBRARY};
+use crate::rig::oracle::Source;
+use crate::rig::process::{Outcome, read_text};
+use crate::rig::report::Report;
 
 type Comparison = fn(&Subject<'_>, &mut Agreement) -> Result<()>;
 
@@ -39,14 +39,14 @@ const COMPARISONS: [Comparison; 6] = [
     side_effects::compare,
 ];
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
-    let mut inputs = Vec::from_iter(bench.corpus.library(STANDARD_LIBRARY)?);
-    inputs.extend(bench.corpus.programs()?.into_iter().map(|program| program.sil));
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
+    let mut inputs = Vec::from_iter(rig.corpus.library(STANDARD_LIBRARY)?);
+    inputs.extend(rig.corpus.programs()?.into_iter().map(|program| program.sil));
     let crashes = Mutex::default();
     let compare_all = |input: &Input| -> Result<Vec<Agreement>> {
         let text = input.text()?;
         let subject =
-            Subject { bench, input, text: &text, listing: Listing::new(&text), crashes: &crashes };
+            Subject { rig, input, text: &text, listing: Listing::new(&text), crashes: &crashes };
         let compare = |comparison: &Comparison| {
             let mut agreement = Agreement::default();
             comparison(&subject, &mut agreement).with_context(|| input.to_string())?;
@@ -63,7 +63,7 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 
 /// A module that both sides analyze.
 struct Subject<'a> {
-    bench: &'a Bench<'a>,
+    rig: &'a Rig<'a>,
     input: &'a Input,
     text: &'a str,
     listing: Listing<'a>,
@@ -73,7 +73,7 @@ struct Subject<'a> {
 impl Subject<'_> {
     /// Runs a pass of `sil-opt`, which prints the module to `output`.
     fn run_swift(&self, pass: &str, output: &str) -> Result<Outcome> {
-        let swift = self.bench.swift;
+        let swift = self.rig.swift;
         // It cannot read its own dump of a library, so it gets the library itself.
         if self.input.name == STANDARD_LIBRARY {
             swift.sil_opt_on_library(STANDARD_LIBRARY, &[pass, "-o", output])
@@ -109,7 +109,7 @@ impl Subject<'_> {
         mut visit: impl FnMut(&str, &Value) -> Option<()>,
     ) -> Result<()> {
         let arguments = [&["analyze", "--format", "json"], arguments].concat();
-        for_each_line(&self.bench.ossa.run(&arguments, &self.input.path)?.file("stdout"), |line| {
+        for_each_line(&self.rig.ossa.run(&arguments, &self.input.path)?.file("stdout"), |line| {
             let record: Value = serde_json::from_str(line)?;
             let visited = record["function"].as_str().and_then(|name| visit(name, &record));
             visited.with_context(|| format!("a field is missing from {line}"))

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use crate::conformance::oracle::{Oracle, Source};
-use crate::conformance::process::Outcome;
+use crate::rig::oracle::{Oracle, Source};
+use crate::rig::process::Outcome;
 
 /// A way to run `sil-opt`.
 #[derive(Clone, Copy)]

@@ -14,9 +14,9 @@ use rayon::prelude::*;
 use self::judge::{Batch, mutant_name};
 use self::mutate::Mutation;
 use self::program::{Function, Program};
-use super::Bench;
-use super::ossa::Finding;
-use super::report::{Report, Tally};
+use crate::rig::Rig;
+use crate::rig::ossa::Finding;
+use crate::rig::report::{Report, Tally};
 
 const SEED: u64 = 0x0551;
 const MIN_FAULTS: usize = 10_000;
@@ -49,9 +49,9 @@ struct Judged {
     module: Option<String>,
 }
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let mut programs = Vec::new();
-    for program in bench.corpus.programs()? {
+    for program in rig.corpus.programs()? {
         programs.push((Program::split(&program.sil.text()?), program.sil.name));
     }
     let mut seen = HashSet::new();
@@ -61,7 +61,7 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         .flat_map(|(program, plan)| plan.chunks(BATCH_SIZE).map(move |batch| (program, batch)))
         .collect();
     let judged = batches.par_iter().map(|((program, name), mutants)| {
-        judge(bench, name, program, mutants).with_context(|| name.clone())
+        judge(rig, name, program, mutants).with_context(|| name.clone())
     });
     let judged: Vec<_> = judged.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     summarize(&judged, report)
@@ -83,19 +83,14 @@ fn plan<'a>(program: &'a Program, seen: &mut HashSet<&'a [String]>) -> Vec<Mutan
     mutants
 }
 
-fn judge(
-    bench: &Bench,
-    name: &str,
-    program: &Program,
-    mutants: &[Mutant<'_>],
-) -> Result<Vec<Judged>> {
+fn judge(rig: &Rig, name: &str, program: &Program, mutants: &[Mutant<'_>]) -> Result<Vec<Judged>> {
     let functions = mutants.iter().enumerate().map(|(index, Mutant { function, mutation })| {
         function.clone_as(&mutant_name(index), &mutation.apply(&function.body))
     });
     let batch = Batch { declarations: &program.declarations, functions: functions.collect() };
-    require_clean_originals(bench, program, mutants)?;
-    let mut rejections = batch.judge(bench.swift)?;
-    let mut findings = our_findings(bench, &batch)?;
+    require_clean_originals(rig, program, mutants)?;
+    let mut rejections = batch.judge(rig.swift)?;
+    let mut findings = our_findings(rig, &batch)?;
 
     let mut has_missed = false;
     let judge_one = |(index, Mutant { function, mutation }): (usize, &Mutant<'_>)| {
@@ -104,7 +99,7 @@ fn judge(
         let is_miss = verdicts_differ && swift.is_some();
         let is_doubted = index % SPOT_CHECK_INTERVAL == 0 || (is_miss && !has_missed);
         has_missed |= is_miss;
-        let alone = is_doubted.then(|| batch.judge_alone(bench.swift, index)).transpose()?;
+        let alone = is_doubted.then(|| batch.judge_alone(rig.swift, index)).transpose()?;
         Ok(Judged {
             class: mutation.class(&function.body),
             origin: format!("{name}, @{}, `{}`", function.name, mutation.original(&function.body)),
@@ -118,24 +113,24 @@ fn judge(
 }
 
 /// Our first error in each function, or failing that our first warning.
-fn our_findings(bench: &Bench, batch: &Batch<'_>) -> Result<HashMap<String, Finding>> {
+fn our_findings(rig: &Rig, batch: &Batch<'_>) -> Result<HashMap<String, Finding>> {
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, batch.module(&batch.indices()))?;
-    let mut findings = bench.ossa.verify(file.path())?.findings;
+    let mut findings = rig.ossa.verify(file.path())?.findings;
     findings.sort_by_key(|finding| !finding.is_error);
     Ok(findings.into_iter().rev().map(|finding| (finding.function.clone(), finding)).collect())
 }
 
 /// Fails unless both verifiers accept the clones without their mutations. Otherwise to reject a
 /// mutant would prove nothing.
-fn require_clean_originals(bench: &Bench, program: &Program, mutants: &[Mutant<'_>]) -> Result<()> {
+fn require_clean_originals(rig: &Rig, program: &Program, mutants: &[Mutant<'_>]) -> Result<()> {
     let originals = mutants.chunk_by(|a, b| a.function.name == b.function.name).enumerate();
     let functions = originals.map(|(index, mutants)| {
         mutants[0].function.clone_as(&mutant_name(index), &mutants[0].function.body)
     });
     let batch = Batch { declarations: &program.declarations, functions: functions.collect() };
-    batch.require_accepted(bench.swift)?;
-    let alarm = our_findings(bench, &batch)?.into_values().filter(|finding| finding.is_error);
+    batch.require_accepted(rig.swift)?;
+    let alarm = our_findings(rig, &batch)?.into_values().filter(|finding| finding.is_error);
     match alarm.min_by_key(|finding| finding.line) {
         Some(alarm) => anyhow::bail!("we reject a function without a mutation: {alarm}"),
         None => Ok(()),

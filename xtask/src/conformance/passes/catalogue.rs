@@ -5,28 +5,28 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::conformance::Bench;
-use crate::conformance::corpus::{Class, Input};
-use crate::conformance::oracle::Source;
-use crate::conformance::report::{Report, Tally};
 use crate::conformance::sil_text::function_bodies;
+use crate::rig::Rig;
+use crate::rig::corpus::{Class, Input};
+use crate::rig::oracle::Source;
+use crate::rig::report::{Report, Tally};
 
 /// The share of the functions to change, in percent. Two passes are open-ended lists of rewrites.
 fn target(pass: &str) -> f64 {
     if matches!(pass, "sil-combine" | "simplify-cfg") { 75.0 } else { 90.0 }
 }
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let mut files = Vec::new();
-    for (input, class) in bench.corpus.suite()? {
+    for (input, class) in rig.corpus.suite()? {
         if let Class::Valid { flags } = class {
             files.push((input.text()?, input, flags));
         }
     }
-    for pass in super::chosen(bench)? {
+    for pass in rig.chosen_passes()? {
         let tests: Vec<_> = files.iter().filter(|(text, ..)| runs(text, &pass)).collect();
         let compare = |(text, input, flags): &&(String, Input, Vec<String>)| {
-            compare(bench, report, &pass, input, text, flags)
+            compare(rig, report, &pass, input, text, flags)
         };
         let outcomes: Vec<_> = tests.par_iter().map(compare).collect();
         let (mut tally, mut unjudged) = (Tally::default(), Vec::new());
@@ -56,7 +56,7 @@ fn runs(text: &str, option: &str) -> bool {
 
 /// For each function that Swift's pass changes, a complaint unless ours changes it too.
 fn compare(
-    bench: &Bench,
+    rig: &Rig,
     report: &Report,
     pass: &str,
     input: &Input,
@@ -68,14 +68,14 @@ fn compare(
         let mut arguments: Vec<&str> = flags.iter().map(String::as_str).collect();
         arguments.extend(is_whole_module.then_some("-wmo").iter().chain(extra));
         let name = input.name.rsplit('/').next().unwrap_or(&input.name);
-        bench.swift.sil_opt(Source { name, text }, &arguments)?.require_success("sil-opt")?.stdout()
+        rig.swift.sil_opt(Source { name, text }, &arguments)?.require_success("sil-opt")?.stdout()
     };
     let optimized = swift(&[&format!("-{pass}")])?;
     report.save(&format!("{pass}.{}.swift.sil", input.name), &optimized)?;
     let theirs = changed_functions(&swift(&[])?, &optimized);
     let run = |extra: &[&str]| {
         let scope: &[&str] = if is_whole_module { &["--wmo"] } else { &[] };
-        bench.ossa.run(&[&["opt"], scope, extra].concat(), &input.path)?.stdout()
+        rig.ossa.run(&[&["opt"], scope, extra].concat(), &input.path)?.stdout()
     };
     let ours =
         run(&[]).and_then(|before| Ok(changed_functions(&before, &run(&["--passes", pass])?)));

@@ -5,11 +5,11 @@ use std::ops::Add;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::conformance::Bench;
-use crate::conformance::corpus::Input;
-use crate::conformance::oracle::Source;
-use crate::conformance::report::Report;
 use crate::conformance::sil_text::{function_bodies, is_label, opcode, split_results};
+use crate::rig::Rig;
+use crate::rig::corpus::Input;
+use crate::rig::oracle::Source;
+use crate::rig::report::Report;
 
 const PASSES: [&str; 10] = [
     "allocbox-to-stack",
@@ -60,8 +60,8 @@ impl Counts {
     }
 }
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
-    let known = bench.ossa.passes()?;
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
+    let known = rig.ossa.passes()?;
     let (ours, missing): (Vec<&str>, Vec<&str>) =
         PASSES.iter().partition(|&&pass| known.iter().any(|name| name == pass));
     if !missing.is_empty() {
@@ -73,14 +73,14 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         theirs.iter().map(String::as_str).chain(["-module-name", "main"]).collect();
     let count = |input: &Input| -> Result<[Counts; 3]> {
         let text = input.text()?;
-        let ours = bench.ossa.run(&["opt", "--passes", &ours], &input.path)?.stdout()?;
-        let theirs = bench.swift.sil_opt(Source { name: "main.sil", text: &text }, &arguments)?;
+        let ours = rig.ossa.run(&["opt", "--passes", &ours], &input.path)?.stdout()?;
+        let theirs = rig.swift.sil_opt(Source { name: "main.sil", text: &text }, &arguments)?;
         let theirs = theirs.require_success("sil-opt")?.stdout()?;
         report.save(&format!("{}.ours.sil", input.name), &ours)?;
         report.save(&format!("{}.swift.sil", input.name), &theirs)?;
         Ok([&text, &ours, &theirs].map(|text| Counts::of(text)))
     };
-    let programs = bench.corpus.programs_of_first_folder()?;
+    let programs = rig.corpus.programs_of_first_folder()?;
     let counted: Vec<_> = programs.par_iter().map(count).collect::<Result<_>>()?;
     if counted.is_empty() {
         report.note("copies, slots and instructions", "no input".into());

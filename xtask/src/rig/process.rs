@@ -3,13 +3,10 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use wait_timeout::ChildExt;
-
-/// How often a timed command runs. The least time counts.
-const TIMED_RUNS: usize = 3;
 
 /// A folder with the files `stdout`, `stderr` and `status` of a finished program.
 pub struct Outcome {
@@ -84,21 +81,4 @@ pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
-}
-
-/// The least wall-clock time, in seconds, of a few runs of `command`, which must succeed.
-pub fn best_time(command: &mut Command) -> Result<f64> {
-    let folder = tempfile::tempdir()?;
-    least_of_runs(|| {
-        let start = Instant::now();
-        let outcome = Outcome::record(command, folder.path(), Duration::from_secs(300))?;
-        let seconds = start.elapsed().as_secs_f64();
-        outcome.require_success(&command.get_program().to_string_lossy())?;
-        Ok(seconds)
-    })
-}
-
-/// The least of a few measurements, which is the one that other work disturbed least.
-pub fn least_of_runs(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
-    (0..TIMED_RUNS).try_fold(f64::INFINITY, |least, _| Ok(least.min(measure()?)))
 }

@@ -1,49 +1,20 @@
-//! Verifying a function ten times as large takes about ten times as long.
-
-use anyhow::Result;
-
-use super::Bench;
-use super::process::best_time;
-use super::report::Report;
-
-const SMALL: usize = 4_000;
-const LARGE: usize = 40_000;
-/// Linear time gives 10 and quadratic time 100. The slack is for the processor's caches.
-const MAX_RATIO: f64 = 20.0;
+//! Generated modules that grow in one direction, to show work that is not linear.
 
 const OBJECT: &str = "$Builtin.NativeObject";
 const ADDRESS: &str = "$*Builtin.NativeObject";
 
-/// Writes a function's instructions, given its size. `%v0` is an object and `%flag` a condition.
-type Shape = fn(usize) -> String;
+/// Writes a module, given its size.
+pub type Shape = fn(usize) -> String;
 
-const SHAPES: [(&str, Shape); 5] = [
-    ("values alive across as many branches", |n| copies_around(n, &branches(n))),
-    ("values alive in one block", |n| copies_around(n, "")),
-    ("nested borrows", nested_borrows),
-    ("stack slots alive across as many branches", slots_across_branches),
-    ("nested loops that each fill a slot", loops_that_fill_slots),
+pub const SHAPES: &[(&str, Shape)] = &[
+    ("values alive across as many branches", |n| module(&copies_around(n, &branches(n)))),
+    ("values alive in one block", |n| module(&copies_around(n, ""))),
+    ("nested borrows", |n| module(&nested_borrows(n))),
+    ("stack slots alive across as many branches", |n| module(&slots_across_branches(n))),
+    ("nested loops that each fill a slot", |n| module(&loops_that_fill_slots(n))),
 ];
 
-pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
-    for (name, shape) in SHAPES.into_iter().filter(|(name, _)| bench.corpus.includes(name)) {
-        let time = |size| {
-            let file_name = format!("{}-{size}.sil", name.replace(' ', "-"));
-            let path = report.save(&file_name, &module(&shape(size)))?;
-            best_time(&mut bench.ossa.command(&["verify", "-j", "1"], &path))
-        };
-        let (small, large) = (time(SMALL)?, time(LARGE)?);
-        let ratio = large / small;
-        report.bound(
-            &format!("{LARGE} against {SMALL} {name}"),
-            format!("{ratio:.1}× ({large:.3} s, {small:.3} s)"),
-            &format!("≤ {MAX_RATIO}×"),
-            ratio <= MAX_RATIO,
-        );
-    }
-    Ok(())
-}
-
+/// One function, in whose `body` `%v0` is an object and `%flag` a condition.
 fn module(body: &str) -> String {
     format!(
         "sil_stage canonical\n\nimport Builtin\nimport Swift\n\n\
