@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::HashMap;
+use ir_concrete::Method;
 use ir_core::{FunctionId, Type, View};
 
 use crate::FaultKind;
@@ -39,6 +40,7 @@ pub struct Body {
 pub struct Callables {
     all: Vec<Callable>,
     words: HashMap<(FunctionId, Box<[Type]>), Word>,
+    deinits: HashMap<Type, Option<Word>>,
 }
 
 /// The registers of the caller that take what a function gives back.
@@ -85,11 +87,26 @@ pub struct Coroutines {
 impl Machine<'_> {
     /// The word that stands for `function`, with its first generic arguments.
     pub(crate) fn callable(&mut self, function: FunctionId, bound: &[Type]) -> Word {
-        let Callables { all, words } = &mut self.callables;
+        let Callables { all, words, .. } = &mut self.callables;
         *words.entry((function, bound.into())).or_insert_with(|| {
             all.push(Callable { function: Some(function), bound: bound.into(), target: None });
             Word::handle(all.len() - 1)
         })
+    }
+
+    /// The word that stands for `method`.
+    pub(crate) fn method(&mut self, method: Method) -> Word {
+        self.callable(method.function, &method.bound)
+    }
+
+    /// The deallocating `deinit` of `class`. Without one, its fields are released.
+    pub(crate) fn class_deinit(&mut self, class: Type) -> Option<Word> {
+        if let Some(&known) = self.callables.deinits.get(&class) {
+            return known;
+        }
+        let deinit = self.concrete.class_deinit(class).map(|method| self.method(method));
+        self.callables.deinits.insert(class, deinit);
+        deinit
     }
 
     /// The word that stands for a built-in function that the module does not declare.
@@ -99,17 +116,11 @@ impl Machine<'_> {
         Word::handle(self.callables.all.len() - 1)
     }
 
-    pub(crate) fn generic_parameter_count(&self, function: FunctionId) -> usize {
-        let generics = self.module.header(function).env.generics;
-        generics.map_or(0, |generics| self.module.cx[generics].params.len())
-    }
-
     /// `code` with the generic arguments that it still lacks: the last ones of a call's.
     pub(crate) fn specialize(&mut self, code: Word, args: &[Type]) -> Word {
         let Some(callable) = self.callables.all.get(code.handle_index()) else { return code };
         let Some(function) = callable.function else { return code };
-        let missing = self.generic_parameter_count(function).saturating_sub(callable.bound.len());
-        let all = [&callable.bound, &args[args.len().saturating_sub(missing)..]].concat();
+        let all = self.concrete.with_arguments(function, &callable.bound, args);
         self.callable(function, &all)
     }
 
@@ -127,7 +138,7 @@ impl Machine<'_> {
     #[cold]
     fn prepare(&mut self, index: usize, function: FunctionId) -> Step<Target> {
         let args = self.callables.all[index].bound.clone();
-        if args.len() < self.generic_parameter_count(function) {
+        if args.len() < self.concrete.generic_parameter_count(function) {
             let name = &self.module.cx[self.module.header(function).name];
             return unsupported(format!("the generic arguments of @{name} are not known"));
         }

@@ -6,7 +6,7 @@ use ir_core::types::TypeKind;
 use ir_core::{Name, Type};
 
 use crate::heap::{Contents, Storage};
-use crate::layout::{EXISTENTIAL_BUFFER, Layout, Shape};
+use crate::layout::{self, EXISTENTIAL_BUFFER, Layout, Shape, Tagged};
 use crate::machine::{Machine, Step, undefined};
 use crate::word::{self, Word, Words};
 
@@ -14,6 +14,22 @@ use crate::word::{self, Word, Words};
 pub const TYPE_WORD: usize = EXISTENTIAL_BUFFER as usize / 8;
 
 impl Machine<'_> {
+    /// The word that stands for `ty` in a metatype or an existential.
+    pub(crate) fn type_word(&mut self, ty: Type) -> Word {
+        *self.type_words.entry(ty).or_insert_with(|| {
+            self.word_types.push(ty);
+            Word::handle(self.word_types.len() - 1)
+        })
+    }
+
+    /// The inverse of [`Self::type_word`].
+    pub(crate) fn word_type(&self, word: Word) -> Step<Type> {
+        match self.word_types.get(word.handle_index()) {
+            Some(&ty) => Ok(ty),
+            None => undefined("this value holds no type"),
+        }
+    }
+
     /// A new box for a value of the type `layout`.
     pub(crate) fn allocate_box(&mut self, layout: &Rc<Layout>) -> Step<Word> {
         self.allocate_object(layout.size, Contents::Box(layout.clone()), Storage::Heap)
@@ -41,7 +57,9 @@ impl Machine<'_> {
                 let instance = self.word_type(*word)?;
                 Ok(self.module.cx.ty(TypeKind::Metatype { instance, repr: None }))
             }
-            (_, [word]) if self.is_class(ty) || self.is_class_bound(ty) => self.class_of(*word),
+            (_, [word]) if self.concrete.is_class(ty) || self.concrete.is_class_bound(ty) => {
+                self.class_of(*word)
+            }
             _ => Ok(ty),
         }
     }
@@ -52,34 +70,18 @@ impl Machine<'_> {
         value: &[Word],
         ty: Type,
     ) -> Step<Option<(Words, Type)>> {
-        let layout = match self.layout(ty)?.shape {
+        let layout = match self.concrete.layout(ty)?.shape {
             Shape::Existential => {
-                let layout = self.layout(self.word_type(value[TYPE_WORD])?)?;
+                let layout = self.concrete.layout(self.word_type(value[TYPE_WORD])?)?;
                 if layout.fits_buffer() {
                     return Ok(Some((word::extract(value, 0, layout.size), layout.ty)));
                 }
                 layout
             }
-            _ if self.is_error(ty) => self.box_layout(value[0])?,
+            _ if self.concrete.is_error(ty) => self.box_layout(value[0])?,
             _ => return Ok(None),
         };
         Ok(Some((self.read(value[0], &layout)?, layout.ty)))
-    }
-
-    /// Whether a value of the dynamic type `ty` is also one of the type `target`, as it stands.
-    pub(crate) fn is_subtype(&mut self, ty: Type, target: Type) -> bool {
-        use TypeKind::{Existential, ExistentialMetatype, Metatype};
-        match (self.types.kind(ty), self.types.kind(target)) {
-            _ if ty == target => true,
-            (Metatype { instance, .. }, Metatype { instance: target, .. }) => {
-                self.ancestors(*instance).contains(target)
-            }
-            (Metatype { instance, .. }, ExistentialMetatype { instance: target, .. }) => {
-                self.is_subtype(*instance, *target)
-            }
-            (_, Existential(constraints)) => constraints.iter().all(|&c| self.satisfies(ty, c)),
-            _ => self.ancestors(ty).contains(&target),
-        }
     }
 
     /// A copy of `value`, which has the formal type `from`, as the formal type `to`.
@@ -91,11 +93,12 @@ impl Machine<'_> {
         }
         if let Some(wrapped) = types.optional_payload(from) {
             let is_some = self
+                .concrete
                 .layout(from)?
                 .cases()
                 .is_some_and(|cases| Some(cases.case_of(value, 0)) == cases.index(Name::SOME));
             if is_some {
-                let payload = word::extract(value, 0, self.layout(wrapped)?.size);
+                let payload = word::extract(value, 0, self.concrete.layout(wrapped)?.size);
                 if let Some(result) = self.cast(&payload, wrapped, to)? {
                     return Ok(Some(result));
                 }
@@ -113,7 +116,7 @@ impl Machine<'_> {
             return self.cast_tuple(value, from, to);
         }
         let dynamic = self.dynamic_type(value, from)?;
-        if !self.is_subtype(dynamic, to) {
+        if !self.concrete.is_subtype(dynamic, to) {
             return Ok(None);
         }
         self.retain_all(value)?;
@@ -121,13 +124,15 @@ impl Machine<'_> {
     }
 
     fn cast_tuple(&mut self, value: &[Word], from: Type, to: Type) -> Step<Option<Words>> {
-        let (from, to) = (self.layout(from)?, self.layout(to)?);
+        let (from, to) = (self.concrete.layout(from)?, self.concrete.layout(to)?);
         if from.fields().len() != to.fields().len() {
             return Ok(None);
         }
         let mut result = word::zeros(to.size);
         for (from, to) in from.fields().iter().zip(to.fields()) {
-            let Some(part) = self.cast(&from.extract(value), from.layout.ty, to.layout.ty)? else {
+            let Some(part) =
+                self.cast(&layout::extract(from, value), from.layout.ty, to.layout.ty)?
+            else {
                 self.schedule_releases(&result);
                 return Ok(None);
             };
@@ -137,7 +142,7 @@ impl Machine<'_> {
     }
 
     pub(crate) fn optional(&mut self, ty: Type, payload: Option<&[Word]>) -> Step<Words> {
-        let layout = self.layout(ty)?;
+        let layout = self.concrete.layout(ty)?;
         let mut words = word::zeros(layout.size);
         words.iter_mut().zip(payload.unwrap_or_default()).for_each(|(to, from)| *to = *from);
         if let Some(cases) = layout.cases()
@@ -150,10 +155,10 @@ impl Machine<'_> {
 
     /// Takes `value` of the type `ty` into its supertype `target`.
     fn wrap(&mut self, value: &[Word], ty: Type, target: Type) -> Step<Words> {
-        let (inner, outer) = (self.layout(ty)?, self.layout(target)?);
+        let (inner, outer) = (self.concrete.layout(ty)?, self.concrete.layout(target)?);
         let mut words = word::zeros(outer.size);
         let is_buffer = matches!(outer.shape, Shape::Existential);
-        if self.is_error(target) || is_buffer && !inner.fits_buffer() {
+        if self.concrete.is_error(target) || is_buffer && !inner.fits_buffer() {
             words[0] = self.boxed(value, &inner)?;
         } else {
             words.iter_mut().zip(value).for_each(|(to, from)| *to = *from);

@@ -27,7 +27,7 @@ impl Machine<'_> {
             let message = format!("there is no function @{name}{}", hint.unwrap_or_default());
             return fault(FaultKind::MissingFunction, message);
         };
-        if self.generic_parameter_count(function) > 0 {
+        if self.concrete.generic_parameter_count(function) > 0 {
             return unsupported(format!("@{name} is generic, and so cannot be the entry"));
         }
         let signature = self.signature(module.header(function).ty.ty.ty(), &[])?;

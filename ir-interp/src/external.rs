@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use ir_concrete::library::Function;
 use ir_core::types::Convention;
 use ir_core::{FunctionId, Implementation, Type};
 
@@ -63,8 +64,8 @@ impl Machine<'_> {
             ));
         };
         let mut layout = |ty: Type| {
-            let ty = self.resolve(ty, &[]);
-            self.layout(ty)
+            let ty = self.concrete.resolve(ty, &[]);
+            Step::Ok(self.concrete.layout(ty)?)
         };
         let error = ty.error.as_ref().map(|error| layout(error.ty)).transpose()?;
         let by_address = ty.error.as_ref().is_some_and(|error| error.convention.is_indirect());
@@ -90,13 +91,11 @@ impl Machine<'_> {
             return unsupported(format!("@{name} holds an unknown instruction"));
         }
         let ty = header.ty.ty.ty();
-        let results = self.types.function(ty).map_or(&[][..], |ty| &ty.results);
-        let never_returns = results.iter().any(|result| self.types.is_uninhabited(result.ty));
         let action = if let Some(host) = self.options.hosts.get(name) {
             Action::Host(host.clone())
-        } else if let Some(native) = library::function(name) {
-            Action::Native(native)
-        } else if never_returns || name.starts_with("_swift_stdlib_report") {
+        } else if let Some(function) = Function::named(name) {
+            Action::Native(library::native(function))
+        } else if self.concrete.stops_program(function) {
             let message = format!("@{name} stops the program");
             if self.signature(ty, args).is_err() {
                 return trap(message);

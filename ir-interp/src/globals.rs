@@ -19,8 +19,8 @@ impl Machine<'_> {
             self.globals.insert(id, storage);
             return Ok(storage);
         }
-        let ty = self.resolve(global.ty.ty.ty(), &[]);
-        let layout = self.layout(ty)?;
+        let ty = self.concrete.resolve(global.ty.ty.ty(), &[]);
+        let layout = self.concrete.layout(ty)?;
         let address = self.allocate(layout.size, Storage::Static)?;
         self.globals.insert(id, address);
         if let Some(function) = global.initializer.as_deref() {
@@ -35,7 +35,8 @@ impl Machine<'_> {
 
     /// The object that the runtime shares among all empty arrays.
     fn empty_array_storage(&mut self) -> Step<Word> {
-        let class = self.class(self.types.named(self.module.cx.name("__EmptyArrayStorage"), &[]));
+        let class =
+            self.concrete.class(self.types.named(self.module.cx.name("__EmptyArrayStorage"), &[]));
         let contents = class.map_or(Contents::Bytes, Contents::Object);
         let object = self.allocate_object(OBJECT_HEADER + 16, contents, Storage::Static)?;
         let (count, capacity_and_flags) = (Word::ZERO, Word::plain(1));

@@ -1,7 +1,7 @@
 //! Runs SIL, with or without ownership, and checks every use of the heap.
 //!
 //! It judges the verifier and the optimizer, so it shares none of their reasoning: it depends
-//! on `ir-core` alone, and asks that nothing about ownership or memory effects.
+//! on `ir-core` and `ir-concrete` alone, and asks them nothing about ownership or memory effects.
 //!
 //! ```
 //! use ir_interp::{RunOptions, Value, run};
@@ -27,8 +27,6 @@
 mod calls;
 mod casts;
 mod closures;
-mod concrete;
-mod dispatch;
 mod entry;
 mod execution;
 mod external;

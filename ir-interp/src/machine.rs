@@ -4,12 +4,12 @@ use std::io::Write;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
+use ir_concrete::Concrete;
 use ir_core::{Function, FunctionId, GlobalId, InstId, Module, Type, Types, View};
 
 use crate::calls::{Callables, Coroutines, Frame};
-use crate::dispatch::Tables;
 use crate::heap::{Contents, Heap, Storage};
-use crate::layout::{Class, Layout};
+use crate::layout::PACKING;
 use crate::release::Task;
 use crate::word::{Kind, Word};
 use crate::{FaultKind, RunOptions, Stats};
@@ -39,6 +39,15 @@ impl Stop {
     #[cold]
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Box<Self> {
         Box::new(Self::Fault { kind, message: message.into(), history: Vec::new() })
+    }
+}
+
+impl From<ir_concrete::Error> for Box<Stop> {
+    fn from(error: ir_concrete::Error) -> Self {
+        match error {
+            ir_concrete::Error::MissingFunction(why) => Stop::new(FaultKind::MissingFunction, why),
+            ir_concrete::Error::Unsupported(why) => Stop::new(FaultKind::Unsupported, why),
+        }
     }
 }
 
@@ -96,10 +105,7 @@ pub struct Machine<'m> {
     pub sites: Vec<Option<(View<'m>, InstId)>>,
     pub labels: Vec<Label>,
     pub callables: Callables,
-    pub tables: Tables<'m>,
-    pub layouts: HashMap<Type, Rc<Layout>>,
-    pub classes: HashMap<Type, Rc<Class>>,
-    pub resolved: HashMap<Type, Type>,
+    pub concrete: Concrete<'m>,
     pub type_words: HashMap<Type, Word>,
     pub word_types: Vec<Type>,
 
@@ -137,10 +143,7 @@ impl<'m> Machine<'m> {
             sites: vec![None; 3],
             labels: Vec::new(),
             callables: Callables::default(),
-            tables: Tables::of(module),
-            layouts: HashMap::new(),
-            classes: HashMap::new(),
-            resolved: HashMap::new(),
+            concrete: Concrete::new(module, PACKING),
             type_words: HashMap::new(),
             word_types: Vec::new(),
             pc: RETURN_TO_HOST,

@@ -2,7 +2,7 @@
 
 use crate::FaultKind;
 use crate::heap::{Contents, Storage};
-use crate::layout::{Cases, EXISTENTIAL_BUFFER, Layout, Shape};
+use crate::layout::{Cases, EXISTENTIAL_BUFFER, Layout, Shape, Tagged};
 use crate::machine::{Machine, Pc, Reg, Step, Stop, undefined};
 use crate::word::{self, Kind, Word, Words};
 

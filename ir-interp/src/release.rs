@@ -127,7 +127,7 @@ impl Machine<'_> {
         self.stats.releases += 1;
         let contents = object.contents.clone();
         if let Contents::Object(class) = &contents
-            && let Some(deinit) = self.class_deinit(class)
+            && let Some(deinit) = self.class_deinit(class.ty)
         {
             return self.call_with(deinit, &[reference], Results::NONE);
         }
@@ -144,7 +144,7 @@ impl Machine<'_> {
 
     fn destroy_at(&mut self, address: Word, layout: Rc<Layout>) -> Step {
         let Some(function) = layout.deinit else { return self.destroy_parts(address, &layout) };
-        let deinit = self.callable(function, &self.type_arguments(layout.ty));
+        let deinit = self.callable(function, &self.concrete.type_arguments(layout.ty));
         let ty = self.types.function(self.module.header(function).ty.ty.ty());
         let param = ty.and_then(|ty| ty.params.last());
         if param.is_some_and(|param| param.convention.is_indirect()) {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::heap::Contents;
-use crate::layout::{Layout, Shape};
+use crate::layout::{self, Layout, Shape, Tagged};
 use crate::machine::{Machine, Step, unsupported};
 use crate::word::{self, Word, Words};
 
@@ -61,11 +61,13 @@ impl Machine<'_> {
             Shape::Float(32) => Value::Float(f32::from_bits(words[0].bits as u32).into()),
             Shape::Float(64) => Value::Float(f64::from_bits(words[0].bits)),
             Shape::Fields(fields) => match layout.number() {
-                Some(_) if self.is_unsigned(layout) => Value::Int(word::wide(words) as i128),
+                Some(_) if self.concrete.is_unsigned(layout) => {
+                    Value::Int(word::wide(words) as i128)
+                }
                 Some(number) => self.decode(words, number),
                 None => Value::Aggregate(
                     (fields.iter())
-                        .map(|field| self.decode(&field.extract(words), &field.layout))
+                        .map(|field| self.decode(&layout::extract(field, words), &field.layout))
                         .collect(),
                 ),
             },
@@ -84,11 +86,6 @@ impl Machine<'_> {
             },
             _ => opaque(layout.ty),
         }
-    }
-
-    /// Whether `layout` is that of one of the standard library's unsigned integers.
-    pub(crate) fn is_unsigned(&self, layout: &Layout) -> bool {
-        self.library_name(layout.ty).is_some_and(|name| name.starts_with("UInt"))
     }
 
     /// The words that hold `value` as the type `layout`.

@@ -3,6 +3,7 @@
 //! A value has the same bytes in a register as in memory. In a register, the bytes after its end
 //! are zero.
 
+use ir_concrete::FIRST_VALID;
 use smallvec::SmallVec;
 
 /// Eight bytes, and what is known about them.
@@ -31,9 +32,6 @@ pub enum Kind {
 
 /// One value, away from registers and memory.
 pub type Words = SmallVec<[Word; 4]>;
-
-/// No pointer, function or type is below this, so enums keep their empty cases there.
-pub const FIRST_VALID: u64 = 4096;
 
 impl Word {
     pub const ZERO: Self = Self::plain(0);

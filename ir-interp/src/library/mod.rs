@@ -1,11 +1,11 @@
 //! The functions of C, of Swift's runtime and of its standard library that are built in.
-//!
-//! Unoptimized SIL calls even small ones without carrying their bodies.
 
 mod generic;
 mod numbers;
 
 use std::rc::Rc;
+
+use ir_concrete::library::Function;
 
 use crate::external::{Native, NativeCall};
 use crate::heap::Storage;
@@ -14,20 +14,9 @@ use crate::machine::{Machine, Step, fault, trap, undefined};
 use crate::word::{Word, Words};
 use crate::{FaultKind, Value};
 
-type Function = fn(&mut Machine<'_>, &NativeCall<'_>) -> Step<Words>;
-
-/// The built-in function called `name`.
-pub fn function(name: &str) -> Option<Native> {
-    match runtime(name).or_else(|| generic::function(name)).or_else(|| specialized(name)) {
-        Some(function) => Some(Rc::new(function)),
-        None => numbers::function(name),
-    }
-}
-
-/// A specialization that the library exports has the generic function's name, and a suffix.
-fn specialized(name: &str) -> Option<Function> {
-    let name = name.strip_suffix("_Tg5")?;
-    name.match_indices('F').find_map(|(end, _)| generic::function(&name[..=end]))
+/// What performs `function`.
+pub fn native(function: Function) -> Native {
+    Rc::new(move |m, call| perform(function, m, call))
 }
 
 /// Traps with the first two texts among the arguments: what has failed, and why.
@@ -36,7 +25,7 @@ pub fn fatal_error(otherwise: String) -> Native {
         let mut texts = Vec::new();
         for ((_, layout), value) in call.signature.params.iter().zip(call.values).take(2) {
             if let (Some("StaticString"), [start, count, _]) =
-                (m.library_name(layout.ty), &value[..])
+                (m.concrete.library_name(layout.ty), &value[..])
             {
                 texts.push(m.read_text(*start, count.bits));
             }
@@ -46,32 +35,68 @@ pub fn fatal_error(otherwise: String) -> Native {
     })
 }
 
-fn runtime(name: &str) -> Option<Function> {
-    Some(match name {
-        "putchar" => |m, call| {
+fn perform(function: Function, m: &mut Machine<'_>, call: &NativeCall<'_>) -> Step<Words> {
+    match function {
+        Function::PutChar => {
             let byte = call.word(0)?.bits as u8;
             let failed =
                 |error| fault(FaultKind::Output, format!("cannot write the output: {error}"));
             m.output.write_all(&[byte]).or_else(failed)?;
             call.result(Word::plain(byte.into()))
-        },
-        "malloc" | "swift_slowAlloc" => {
-            |m, call| call.result(m.allocate(call.word(0)?.bits, Storage::Heap)?)
         }
-        "free" | "swift_slowDealloc" => |m, call| {
+        Function::Allocate => call.result(m.allocate(call.word(0)?.bits, Storage::Heap)?),
+        Function::Free => {
             if call.word(0)?.bits != 0 {
                 m.free(call.word(0)?)?;
             }
             call.result(Word::ZERO)
-        },
-        "_swift_stdlib_has_malloc_size" => |_, call| call.truth(true),
-        "_swift_stdlib_malloc_size" => {
-            |m, call| call.result(Word::plain(m.heap.live(call.word(0)?)?.size.into()))
         }
-        // Hooks for debuggers.
-        "swift_willThrowTypedImpl" | "swift_willThrow" => |_, call| call.result(Word::ZERO),
-        _ => return None,
-    })
+        Function::HasAllocatedSize => call.truth(true),
+        Function::AllocatedSize => {
+            call.result(Word::plain(m.heap.live(call.word(0)?)?.size.into()))
+        }
+        Function::Nothing => call.result(Word::ZERO),
+        Function::Compare(test) => call.truth(generic::passes(m, call, test)?),
+        Function::Choose(test) => {
+            let value = call.argument(generic::passes(m, call, test)?.into())?.0;
+            m.retain_all(value)?;
+            Ok(value.clone())
+        }
+        Function::SameRawValue(same) => {
+            call.truth((generic::raw_value(m, call, 0)? == generic::raw_value(m, call, 1)?) == same)
+        }
+        Function::SameObject(same) => {
+            call.truth((call.word(0)?.bits == call.word(1)?.bits) == same)
+        }
+        Function::IsUnique => call.truth(m.is_unique(call.word(0)?)?),
+        Function::Swap => {
+            for (to, from) in [(0, 1), (1, 0)] {
+                let (value, layout) = call.argument(from)?;
+                m.write(call.address(to)?, value, layout.size)?;
+            }
+            Ok(Words::new())
+        }
+        Function::RangeContains => generic::contains(m, call),
+        Function::MakeIterator => generic::make_iterator(m, call),
+        Function::Next => generic::next(m, call),
+        Function::Truncate => m.encode(&call.value(m, 0)?, call.signature.returned()),
+        Function::CompareNumbers(comparison) => {
+            call.truth(numbers::holds(comparison, &call.value(m, 0)?, &call.value(m, 1)?)?)
+        }
+        Function::Update(operator) => {
+            let value = numbers::arithmetic(operator, call.value(m, 0)?, call.value(m, 1)?)?;
+            let layout = call.argument(0)?.1;
+            m.write(call.address(0)?, &m.exactly(value, layout)?, layout.size)?;
+            Ok(Words::new())
+        }
+        Function::SquareRoot
+        | Function::Absolute
+        | Function::Convert
+        | Function::Compute(_)
+        | Function::Constant(_) => {
+            m.exactly(numbers::compute(function, m, call)?, call.signature.returned())
+        }
+    }
 }
 
 fn misdeclared<T>() -> Step<T> {

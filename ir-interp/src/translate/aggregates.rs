@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
+use ir_concrete::literals;
 use ir_core::inst::decode_string;
 use ir_core::{Flag, Inst, Integer, Member, Name, ValueId};
 
 use super::{Translated, Translator};
 use crate::heap::Storage;
-use crate::layout::{Layout, Shape};
+use crate::layout::{Layout, Shape, Tagged};
 use crate::machine::{Machine, Reg, Step, unsupported};
 use crate::word::{self, Word};
 
@@ -16,8 +17,9 @@ impl<'m> Translator<'_, 'm> {
         match inst {
             Inst::IntegerLiteral(literal) => self.integer_literal(literal.value),
             Inst::FloatLiteral(literal) => {
-                let digits = self.view.cx()[literal.bits].trim_start_matches("0x");
-                let bits = u128::from_str_radix(digits, 16).or_else(|_| self.malformed())?;
+                let Some(bits) = literals::float(self.view.cx(), literal.bits) else {
+                    return self.malformed();
+                };
                 self.number(bits)
             }
             Inst::StringLiteral(literal) => self.string_literal(literal.text),
@@ -82,21 +84,9 @@ impl<'m> Translator<'_, 'm> {
     }
 
     fn integer_literal(&mut self, value: Integer) -> Step {
-        let Shape::Int(bits) = self.layout_of(self.result())?.shape else {
-            return self.malformed();
-        };
-        let value = match value {
-            Integer::Small(value) => value as u128,
-            Integer::Big(digits) => {
-                let digits = &self.view.cx()[digits];
-                let is_literal = self.layout_of(self.result())?.align < 16 && bits == 128;
-                let unsigned = || digits.parse::<u128>().ok().filter(|_| !is_literal);
-                match digits.parse::<i128>().ok().map(|value| value as u128).or_else(unsigned) {
-                    Some(value) => value,
-                    None => return unsupported("this literal needs more than 128 bits"),
-                }
-            }
-        };
+        let layout = self.layout_of(self.result())?;
+        let Shape::Int(bits) = layout.shape else { return self.malformed() };
+        let value = literals::integer(self.view.cx(), value, &layout)?;
         self.number(word::truncate(value, bits))
     }
 

@@ -62,7 +62,9 @@ impl Translator<'_, '_> {
             IsBitwiseTakable => self.number(1),
             CanBeClass => {
                 let ty = self.element(call)?.ty;
-                self.number((self.m.is_class(ty) || self.m.is_class_bound(ty)).into())
+                self.number(
+                    (self.m.concrete.is_class(ty) || self.m.concrete.is_class_bound(ty)).into(),
+                )
             }
             // What code generation answers if no pass has.
             IsConcrete | IsConstant | AssertConfiguration => self.number(0),

@@ -28,7 +28,8 @@ impl<'m> Translator<'_, 'm> {
                 let Some(superclass) = self.m.types.superclass(class) else {
                     return self.malformed();
                 };
-                let code = self.m.class_method(superclass, method.method)?;
+                let code = self.m.concrete.class_method(superclass, method.method)?;
+                let code = self.m.method(code);
                 self.constant(&[code])
             }
             Inst::WitnessMethod(method) => {
@@ -36,11 +37,15 @@ impl<'m> Translator<'_, 'm> {
                     self.view.types().function(method.ty.ty()).and_then(|ty| ty.generics);
                 let count = generics.map_or(0, |generics| self.view.cx()[generics].params.len());
                 let ty = self.formal(method.conforming);
-                let code = match self.m.witness_method(ty, method.method, count.saturating_sub(1)) {
+                let code = match self.m.concrete.witness_method(
+                    ty,
+                    method.method,
+                    count.saturating_sub(1),
+                ) {
                     Err(missing) => {
                         self.m.number_witness(ty, method.method, method.ty.ty()).ok_or(missing)?
                     }
-                    Ok(code) => code,
+                    Ok(witness) => self.m.method(witness),
                 };
                 self.constant(&[code])
             }
@@ -114,7 +119,10 @@ impl<'m> Translator<'_, 'm> {
         self.emit_word(move |m| {
             let class =
                 if is_static { m.word_type(m.get(object))? } else { m.class_of(m.get(object))? };
-            methods.get(class, || m.class_method(class, method))
+            methods.get(class, || {
+                let found = m.concrete.class_method(class, method)?;
+                Ok(m.method(found))
+            })
         })
     }
 

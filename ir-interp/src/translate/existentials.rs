@@ -29,7 +29,7 @@ impl<'m> Translator<'_, 'm> {
                 let address = self.slot(deinit.address)?;
                 self.emit(move |m| {
                     let ty = m.read_word(m.get(address).offset(EXISTENTIAL_BUFFER.into()))?;
-                    if m.layout(m.word_type(ty)?)?.fits_buffer() {
+                    if m.concrete.layout(m.word_type(ty)?)?.fits_buffer() {
                         return Ok(());
                     }
                     m.read_word(m.get(address)).and_then(|cell| m.free(cell))
@@ -93,7 +93,7 @@ impl<'m> Translator<'_, 'm> {
             return Ok(());
         };
         let ty = self.type_of(receiver);
-        if self.m.is_class(ty) {
+        if self.m.concrete.is_class(ty) {
             return self.note_class(receiver, slot);
         }
         let metatype = self.slot(receiver)?;
@@ -107,17 +107,8 @@ impl<'m> Translator<'_, 'm> {
 
     /// The register for the type that this instruction opens.
     fn opened_slot(&mut self) -> Step<u32> {
-        let cx = self.view.cx();
-        let mut ty = self.view.ty(self.result()).ty();
-        while let TypeKind::Metatype { instance, .. } = cx[ty] {
-            ty = instance;
-        }
-        match cx[ty] {
-            TypeKind::Opened { id, .. } if let Some(&slot) = self.plan.type_slots.get(&id) => {
-                Ok(slot)
-            }
-            _ => self.malformed(),
-        }
+        let id = ir_concrete::opened_by(self.view, self.result());
+        id.and_then(|id| self.plan.type_slots.get(&id)).map_or_else(|| self.malformed(), |&s| Ok(s))
     }
 
     fn type_of_value(&mut self, value: ValueId, opens: bool) -> Step {
@@ -130,7 +121,7 @@ impl<'m> Translator<'_, 'm> {
             if opens && let Some(inner) = m.unwrap_existential(&words, ty)? {
                 (words, ty) = inner;
             }
-            if opens || m.is_class(ty) {
+            if opens || m.concrete.is_class(ty) {
                 ty = m.dynamic_type(&words, ty)?;
             }
             Ok(m.type_word(ty))
@@ -167,7 +158,7 @@ impl<'m> Translator<'_, 'm> {
             let address = m.get(address);
             let ty = m.read_word(address.offset(EXISTENTIAL_BUFFER.into()))?;
             m.set(opened, ty);
-            if is_inline.get(ty.bits, || Ok(m.layout(m.word_type(ty)?)?.fits_buffer()))? {
+            if is_inline.get(ty.bits, || Ok(m.concrete.layout(m.word_type(ty)?)?.fits_buffer()))? {
                 return Ok(address);
             }
             let mut cell = m.read_word(address)?;
@@ -210,8 +201,9 @@ impl<'m> Translator<'_, 'm> {
                 }
                 _ => target,
             };
-            answers
-                .get(ty, || Ok(if is_exact { ty == formal(m) } else { m.is_subtype(ty, target) }))
+            answers.get(ty, || {
+                Ok(if is_exact { ty == formal(m) } else { m.concrete.is_subtype(ty, target) })
+            })
         })
     }
 

@@ -5,13 +5,12 @@
 
 use std::cmp::Ordering;
 
+use ir_concrete::literals::{encode, narrow_extended};
 use ir_core::Builtin;
 
 use super::integers::Number;
 use super::{Translated, Translator};
 use crate::machine::{Machine, Step, unsupported};
-
-const EXTENDED_BIAS: i32 = 16383;
 
 fn read(m: &Machine<'_>, number: Number) -> f64 {
     let bits = number.unsigned(m);
@@ -19,27 +18,6 @@ fn read(m: &Machine<'_>, number: Number) -> f64 {
         32 => f32::from_bits(bits as u32).into(),
         _ => f64::from_bits(bits as u64),
     }
-}
-
-fn encode(value: f64, bits: u32) -> u128 {
-    if bits == 32 { (value as f32).to_bits().into() } else { value.to_bits().into() }
-}
-
-/// An x87 number, rounded once to a float of `bits` bits.
-fn narrow_extended(extended: u128, bits: u32) -> u128 {
-    let (significand, exponent) = (extended as u64, (extended >> 64) as i32 & 0x7fff);
-    let magnitude = match exponent {
-        0x7fff if significand << 1 == 0 => f64::INFINITY,
-        0x7fff => f64::NAN,
-        _ => {
-            let rounded =
-                if bits == 32 { f64::from(significand as f32) } else { significand as f64 };
-            // Two steps, since the whole scale may be out of range where the product is not.
-            let scale = exponent - EXTENDED_BIAS - 63;
-            rounded * 2f64.powi(scale / 2) * 2f64.powi(scale - scale / 2)
-        }
-    };
-    encode(if extended >> 79 & 1 == 1 { -magnitude } else { magnitude }, bits)
 }
 
 impl<'m> Translator<'_, 'm> {
@@ -136,18 +114,5 @@ impl<'m> Translator<'_, 'm> {
             _ => return Ok(None),
         }
         .map(Some)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn extended_literals_round_to_the_nearest_float() {
-        let tenth = 0x3FFB_CCCC_CCCC_CCCC_CCCD;
-        assert_eq!(narrow_extended(tenth, 64), 0.1f64.to_bits().into());
-        assert_eq!(narrow_extended(tenth | 1 << 79, 32), (-0.1f32).to_bits().into());
-        assert_eq!(narrow_extended(0, 64), 0);
     }
 }

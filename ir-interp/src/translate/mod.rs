@@ -20,12 +20,12 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
+use ir_concrete::{LocalType, leaves_no_trace};
 use ir_core::{Flag, InstId, Name, Opcode, Traits, Type, ValueId, View};
 use smallvec::SmallVec;
 
 use self::plan::Plan;
 use crate::calls::Body;
-use crate::concrete::LocalType;
 use crate::layout::Layout;
 use crate::machine::{Label, Machine, Pc, Reg, Step, undefined, unsupported};
 
@@ -175,7 +175,9 @@ impl<'m> Translator<'_, 'm> {
 
     fn instruction(&mut self) -> Step {
         let opcode = self.view.opcode(self.inst);
-        if has_no_effect(opcode) || opcode.is(Traits::DEBUG) {
+        if leaves_no_trace(opcode)
+            || matches!(opcode, Opcode::UnownedRetain | Opcode::UnownedRelease)
+        {
             return Ok(());
         }
         let Some(inst) = self.view.decode(self.inst) else { return self.malformed() };
@@ -213,12 +215,12 @@ impl<'m> Translator<'_, 'm> {
     /// The concrete type that the formal type `ty` of the function stands for.
     fn formal(&mut self, ty: Type) -> Type {
         let ty = self.m.types.substitute_formal(ty, &self.plan.bindings);
-        self.m.resolve(ty, self.locals)
+        self.m.concrete.resolve(ty, self.locals)
     }
 
     fn formal_layout(&mut self, ty: Type) -> Step<Rc<Layout>> {
         let ty = self.formal(ty);
-        self.m.layout(ty)
+        Ok(self.m.concrete.layout(ty)?)
     }
 
     fn type_of(&mut self, value: ValueId) -> Type {
@@ -228,7 +230,7 @@ impl<'m> Translator<'_, 'm> {
     /// The layout of `value`, or of what it points to if it is an address.
     fn layout_of(&mut self, value: ValueId) -> Step<Rc<Layout>> {
         let ty = self.type_of(value);
-        self.m.layout(ty)
+        Ok(self.m.concrete.layout(ty)?)
     }
 
     fn reg(&mut self, value: ValueId) -> Step<Reg> {
@@ -285,28 +287,3 @@ impl<'m> Translator<'_, 'm> {
 
 /// What a family of instructions answers: `None` if the instruction is none of its own.
 type Translated = Step<Option<()>>;
-
-/// Instructions that only say something to the compiler, or about threads.
-fn has_no_effect(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(
-        opcode,
-        AllocGlobal
-            | SpecifyTest
-            | IncrementProfilerCounter
-            | ExtendLifetime
-            | MarkFunctionEscape
-            | MarkDependenceAddr
-            | BindMemory
-            | RebindMemory
-            | EndAccess
-            | BeginUnpairedAccess
-            | EndUnpairedAccess
-            | EndCowMutationAddr
-            | IgnoredUse
-            | UnownedRetain
-            | UnownedRelease
-            | HopToExecutor
-            | MergeIsolationRegion
-    )
-}

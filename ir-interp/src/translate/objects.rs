@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use ir_core::types::TypeKind;
 use ir_core::{Flag, Inst, Member, Type, TypeList, ValueId};
 
 use super::{Translated, Translator};
@@ -54,26 +53,18 @@ impl Translator<'_, '_> {
 
     fn class_of(&mut self, object: ValueId) -> Step<Rc<Class>> {
         let ty = self.type_of(object);
-        self.m.class(ty)
+        Ok(self.m.concrete.class(ty)?)
     }
 
     fn field_offset(&mut self, object: ValueId, field: Member) -> Step<u32> {
         let (class, name) = (self.class_of(object)?, self.view.cx()[field].name);
-        match class.fields.iter().rfind(|field| field.0 == name) {
-            Some((_, field)) => Ok(field.offset),
-            None => self.malformed(),
-        }
+        class.field(name).map_or_else(|| self.malformed(), |field| Ok(field.offset))
     }
 
     /// The layout of the one field of a box, or of the tuple of its fields.
     fn box_contents(&mut self, cell: ValueId) -> Step<Rc<Layout>> {
-        let (ty, types) = (self.type_of(cell), self.m.types);
-        let TypeKind::Box(shape) = types.kind(ty) else { return self.malformed() };
-        let fields: Vec<Type> =
-            (0..shape.fields.len()).filter_map(|i| types.box_field(ty, i)).collect();
-        let contents = if let [only] = fields[..] { only } else { types.cx().tuple(fields) };
-        let contents = self.m.resolve(contents, &[]);
-        self.m.layout(contents)
+        let ty = self.type_of(cell);
+        Ok(self.m.concrete.box_contents(ty)?)
     }
 
     /// An address in an object. Without ownership, computing it is no use of the object yet.
@@ -95,11 +86,11 @@ impl Translator<'_, '_> {
         let mut arrays = Vec::new();
         for (element, &count) in self.view.cx()[tail].iter().zip(counts) {
             let element = self.lowered(element.ty.ty());
-            arrays.push((self.m.layout(element)?, self.slot(count)?));
+            arrays.push((self.m.concrete.layout(element)?, self.slot(count)?));
         }
         self.emit_word(move |m| {
             let class = match metatype {
-                Some(metatype) => m.class(m.word_type(m.get(metatype))?)?,
+                Some(metatype) => m.concrete.class(m.word_type(m.get(metatype))?)?,
                 None => class.clone(),
             };
             let size = arrays.iter().fold(u64::from(class.size), |size, (element, count)| {
@@ -164,11 +155,12 @@ impl Translator<'_, '_> {
             let (object, failed) = (m.get(object), m.word_type(m.get(metatype))?);
             let class = m.class_of(object)?;
             let initialized: Vec<Type> =
-                m.ancestors(class).into_iter().take_while(|&c| c != failed).collect();
+                m.concrete.ancestors(class).into_iter().take_while(|&c| c != failed).collect();
             m.tasks.push(Task::Free(object));
             for class in initialized.into_iter().rev() {
-                let destroyer = m.special_method(class, "ivardestroyer");
-                m.tasks.extend(destroyer.map(|(_, code)| Task::Call(code, object)));
+                let destroyer =
+                    m.concrete.special_method(class, "ivardestroyer").map(|it| m.method(it));
+                m.tasks.extend(destroyer.map(|code| Task::Call(code, object)));
             }
             m.run_tasks()
         })

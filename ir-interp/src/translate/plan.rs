@@ -6,14 +6,13 @@
 use std::cell::RefCell;
 
 use hashbrown::HashMap;
+use ir_concrete::{LocalType, keeps_bytes};
 use ir_core::inst::{StructElementAddr, StructExtract, TupleElementAddr, TupleExtract};
-use ir_core::types::{Substitution, TypeKind, Wrapper};
+use ir_core::types::Substitution;
 use ir_core::{
-    BlockId, Def, Id, IdMap, Imm, InstId, Member, Name, Opcode, SilType, Traits, Type, ValueId,
-    View,
+    BlockId, Def, Id, IdMap, InstId, Member, Name, Opcode, SilType, Traits, Type, ValueId, View,
 };
 
-use crate::concrete::LocalType;
 use crate::machine::{Machine, Reg, Step, unsupported};
 use crate::word;
 
@@ -64,7 +63,7 @@ impl<'m> Plan<'m> {
     ) -> Step<Self> {
         let mut plan = Self {
             view,
-            bindings: m.bindings(view.env().generics, args),
+            bindings: m.concrete.bindings(view.env().generics, args),
             first_label: m.labels.len() as u32,
             regs: IdMap::filled(view.value_capacity(), None),
             undefs: Vec::new(),
@@ -105,7 +104,7 @@ impl<'m> Plan<'m> {
     pub fn lowered(&self, m: &mut Machine<'m>, ty: Type, locals: &[LocalType]) -> Type {
         let substitute = || m.types.substitute(SilType::object(ty), &self.bindings).ty();
         let ty = *self.substituted.borrow_mut().entry(ty).or_insert_with(substitute);
-        m.resolve(ty, locals)
+        m.concrete.resolve(ty, locals)
     }
 
     /// How many bytes `value` takes in registers.
@@ -115,7 +114,7 @@ impl<'m> Plan<'m> {
             return Ok(8);
         }
         let ty = self.lowered(m, ty.ty(), &[]);
-        Ok(m.layout(ty)?.size)
+        Ok(m.concrete.layout(ty)?.size)
     }
 
     /// What an observer needs to find each value.
@@ -124,7 +123,7 @@ impl<'m> Plan<'m> {
         for value in self.view.all_values() {
             let ty = self.view.ty(value);
             let pointee = ty.is_address().then(|| self.lowered(m, ty.ty(), &[]));
-            let size = pointee.and_then(|ty| Some(m.layout(ty).ok()?.size));
+            let size = pointee.and_then(|ty| Some(m.concrete.layout(ty).ok()?.size));
             found[value] = self.regs[value].map(|reg| (reg, size));
         }
         found
@@ -173,53 +172,20 @@ impl<'m> Plan<'m> {
     }
 
     fn find_local_types(&mut self, m: &Machine<'m>, inst: InstId) {
-        let (view, cx) = (self.view, self.view.cx());
-        let mut pending = Vec::new();
-        for imm in view.imms(inst) {
-            match *imm {
-                Imm::Formal(written) => pending.push(written.ty.ty()),
-                Imm::Type(written) if view.types().function(written.ty.ty()).is_none() => {
-                    pending.push(written.ty.ty())
-                }
-                Imm::Substitutions(list) | Imm::Types(list) => {
-                    pending.extend(cx[list].iter().map(|written| written.ty.ty()))
-                }
-                _ => {}
-            }
-        }
-        let operands = view.operand_values(inst).map(|value| view.ty(value));
-        pending.extend(operands.filter(|ty| ty.is_address()).map(SilType::ty));
-        let mut found = Vec::new();
-        while let Some(ty) = pending.pop() {
-            let name = match cx[ty] {
-                TypeKind::Opened { id, .. } => id,
-                TypeKind::Wrapped(Wrapper::DynamicSelf, _) if self.has_self(m) => Name::SELF,
-                ref kind => {
-                    kind.for_each_child(|child| pending.push(child));
-                    continue;
-                }
-            };
+        let (view, mut found) = (self.view, Vec::new());
+        for name in m.concrete.local_types(view, inst) {
             if !self.type_slots.contains_key(&name) {
                 let slot = self.take_registers(1).at;
                 self.type_slots.insert(name, slot);
             }
-            let opens = view.archetype_definition(name).and_then(|value| view.def_inst(value));
-            if opens != Some(inst) && !found.contains(&(name, self.type_slots[&name])) {
+            if view.archetype_definition(name).and_then(|value| view.def_inst(value)) != Some(inst)
+            {
                 found.push((name, self.type_slots[&name]));
             }
         }
         if !found.is_empty() {
             self.local_types.insert(inst, found);
         }
-    }
-
-    /// Whether the last argument is an object or a class, and so tells what `Self` is.
-    fn has_self(&self, m: &Machine<'m>) -> bool {
-        self.view.args(self.view.entry()).last().is_some_and(|&last| {
-            let ty = self.view.ty(last);
-            let is_metatype = matches!(m.types.kind(ty.ty()), TypeKind::Metatype { .. });
-            !ty.is_address() && (is_metatype || m.is_class(ty.ty()))
-        })
     }
 
     /// The position of the stored property `field` in the struct that `value` is or points to.
@@ -263,7 +229,7 @@ impl<'m> Plan<'m> {
         let offset = match index {
             Some(index) => {
                 let ty = self.lowered(m, view.ty(whole).ty(), &[]);
-                m.layout(ty).ok()?.fields().get(index)?.offset
+                m.concrete.layout(ty).ok()?.fields().get(index)?.offset
             }
             None => 0,
         };
@@ -274,52 +240,4 @@ impl<'m> Plan<'m> {
             size: self.size(m, value).ok()?,
         })
     }
-}
-
-/// Whether the result is the first bytes of the first operand, as they are.
-fn keeps_bytes(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(
-        opcode,
-        BeginBorrow
-            | BorrowedFrom
-            | BeginAccess
-            | CopyValue
-            | ExplicitCopyValue
-            | MoveValue
-            | DropDeinit
-            | BeginDeallocRef
-            | EndInitLetRef
-            | EndCowMutation
-            | MarkDependence
-            | MarkUninitialized
-            | UncheckedOwnershipConversion
-            | MarkUnresolvedNonCopyableValue
-            | CopyableToMoveOnlyWrapper
-            | MoveOnlyWrapperToCopyable
-            | CopyableToMoveOnlyWrapperAddr
-            | MoveOnlyWrapperToCopyableAddr
-            | MoveOnlyWrapperToCopyableBox
-            | UncheckedEnumData
-            | InitEnumDataAddr
-            | UncheckedTakeEnumDataAddr
-            | InitExistentialRef
-            | InitExistentialMetatype
-            | OpenExistentialRef
-            | OpenExistentialMetatype
-            | Upcast
-            | AddressToPointer
-            | PointerToAddress
-            | UncheckedRefCast
-            | UncheckedAddrCast
-            | UncheckedValueCast
-            | UnconditionalCheckedCast
-            | ConvertFunction
-            | ThinToThickFunction
-            | ThinFunctionToPointer
-            | PointerToThinFunction
-            | ValueToBridgeObject
-            | RefToBridgeObject
-            | BridgeObjectToRef
-    )
 }

@@ -4,7 +4,7 @@ use ir_core::{Flag, Inst, Opcode, ValueId};
 
 use super::{Translated, Translator};
 use crate::FaultKind;
-use crate::layout::{Layout, Shape};
+use crate::layout::{Layout, Shape, Tagged};
 use crate::machine::{Machine, Pc, Step, Stop, trap};
 use crate::release::Task;
 use crate::word::{self, Word, Words};

@@ -7,10 +7,16 @@ use ir_core::{
     WitnessTable,
 };
 
-use crate::FaultKind;
-use crate::layout::Class;
-use crate::machine::{Machine, Step, fault, unsupported};
-use crate::word::Word;
+use crate::{Concrete, Error, Result};
+
+/// A function, and the first of its generic arguments. A call supplies the others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Method {
+    /// The function.
+    pub function: FunctionId,
+    /// The generic arguments that its class or conformance gives it.
+    pub bound: Vec<Type>,
+}
 
 /// The tables of a module, by the declaration of their type.
 #[derive(Default)]
@@ -107,38 +113,34 @@ fn is_kind(module: &Module, member: Member, kind: &str) -> bool {
     module.cx[member.kind.unwrap_or(member.name)].split('.').next() == Some(kind)
 }
 
-impl<'m> Machine<'m> {
+impl<'m> Concrete<'m> {
     /// The function that `class` itself has for its special member of this kind.
-    pub(crate) fn special_method(&mut self, class: Type, kind: &str) -> Option<(FunctionId, Word)> {
+    pub fn special_method(&mut self, class: Type, kind: &str) -> Option<Method> {
         let table = self.tables.vtables.get(&self.types.decl(class)?.0)?;
         let entry = table.entries.iter().rfind(|entry| is_kind(self.module, entry.method, kind))?;
         let function = self.module.find_function(entry.function?)?;
-        Some((function, self.bind_method(function, class)))
+        Some(self.bind_method(function, class))
     }
 
     /// The deallocating `deinit` of `class`. Without one, its fields are released.
-    pub(crate) fn class_deinit(&mut self, class: &Class) -> Option<Word> {
-        *class.deinit.get_or_init(|| {
-            let mut ancestors = self.ancestors(class.ty).into_iter();
-            let (function, code) =
-                ancestors.find_map(|owner| self.special_method(owner, "deallocator"))?;
-            let own =
-                self.types.decl(class.ty).is_some_and(|(_, decl)| decl.origin == Origin::Module);
-            (own || self.module.body(function).is_some()).then_some(code)
-        })
+    pub fn class_deinit(&mut self, class: Type) -> Option<Method> {
+        let mut ancestors = self.ancestors(class).into_iter();
+        let deinit = ancestors.find_map(|owner| self.special_method(owner, "deallocator"))?;
+        let own = self.types.decl(class).is_some_and(|(_, decl)| decl.origin == Origin::Module);
+        (own || self.module.body(deinit.function).is_some()).then_some(deinit)
     }
 
     /// `function`, with the generic arguments that `class` gives the class that defines it.
-    fn bind_method(&mut self, function: FunctionId, class: Type) -> Word {
+    fn bind_method(&mut self, function: FunctionId, class: Type) -> Method {
         let owner = self_declaration(self.module, function);
         let is_owner = |&ty: &Type| self.types.decl(ty).map(|(decl, _)| decl) == owner;
         let owner = self.ancestors(class).into_iter().find(is_owner);
         let owner = self.resolve(owner.unwrap_or(class), &[]);
-        self.callable(function, &self.type_arguments(owner))
+        Method { function, bound: self.type_arguments(owner) }
     }
 
     /// The implementation that the concrete `class` has for `method`.
-    pub(crate) fn class_method(&mut self, class: Type, method: Member) -> Step<Word> {
+    pub fn class_method(&mut self, class: Type, method: Member) -> Result<Method> {
         for owner in self.ancestors(class) {
             let table = self.types.decl(owner).and_then(|(decl, _)| self.tables.vtables.get(&decl));
             let entries = table.iter().flat_map(|table| &table.entries);
@@ -151,7 +153,7 @@ impl<'m> Machine<'m> {
 
     /// The witness that the concrete type `ty` has for a requirement with so many generic
     /// parameters after `Self`.
-    pub(crate) fn witness_method(&mut self, ty: Type, method: Member, own: usize) -> Step<Word> {
+    pub fn witness_method(&mut self, ty: Type, method: Member, own: usize) -> Result<Method> {
         let protocol = self.module.cx[method].owner.map(|owner| self.last_component(owner));
         let is_protocol = |name| Some(self.last_component(name)) == protocol;
         let found = self.conformances(ty).into_iter().find(|c| is_protocol(c.0.table.protocol));
@@ -165,11 +167,11 @@ impl<'m> Machine<'m> {
             if self.generic_parameter_count(function) > bound.len() + own {
                 bound.insert(0, ty);
             }
-            return Ok(self.callable(function, &bound));
+            return Ok(Method { function, bound });
         }
         let default = self.module.cx[method].owner.and_then(|name| self.tables.defaults.get(&name));
         match self.pick(method, default.iter().flat_map(|table| table.methods()))? {
-            Some(function) => Ok(self.callable(function, &[ty])),
+            Some(function) => Ok(Method { function, bound: vec![ty] }),
             None => self.no_method("witness table", ty, method),
         }
     }
@@ -184,9 +186,9 @@ impl<'m> Machine<'m> {
         format!("#{}.{}", method.owner.map_or("", |owner| &cx[owner]), &cx[method.name])
     }
 
-    fn no_method<T>(&self, table: &str, ty: Type, method: Member) -> Step<T> {
+    fn no_method<T>(&self, table: &str, ty: Type, method: Member) -> Result<T> {
         let (method, ty) = (self.method_name(method), self.types.display(ty));
-        fault(FaultKind::MissingFunction, format!("no {table} of the module has {method} for {ty}"))
+        Err(Error::MissingFunction(format!("no {table} of the module has {method} for {ty}")))
     }
 
     /// The entry for `wanted`. A call may name an override, where the table names what it
@@ -195,7 +197,7 @@ impl<'m> Machine<'m> {
         &self,
         wanted: Member,
         entries: impl Iterator<Item = (Member, Option<Name>)>,
-    ) -> Step<Option<FunctionId>> {
+    ) -> Result<Option<FunctionId>> {
         let cx = &self.module.cx;
         let method = &cx[wanted];
         let mut ranked: Vec<_> = entries
@@ -206,7 +208,9 @@ impl<'m> Machine<'m> {
         ranked.retain(|entry| Some(entry.0) == best);
         if ranked.iter().any(|entry| entry.1 != ranked[0].1) {
             let name = self.method_name(wanted);
-            return unsupported(format!("the text does not tell the overloads of {name} apart"));
+            return Err(Error::Unsupported(format!(
+                "the text does not tell the overloads of {name} apart"
+            )));
         }
         Ok(ranked.first().and_then(|entry| self.module.find_function(entry.1?)))
     }
@@ -244,7 +248,7 @@ impl<'m> Machine<'m> {
     }
 
     /// What a witness table of `ty` says that its associated type `name` is.
-    pub(crate) fn associated_type(&self, ty: Type, name: Name) -> Option<Type> {
+    pub fn associated_type(&self, ty: Type, name: Name) -> Option<Type> {
         self.conformances(ty).into_iter().find_map(|(conformance, bindings)| {
             conformance.table.entries.iter().flatten().find_map(|entry| match *entry {
                 WitnessEntry::AssociatedType(own, witness) if own == name => {
@@ -257,7 +261,7 @@ impl<'m> Machine<'m> {
     }
 
     /// Whether the concrete type `ty` satisfies a protocol, superclass or layout constraint.
-    pub(crate) fn satisfies(&mut self, ty: Type, constraint: Type) -> bool {
+    pub fn satisfies(&mut self, ty: Type, constraint: Type) -> bool {
         if [Type::CLASS_CONSTRAINT, Type::ANY_OBJECT].contains(&constraint) {
             return self.is_class(ty);
         }

@@ -1,19 +1,15 @@
 //! Types at run time, which mention no generic parameter, opened existential or associated type.
 
 use ir_core::types::{BoxField, BoxType, Substitution, TupleElement, TypeKind, Wrapper};
-use ir_core::{DeclKind, DeclTraits, Name, Origin, Type};
+use ir_core::{DeclKind, DeclTraits, FunctionId, Name, Origin, Type};
 
-use crate::machine::{Machine, Step, undefined};
-use crate::word::Word;
-
-/// A type that only a running function knows: an opened existential by its id, or `Self`.
-pub type LocalType = (Name, Type);
+use crate::{Concrete, LocalType};
 
 const MAX_DEPTH: usize = 64;
 
-impl<'m> Machine<'m> {
+impl<'m> Concrete<'m> {
     /// `ty` with `locals` put in, and its associated and opaque types looked up.
-    pub(crate) fn resolve(&mut self, ty: Type, locals: &[LocalType]) -> Type {
+    pub fn resolve(&mut self, ty: Type, locals: &[LocalType]) -> Type {
         if !locals.is_empty() {
             return self.rebuild(ty, locals, 0);
         }
@@ -89,18 +85,14 @@ impl<'m> Machine<'m> {
     }
 
     /// Maps the parameters of a signature to `args`.
-    pub(crate) fn bindings(
-        &self,
-        generics: Option<ir_core::GenericsId>,
-        args: &[Type],
-    ) -> Substitution {
+    pub fn bindings(&self, generics: Option<ir_core::GenericsId>, args: &[Type]) -> Substitution {
         generics.map_or_else(Substitution::default, |generics| {
             Substitution::for_signature(&self.module.cx[generics], args.iter().copied())
         })
     }
 
     /// The generic arguments of a nominal type, those of the types around it first.
-    pub(crate) fn type_arguments(&self, ty: Type) -> Vec<Type> {
+    pub fn type_arguments(&self, ty: Type) -> Vec<Type> {
         let TypeKind::Nominal { parent, args, .. } = self.types.kind(ty) else { return Vec::new() };
         let mut all = parent.map_or_else(Vec::new, |parent| self.type_arguments(parent));
         all.extend(args);
@@ -108,17 +100,18 @@ impl<'m> Machine<'m> {
     }
 
     /// `ty` and the classes that it inherits from, nearest first.
-    pub(crate) fn ancestors(&self, ty: Type) -> Vec<Type> {
+    pub fn ancestors(&self, ty: Type) -> Vec<Type> {
         let superclass = |&ty: &Type| self.types.superclass(ty).filter(|_| self.is_class(ty));
         std::iter::successors(Some(ty), superclass).take(1024).collect()
     }
 
-    pub(crate) fn is_class(&self, ty: Type) -> bool {
+    /// Whether `ty` is a class.
+    pub fn is_class(&self, ty: Type) -> bool {
         self.types.decl(ty).is_some_and(|(_, decl)| decl.kind == DeclKind::Class)
     }
 
     /// The name of `ty`, if the standard library declares it.
-    pub(crate) fn library_name(&self, ty: Type) -> Option<&'m str> {
+    pub fn library_name(&self, ty: Type) -> Option<&'m str> {
         match (self.types.decl(ty), self.types.kind(ty)) {
             (Some((_, decl)), _) if decl.origin != Origin::Module => {
                 Some(&self.module.cx[decl.name])
@@ -129,13 +122,13 @@ impl<'m> Machine<'m> {
     }
 
     /// Whether a constraint has no witness table.
-    pub(crate) fn is_marker(&self, constraint: Type) -> bool {
+    pub fn is_marker(&self, constraint: Type) -> bool {
         matches!(self.types.kind(constraint), TypeKind::Inverse(_))
             || self.types.decl(constraint).is_some_and(|d| d.1.traits.contains(DeclTraits::MARKER))
     }
 
     /// Whether `ty` is `any Error`, which keeps its value in a box.
-    pub(crate) fn is_error(&self, ty: Type) -> bool {
+    pub fn is_error(&self, ty: Type) -> bool {
         let TypeKind::Existential(constraints) = self.types.kind(ty) else { return false };
         let mut tables = constraints.iter().filter(|&&constraint| !self.is_marker(constraint));
         tables.next().is_some_and(|&only| self.library_name(only) == Some("Error"))
@@ -143,7 +136,7 @@ impl<'m> Machine<'m> {
     }
 
     /// Whether `ty` is an existential that only classes can be in.
-    pub(crate) fn is_class_bound(&self, ty: Type) -> bool {
+    pub fn is_class_bound(&self, ty: Type) -> bool {
         let TypeKind::Existential(constraints) = self.types.kind(ty) else { return false };
         self.types.with_inherited(constraints.iter().copied()).into_iter().any(|constraint| {
             [Type::CLASS_CONSTRAINT, Type::ANY_OBJECT].contains(&constraint)
@@ -151,19 +144,31 @@ impl<'m> Machine<'m> {
         })
     }
 
-    /// The word that stands for `ty` in a metatype or an existential.
-    pub(crate) fn type_word(&mut self, ty: Type) -> Word {
-        *self.type_words.entry(ty).or_insert_with(|| {
-            self.word_types.push(ty);
-            Word::handle(self.word_types.len() - 1)
-        })
+    /// Whether a value of the dynamic type `ty` is also one of the type `target`, as it stands.
+    pub fn is_subtype(&mut self, ty: Type, target: Type) -> bool {
+        use TypeKind::{Existential, ExistentialMetatype, Metatype};
+        match (self.types.kind(ty), self.types.kind(target)) {
+            _ if ty == target => true,
+            (Metatype { instance, .. }, Metatype { instance: target, .. }) => {
+                self.ancestors(*instance).contains(target)
+            }
+            (Metatype { instance, .. }, ExistentialMetatype { instance: target, .. }) => {
+                self.is_subtype(*instance, *target)
+            }
+            (_, Existential(constraints)) => constraints.iter().all(|&c| self.satisfies(ty, c)),
+            _ => self.ancestors(ty).contains(&target),
+        }
     }
 
-    /// The inverse of [`Self::type_word`].
-    pub(crate) fn word_type(&self, word: Word) -> Step<Type> {
-        match self.word_types.get(word.handle_index()) {
-            Some(&ty) => Ok(ty),
-            None => undefined("this value holds no type"),
-        }
+    /// How many generic arguments `function` takes.
+    pub fn generic_parameter_count(&self, function: FunctionId) -> usize {
+        let generics = self.module.header(function).env.generics;
+        generics.map_or(0, |generics| self.module.cx[generics].params.len())
+    }
+
+    /// `bound` and the generic arguments that `function` still lacks: the last ones of a call's.
+    pub fn with_arguments(&self, function: FunctionId, bound: &[Type], call: &[Type]) -> Vec<Type> {
+        let missing = self.generic_parameter_count(function).saturating_sub(bound.len());
+        [bound, &call[call.len().saturating_sub(missing)..]].concat()
     }
 }

@@ -1,0 +1,137 @@
+//! What running an instruction needs to know: which types are only found out at run time, and
+//! whether it does anything at all.
+
+use ir_core::types::{TypeKind, Wrapper};
+use ir_core::{Imm, InstId, Name, Opcode, SilType, Traits, Type, ValueId, View};
+
+use crate::Concrete;
+
+/// A type that only a running function knows: an opened existential by its id, or `Self`.
+pub type LocalType = (Name, Type);
+
+impl Concrete<'_> {
+    /// The ids of the opened existentials that `inst` depends on or opens, and [`Name::SELF`].
+    pub fn local_types(&self, view: View<'_>, inst: InstId) -> Vec<Name> {
+        let cx = view.cx();
+        let mut pending = Vec::new();
+        for imm in view.imms(inst) {
+            match *imm {
+                Imm::Formal(written) => pending.push(written.ty.ty()),
+                Imm::Type(written) if view.types().function(written.ty.ty()).is_none() => {
+                    pending.push(written.ty.ty())
+                }
+                Imm::Substitutions(list) | Imm::Types(list) => {
+                    pending.extend(cx[list].iter().map(|written| written.ty.ty()))
+                }
+                _ => {}
+            }
+        }
+        let operands = view.operand_values(inst).map(|value| view.ty(value));
+        pending.extend(operands.filter(|ty| ty.is_address()).map(SilType::ty));
+        let mut found = Vec::new();
+        while let Some(ty) = pending.pop() {
+            let name = match cx[ty] {
+                TypeKind::Opened { id, .. } => id,
+                TypeKind::Wrapped(Wrapper::DynamicSelf, _) if self.has_self(view) => Name::SELF,
+                ref kind => {
+                    kind.for_each_child(|child| pending.push(child));
+                    continue;
+                }
+            };
+            if !found.contains(&name) {
+                found.push(name);
+            }
+        }
+        found
+    }
+
+    /// Whether the last argument is an object or a class, and so tells what `Self` is.
+    fn has_self(&self, view: View<'_>) -> bool {
+        view.args(view.entry()).last().is_some_and(|&last| {
+            let ty = view.ty(last);
+            let is_metatype = matches!(self.types.kind(ty.ty()), TypeKind::Metatype { .. });
+            !ty.is_address() && (is_metatype || self.is_class(ty.ty()))
+        })
+    }
+}
+
+/// The id of the existential that is opened to give `value`.
+pub fn opened_by(view: View<'_>, value: ValueId) -> Option<Name> {
+    let (cx, mut ty) = (view.cx(), view.ty(value).ty());
+    while let TypeKind::Metatype { instance, .. } = cx[ty] {
+        ty = instance;
+    }
+    if let TypeKind::Opened { id, .. } = cx[ty] { Some(id) } else { None }
+}
+
+/// Whether an instruction only says something to the compiler or the debugger, or about threads.
+pub fn leaves_no_trace(opcode: Opcode) -> bool {
+    use Opcode::*;
+    opcode.is(Traits::DEBUG)
+        || matches!(
+            opcode,
+            AllocGlobal
+                | SpecifyTest
+                | IncrementProfilerCounter
+                | ExtendLifetime
+                | MarkFunctionEscape
+                | MarkDependenceAddr
+                | BindMemory
+                | RebindMemory
+                | EndAccess
+                | BeginUnpairedAccess
+                | EndUnpairedAccess
+                | EndCowMutationAddr
+                | IgnoredUse
+                | HopToExecutor
+                | MergeIsolationRegion
+        )
+}
+
+/// Whether the result is the first bytes of the first operand, as they are.
+pub fn keeps_bytes(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(
+        opcode,
+        BeginBorrow
+            | BorrowedFrom
+            | BeginAccess
+            | CopyValue
+            | ExplicitCopyValue
+            | MoveValue
+            | DropDeinit
+            | BeginDeallocRef
+            | EndInitLetRef
+            | EndCowMutation
+            | MarkDependence
+            | MarkUninitialized
+            | UncheckedOwnershipConversion
+            | MarkUnresolvedNonCopyableValue
+            | CopyableToMoveOnlyWrapper
+            | MoveOnlyWrapperToCopyable
+            | CopyableToMoveOnlyWrapperAddr
+            | MoveOnlyWrapperToCopyableAddr
+            | MoveOnlyWrapperToCopyableBox
+            | UncheckedEnumData
+            | InitEnumDataAddr
+            | UncheckedTakeEnumDataAddr
+            | InitExistentialRef
+            | InitExistentialMetatype
+            | OpenExistentialRef
+            | OpenExistentialMetatype
+            | Upcast
+            | AddressToPointer
+            | PointerToAddress
+            | UncheckedRefCast
+            | UncheckedAddrCast
+            | UncheckedValueCast
+            | UnconditionalCheckedCast
+            | ConvertFunction
+            | ThinToThickFunction
+            | ThinFunctionToPointer
+            | PointerToThinFunction
+            | ValueToBridgeObject
+            | RefToBridgeObject
+            | BridgeObjectToRef
+    )
+}
