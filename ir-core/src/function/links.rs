@@ -2,8 +2,8 @@
 
 use super::{BlockData, EdgeData, InstData, OperandData};
 use crate::{
-    BlockId, Def, EdgeId, Function, IdRange, InstId, InstSpec, LocalName, OperandId, Ownership,
-    ValueId, Written,
+    BlockId, Def, EdgeId, Flag, Function, IdRange, InstId, InstSpec, LocalName, Opcode, OperandId,
+    Ownership, Traits, ValueId, Written,
 };
 
 /// The gap between the order numbers of appended instructions.
@@ -47,6 +47,13 @@ impl Function {
         spec: &InstSpec,
         results: impl IntoIterator<Item = (Written, LocalName)>,
     ) -> InstId {
+        self.is_lowered |= match spec.opcode {
+            Opcode::Load | Opcode::Store => spec.flags.iter().any(|flag| match flag {
+                Flag::Assign => !self.has_ownership,
+                _ => matches!(flag, Flag::Raw | Flag::Volatile),
+            }),
+            opcode => opcode.is(Traits::ERROR_SLOT),
+        };
         let inst = self.insts.next_id();
         let first_result = self.values.len();
         for (position, (ty, name)) in results.into_iter().enumerate() {

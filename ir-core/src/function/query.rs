@@ -26,6 +26,12 @@ impl Function {
         self.has_ownership
     }
 
+    /// Whether it has been given a form that is only meant for a back end: an error slot, a raw
+    /// or volatile access, or a `store [assign]` without ownership.
+    pub fn is_lowered(&self) -> bool {
+        self.is_lowered
+    }
+
     /// Whether it comes from text and has not been edited since.
     pub fn is_as_read(&self) -> bool {
         self.as_read

@@ -122,7 +122,7 @@ impl Function {
                     other().map(SilType::to_object)
                 }
                 (Opcode::CopyAddr | Opcode::ExplicitCopyAddr, 0) => other(),
-                (opcode, 0) if opcode.is(Traits::CALL) => {
+                (opcode, 0) if opcode.is(Traits::CALL) || opcode == Opcode::SlotApply => {
                     self.imms(inst).iter().find_map(|imm| match imm {
                         Imm::Type(callee) => Some(callee.ty),
                         _ => None,

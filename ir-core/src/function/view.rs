@@ -78,7 +78,7 @@ impl<'a> View<'a> {
     fn callee_and_substitutions(self, call: InstId) -> Option<(crate::Type, TypeList)> {
         match *self.imms(call) {
             [Imm::Substitutions(list), Imm::Type(callee), ..]
-                if self.opcode(call).is(Traits::CALL) =>
+                if self.opcode(call).is(Traits::CALL | Traits::ERROR_SLOT) =>
             {
                 Some((callee.ty.ty(), list))
             }

@@ -80,14 +80,19 @@ pub(super) mod rules {
         E::READ
             | with_flag(view, inst, Flag::Take, E::WRITE)
             | with_flag(view, inst, Flag::Copy, E::RETAIN)
+            | with_flag(view, inst, Flag::Volatile, E::OTHER)
     });
 
     pub const OF_LOAD_REFERENCE: EffectRule = Computed(|view, inst| {
         E::READ | E::RETAIN | E::OBSERVE | E::TRAP | with_flag(view, inst, Flag::Take, E::WRITE)
     });
 
-    pub const OF_STORE: EffectRule =
-        Computed(|view, inst| E::WRITE | with_flag(view, inst, Flag::Assign, DESTROY));
+    pub const OF_STORE: EffectRule = Computed(|view, inst| {
+        let assigns = DESTROY | when(!view.has_ownership(), E::RETAIN);
+        E::WRITE
+            | with_flag(view, inst, Flag::Assign, assigns)
+            | with_flag(view, inst, Flag::Volatile, E::OTHER)
+    });
 
     pub const OF_COPY_ADDR: EffectRule = Computed(|view, inst| {
         let flags = view.flags(inst);

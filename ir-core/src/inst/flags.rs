@@ -64,6 +64,7 @@ keyword_enum! {
         PointerEscape = "pointer_escape",
         Poison = "poison",
         ProhibitIsolatedConformances = "prohibit_isolated_conformances",
+        Raw = "raw",
         Read = "read",
         Reassign = "reassign",
         Reflection = "reflection",

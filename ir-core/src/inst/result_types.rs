@@ -362,6 +362,12 @@ pub(super) mod rules {
         ))
     }
 
+    pub fn result_and_slot(shape: &Shape<'_>) -> Results {
+        let mut results = one(shape.types.result_type(shape.signature()?.direct_results()))?;
+        results.extend((shape.operand)(1).filter(|slot| !slot.ty.is_address()));
+        Some(results)
+    }
+
     pub fn yields_and_token(shape: &Shape<'_>) -> Results {
         let callee = shape.signature()?;
         let yielded = callee.yields.iter().map(|yielded| {

@@ -53,6 +53,8 @@ bitflags::bitflags! {
         const ENDS_SCOPE = 1 << 13;
         /// It only informs the debugger.
         const DEBUG = 1 << 14;
+        /// It carries an error slot. Swift has no such instruction.
+        const ERROR_SLOT = 1 << 15;
     }
 }
 

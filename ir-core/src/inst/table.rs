@@ -85,10 +85,12 @@ instructions! {
 
     // Memory
 
-    /// Reads a value from memory: copying it, taking it, or as plain bits.
-    Load load "[take copy trivial] {address}" (address: Value = LOADED) -> One(loaded, BY_LOAD_FLAG), OF_LOAD;
+    /// Reads a value from memory: copying it, taking it, or as plain bits. `[raw]` bits may be
+    /// anything, even unwritten, and are only good for storing elsewhere.
+    Load load "[take copy trivial raw volatile] {address}" (address: Value = LOADED) -> One(loaded, BY_LOAD_FLAG), OF_LOAD;
     /// Writes a value to memory: initializing it, replacing the old value, or as plain bits.
-    Store store "{source:bare} to [init assign trivial] {destination}" (source: Value = CONSUME, destination: Value = STORED_TO), OF_STORE;
+    /// Without ownership, `[assign]` retains the new value too.
+    Store store "{source:bare} to [init assign trivial volatile] {destination}" (source: Value = CONSUME, destination: Value = STORED_TO), OF_STORE;
     /// Borrows the value in memory, which must not change until `end_borrow`.
     LoadBorrow load_borrow "[unchecked] {address}" (address: Value = READ) -> One(loaded, GUARANTEED), READS, OSSA | BEGINS_SCOPE;
     /// Lends a value to a stack slot until `end_borrow`; the result is the address to use.
@@ -327,6 +329,15 @@ instructions! {
     Thunk thunk "[identity] {function:bare}{substitutions}() : {ty}"
         (function: Value = INSPECT, substitutions: Substitutions, ty: Lowered) -> One(not_inferred, OWNED), OTHER, SWIFT_6_1;
 
+    // Error slots. A slot is an optional error, in memory or as a value.
+
+    /// The slot that the caller has passed, which is empty.
+    ErrorParameter error_parameter "{ty}" (ty: Lowered) -> One(written, NONE), OTHER, PLAIN | ERROR_SLOT;
+    /// Calls a function with an empty slot, which it fills if it throws; the result is then undefined. A slot that is a value comes back as a second result.
+    SlotApply slot_apply "[noasync] {callee:bare}{substitutions}({args:bare}) : {callee_type}, error_slot {slot}"
+        (callee: Value = INSTANT, slot: Value = MODIFY, args: Values = INSTANT_OR_ESCAPE, substitutions: Substitutions, callee_type: Lowered)
+        -> Many(result_and_slot, NONE), ANYTHING, PLAIN | ERROR_SLOT;
+
     // Metatypes
 
     /// The metatype of a type.
@@ -564,6 +575,8 @@ instructions! {
     Throw throw "{error}" (error: Value = HAND_OVER), PURE, TERMINATOR | EXIT;
     /// Throws the error that is in the function's indirect error result.
     ThrowAddr throw_addr "" (), PURE, TERMINATOR | EXIT;
+    /// Throws the error in a slot, or returns a value if the slot is empty.
+    SlotReturn slot_return "{value}, error_slot {slot}" (value: Value = INSTANT, slot: Value = READ), READS, TERMINATOR | EXIT | PLAIN | ERROR_SLOT;
     /// Ends a coroutine that its caller has aborted.
     Unwind unwind "" (), PURE, TERMINATOR | EXIT;
     /// Hands values to the caller of a coroutine, until it resumes or aborts it.

@@ -11,12 +11,21 @@ pub struct FunctionPass {
     pub(super) prepare: Option<fn(&Module)>,
     pub(super) needs_ownership: bool,
     pub(super) reads_callees: bool,
+    pub(super) lowers: bool,
 }
 
 impl FunctionPass {
     /// A pass that sees the headers of other functions, but not their bodies.
     pub const fn new(name: &'static str, summary: &'static str, run: fn(&mut Editor<'_>)) -> Self {
-        Self { name, summary, run, prepare: None, needs_ownership: false, reads_callees: false }
+        Self {
+            name,
+            summary,
+            run,
+            prepare: None,
+            needs_ownership: false,
+            reads_callees: false,
+            lowers: false,
+        }
     }
 
     /// The same pass, which skips functions without ownership.
@@ -30,6 +39,12 @@ impl FunctionPass {
     #[must_use]
     pub const fn reads_callees(self) -> Self {
         Self { reads_callees: true, ..self }
+    }
+
+    /// The same pass, which is no optimization, and so also runs on `[Onone]` and lowered functions.
+    #[must_use]
+    pub const fn lowers(self) -> Self {
+        Self { lowers: true, ..self }
     }
 
     /// The same pass, with a step that asks for the module analyses that it needs.

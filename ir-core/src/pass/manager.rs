@@ -188,12 +188,14 @@ fn run_on_function(
     passes: &[FunctionPass],
     body: &mut Function,
 ) -> Result<Vec<Outcome>, Crash> {
-    if !may_optimize(View { module, function: body }) {
+    if !may_lower(View { module, function: body }) {
         return Ok(Vec::new());
     }
     let name = &module.cx[body.name()];
     let run = |pass: &FunctionPass| {
-        if pass.needs_ownership && !body.has_ownership() {
+        if pass.needs_ownership && !body.has_ownership()
+            || !pass.lowers && is_past_optimizing(View { module, function: body })
+        {
             return Ok(Outcome::default());
         }
         let start = Instant::now();
@@ -207,10 +209,19 @@ fn run_on_function(
     outcomes
 }
 
-/// Passes leave a function alone if it asks for that, is set aside, or awaits the mandatory passes.
+/// Optimizations leave a function alone if it asks for that, is lowered or set aside, or awaits
+/// the mandatory passes.
 pub fn may_optimize(view: View<'_>) -> bool {
-    !view.header().is_some_and(|header| header.has(FunctionFlag::NoOptimization))
-        && !view.module.is_set_aside(view.name())
+    !is_past_optimizing(view) && may_lower(view)
+}
+
+fn is_past_optimizing(view: View<'_>) -> bool {
+    view.is_lowered()
+        || view.header().is_some_and(|header| header.has(FunctionFlag::NoOptimization))
+}
+
+fn may_lower(view: View<'_>) -> bool {
+    !view.module.is_set_aside(view.name())
         && (view.stage() != Stage::Raw
             || !view.all_insts().any(|inst| view.opcode(inst).is(Traits::RAW)))
 }

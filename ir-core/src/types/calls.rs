@@ -66,6 +66,14 @@ impl<'a> Types<'a> {
         }
     }
 
+    /// The type of the slot for what `function` throws: an optional of the error, or of `()` if
+    /// the error itself goes through memory.
+    pub fn error_slot(self, function: &FunctionType) -> Option<Type> {
+        let error = function.error.as_ref()?;
+        let payload = if error.convention.is_indirect() { Type::UNIT } else { error.ty };
+        Some(self.named(crate::Name::OPTIONAL, &[payload]))
+    }
+
     /// Whether `ty` has no values, as `Never` has none.
     pub fn is_uninhabited(self, ty: Type) -> bool {
         match self.kind(ty) {

@@ -152,7 +152,7 @@ impl<'m> Translator<'_, 'm> {
             .is_some_and(|ty| ty.repr == Representation::Thick(Convention::Owned))
     }
 
-    fn apply(&mut self, callee: ValueId, args: &[ValueId], results: Results) -> Step {
+    pub(super) fn apply(&mut self, callee: ValueId, args: &[ValueId], results: Results) -> Step {
         if self.view.has_ownership() {
             args.iter()
                 .try_for_each(|&arg| self.check_alive(arg, FaultKind::UseAfterFree, "passed"))?;

@@ -82,6 +82,14 @@ impl<'m> Translator<'_, 'm> {
     fn load(&mut self, address: ValueId) -> Step {
         let (address, (to, layout)) = (self.slot(address)?, self.typed_result()?);
         let (takes, copies) = (self.has(Flag::Take), self.has(Flag::Copy));
+        if self.has(Flag::Raw) {
+            return self.emit(move |m| {
+                let (words, offset) = m.heap.bytes(m.get(address), layout.size)?;
+                let bytes = crate::word::extract(words, offset, layout.size);
+                m.words_mut(to).copy_from_slice(&bytes);
+                Ok(())
+            });
+        }
         self.emit(move |m| {
             m.load(to, m.get(address), &layout)?;
             if takes {
@@ -99,8 +107,12 @@ impl<'m> Translator<'_, 'm> {
         if !self.has(Flag::Assign) || layout.is_trivial() {
             return self.emit(move |m| m.store(m.get(address), from, size));
         }
+        let retains = !self.view.has_ownership();
         self.emit(move |m| {
             let old = m.read(m.get(address), &layout)?;
+            if retains {
+                from.slots().try_for_each(|slot| m.retain(m.get(slot)))?;
+            }
             m.store(m.get(address), from, size)?;
             m.schedule_destroy(&old, &layout)?;
             m.run_tasks()

@@ -7,6 +7,7 @@ mod aggregates;
 mod builtins;
 mod calls;
 mod control;
+mod error_slots;
 mod existentials;
 mod floats;
 mod integers;
@@ -191,6 +192,7 @@ impl<'m> Translator<'_, 'm> {
             Self::control,
             Self::existential,
             Self::builtin,
+            Self::error_slot,
         ];
         match families.into_iter().find_map(|family| family(self, &inst).transpose()) {
             Some(translated) => translated,

@@ -32,6 +32,8 @@ pub struct Plan<'m> {
     pub type_slots: HashMap<Name, u32>,
     /// For a value that is borrowed and destroyed, a register that tells which came last.
     pub owner_slots: HashMap<ValueId, u32>,
+    /// For an instruction whose error slot is in memory, the registers that it goes through.
+    pub error_slots: HashMap<InstId, Reg>,
     local_types: HashMap<InstId, Vec<(Name, u32)>>,
     substituted: RefCell<HashMap<Type, Type>>,
 }
@@ -71,6 +73,7 @@ impl<'m> Plan<'m> {
             registers: 0,
             type_slots: HashMap::new(),
             owner_slots: HashMap::new(),
+            error_slots: HashMap::new(),
             local_types: HashMap::new(),
             substituted: RefCell::default(),
         };
@@ -167,6 +170,15 @@ impl<'m> Plan<'m> {
                 let slot = self.take_registers(1).at;
                 self.owner_slots.insert(result, slot);
             }
+        }
+        if matches!(view.opcode(inst), Opcode::SlotApply | Opcode::SlotReturn)
+            && let slot = view.ty(view.operand(inst, 1))
+            && slot.is_address()
+            && let ty = self.lowered(m, slot.ty(), &[])
+            && let Ok(layout) = m.layout(ty)
+        {
+            let reg = self.take_registers(layout.words() as u32);
+            self.error_slots.insert(inst, reg);
         }
         self.find_local_types(m, inst);
     }

@@ -19,9 +19,10 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "Replaces ownership by retains and releases",
     run,
 )
-.needs_ownership();
+.needs_ownership()
+.lowers();
 
-fn run(editor: &mut Editor<'_>) {
+pub(crate) fn run(editor: &mut Editor<'_>) {
     let view = editor.view();
     let is_opaque = |value| {
         !view.ty(value).is_address()
@@ -123,13 +124,13 @@ fn lower(editor: &mut Editor<'_>, inst: InstId) {
             editor.erase(inst);
         }
         Opcode::Load => {
-            editor.set_flags(inst, Flags::default());
+            editor.set_flags(inst, without_qualifier(flags));
             let loaded = editor.result(inst);
             flags.has(Flag::Copy).then(|| retain(&mut editor.after(inst), loaded));
         }
         Opcode::LoadBorrow => replace_by(editor, inst, Opcode::Load),
         Opcode::Store => {
-            editor.set_flags(inst, Flags::default());
+            editor.set_flags(inst, without_qualifier(flags));
             if let Some(store) = editor.get::<Store>(inst).filter(|_| flags.has(Flag::Assign)) {
                 let old = editor.before(inst).load(store.destination);
                 release(&mut editor.after(inst), old);
@@ -159,6 +160,10 @@ fn lower(editor: &mut Editor<'_>, inst: InstId) {
         Opcode::SwitchEnum | Opcode::CheckedCastBr => drop_passed_on_operand(editor, inst, operand),
         _ => {}
     }
+}
+
+fn without_qualifier(flags: Flags) -> Flags {
+    flags.iter().filter(|flag| matches!(flag, Flag::Raw | Flag::Volatile)).collect()
 }
 
 /// Replaces `inst` by an instruction with the same fields.

@@ -54,6 +54,7 @@ impl Analysis for Template {
         let mut params = view.env().generics.into_iter().flat_map(|id| &cx[id].params);
         let is_portable = params.all(|param| param.kind == ParamKind::Type)
             && !view.has_opaque_values()
+            && !view.is_lowered()
             && !view.module.is_set_aside(view.name())
             && view.incoming(view.entry()).next().is_none()
             && view.header().is_some_and(|it| !it.has(FunctionFlag::DynamicallyReplaceable))

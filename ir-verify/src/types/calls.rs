@@ -16,6 +16,8 @@ impl<'a> Checker<'a, '_> {
         use Opcode as O;
         match opcode {
             O::Apply | O::BeginApply | O::PartialApply => self.call(inst).map(drop),
+            O::SlotApply => self.slot_apply(inst),
+            O::ErrorParameter => self.error_parameter(inst),
             O::FunctionRef | O::DynamicFunctionRef | O::PrevDynamicFunctionRef => {
                 self.function_ref(inst)
             }
@@ -69,7 +71,8 @@ impl<'a> Checker<'a, '_> {
         let Some(callee) = self.types.call_signature(written.ty.ty(), substitutions) else {
             return Ok(None);
         };
-        let args = view.operands(call).slice(1, usize::MAX);
+        let first = if view.opcode(call) == Opcode::SlotApply { 2 } else { 1 };
+        let args = view.operands(call).slice(first, usize::MAX);
         if view.opcode(call) == Opcode::PartialApply {
             let most = callee.params.len().min(args.len());
             self.expect_count(call, args.len(), most, "argument", || "the callee takes".into())?;
@@ -85,15 +88,15 @@ impl<'a> Checker<'a, '_> {
 
     fn call_form(&mut self, call: InstId, callee: &FunctionType) -> Checked {
         let (opcode, flags) = (self.view.opcode(call), self.view.flags(call));
+        let takes_error = matches!(opcode, Opcode::TryApply | Opcode::SlotApply);
         let (problem, help) = if callee.coroutine.is_some() != (opcode == Opcode::BeginApply) {
             match callee.coroutine {
                 Some(_) => ("calls a coroutine", "use `begin_apply`"),
                 None => ("calls a function that is not a coroutine", "use `apply`"),
             }
-        } else if opcode == Opcode::TryApply && callee.error.is_none() {
+        } else if takes_error && callee.error.is_none() {
             ("calls a function that cannot throw", "use `apply`")
-        } else if opcode != Opcode::TryApply && callee.error.is_some() && !flags.has(Flag::NoThrow)
-        {
+        } else if !takes_error && callee.error.is_some() && !flags.has(Flag::NoThrow) {
             ("calls a function that may throw", "use `try_apply`, or mark the call `[nothrow]`")
         } else if callee.traits.contains(FunctionTraits::ASYNC)
             && !flags.has(Flag::NoAsync)

@@ -77,11 +77,13 @@ impl Checker<'_, '_> {
 
     /// The qualifier of a load or a store, which it has exactly if the function has ownership.
     fn qualifier(&mut self, inst: InstId, choices: &str) -> Checked<Option<Flag>> {
-        let mut flags = self.view.flags(inst).iter();
+        let mut flags = self.view.flags(inst).without(Flag::Raw).without(Flag::Volatile).iter();
         let (problem, help) = match (flags.next(), flags.next(), self.view.has_ownership()) {
             (qualifier @ Some(_), None, true) | (qualifier @ None, _, false) => {
                 return Ok(qualifier);
             }
+            // It counts for itself, and so asks nothing of the value's ownership.
+            (Some(Flag::Assign), None, false) => return Ok(None),
             (None, _, true) => {
                 ("has no qualifier, in a function with ownership", format!("add {choices}"))
             }
@@ -112,6 +114,11 @@ impl Checker<'_, '_> {
 
     fn load(&mut self, inst: InstId) -> Checked {
         let ty = self.address(inst, 0)?;
+        if self.view.flags(inst).has(Flag::Raw) {
+            self.require_kind(inst, 0, "the address of a builtin integer", |kind| {
+                matches!(kind, TypeKind::Builtin(BuiltinType::Int(_)))
+            })?;
+        }
         let Some(qualifier) = self.qualifier(inst, "`[copy]`, `[take]` or `[trivial]`")? else {
             return Ok(());
         };

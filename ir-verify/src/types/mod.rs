@@ -3,6 +3,7 @@
 mod aggregates;
 mod calls;
 mod conversions;
+mod error_slots;
 mod memory;
 mod terminators;
 

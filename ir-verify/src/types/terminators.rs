@@ -22,6 +22,7 @@ impl<'a> Checker<'a, '_> {
             O::Return | O::Throw | O::ThrowAddr | O::Unwind | O::Yield => {
                 view.own_signature().map_or(Ok(()), |own| self.exit_or_yield(inst, own))
             }
+            O::SlotReturn => self.slot_return(inst),
             O::TryApply => self.try_apply(inst),
             O::SwitchEnum => self.switch_enum(inst),
             O::SwitchEnumAddr => {
