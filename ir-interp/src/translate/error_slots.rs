@@ -8,7 +8,7 @@ use ir_core::{Inst, Name, ValueId};
 
 use super::{Translated, Translator};
 use crate::calls::Results;
-use crate::layout::Layout;
+use crate::layout::{Layout, Tagged};
 use crate::machine::{Machine, Reg, Step, undefined};
 use crate::word::{self, Word, Words};
 

@@ -175,7 +175,7 @@ impl<'m> Plan<'m> {
             && let slot = view.ty(view.operand(inst, 1))
             && slot.is_address()
             && let ty = self.lowered(m, slot.ty(), &[])
-            && let Ok(layout) = m.layout(ty)
+            && let Ok(layout) = m.concrete.layout(ty)
         {
             let reg = self.take_registers(layout.words() as u32);
             self.error_slots.insert(inst, reg);
