@@ -107,6 +107,11 @@ impl LiveRange {
                 || state.last_user.is_some_and(|last| function.order(last) >= order))
     }
 
+    /// How many blocks the range touches.
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
     /// The blocks that the range touches, in the order of their ids. Without uses there are none.
     pub fn blocks(&self) -> Vec<BlockId> {
         let mut blocks: Vec<_> = self.blocks.keys().copied().collect();

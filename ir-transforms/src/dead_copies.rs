@@ -10,7 +10,7 @@ pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-copies", "Removes copies that are only destroyed", run)
         .needs_ownership();
 
-fn run(editor: &mut Editor<'_>) {
+pub(crate) fn run(editor: &mut Editor<'_>) {
     let is_copy =
         |&inst: &_| editor.opcode(inst) == Opcode::CopyValue || editor.flags(inst).has(Flag::Copy);
     let copies: Vec<_> = editor

@@ -76,7 +76,7 @@ fn fate(view: View<'_>, aliasing: &Aliasing, store: &Store, fuel: &mut Fuel) -> 
     fuel.top_up();
     'blocks: while let Some((block, first)) = pending.pop() {
         for inst in std::iter::successors(first, |&inst| view.next(inst)) {
-            fuel.burn()?;
+            fuel.spend(1)?;
             let reads = !is_marker(view, inst) && may_need_value(view, aliasing, inst, address);
             if frees(view, aliasing, inst, storage) {
                 continue 'blocks;
@@ -98,7 +98,7 @@ fn fate(view: View<'_>, aliasing: &Aliasing, store: &Store, fuel: &mut Fuel) -> 
             }
         }
         for next in view.successors(block) {
-            fuel.burn().filter(|()| !anchors.include_argument_of(view, next))?;
+            fuel.spend(1).filter(|()| !anchors.include_argument_of(view, next))?;
             pending.extend(entered.insert(next).then(|| (next, view.first_inst(next))));
         }
     }

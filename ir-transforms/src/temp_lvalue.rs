@@ -61,7 +61,7 @@ fn choose(view: View<'_>) -> Vec<(Staging, Hoist)> {
         for inst in from_first.take_while(|&inst| inst != staging.copy.id) {
             let touches = may_need_value(view, &aliasing, inst, destination)
                 || aliasing.may_write(view, inst, destination);
-            fuel.burn().filter(|()| !touches)?;
+            fuel.spend(1).filter(|()| !touches)?;
         }
         removed.insert(slot);
         filled.insert(base);

@@ -103,4 +103,8 @@ fn apply_lists(module: &Module, lists: &[EffectList], summary: &mut FunctionEffe
             }
         }
     }
+    // Swift counts all other effects among those on memory.
+    if !summary.is_deinit_barrier && !summary.visible().intersects(ON_MEMORY) {
+        summary.global -= Effects::OBSERVE | Effects::OTHER;
+    }
 }

@@ -17,6 +17,7 @@ use ir_core::{
 };
 
 use super::ends::{End, can_end_after};
+use super::lenders;
 use super::web::is_tied_to_phi;
 use crate::tools::fuel::Fuel;
 
@@ -26,11 +27,25 @@ pub(crate) const PASS: FunctionPass =
         .prepared_by(SideEffects::prepare);
 
 fn run(editor: &mut Editor<'_>) {
+    crate::dead_copies::run(editor);
     join_lifetimes(editor, &mut Fuel::for_function(editor));
 }
 
-/// Says whether any copy has gone.
+/// Says whether anything has changed.
 pub(super) fn join_lifetimes(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
+    let insts = editor.reverse_postorder().into_iter().flat_map(|block| editor.insts(block));
+    let scopes: Vec<_> = insts.filter(|&inst| editor.opcode(inst) == Opcode::BeginBorrow).collect();
+    let mut changed = false;
+    for begin in scopes {
+        if lenders::copy_the_owner(editor, fuel, begin).is_some() {
+            editor.count("copied scopes");
+            changed = true;
+        }
+    }
+    join_families(editor, fuel) || changed
+}
+
+fn join_families(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     let view = editor.view();
     let copied = |inst| {
         Some(inst)
@@ -161,7 +176,7 @@ impl<'a> Family<'a> {
             self.root,
             self.readers.iter().chain(consumers.keys()).copied(),
         );
-        fuel.spend(range.blocks().len())?;
+        fuel.spend(range.block_count())?;
         let mut kept = HashSet::new();
         for &destroy in
             self.destroys.iter().filter(|&&destroy| !range.is_live_after(&view, destroy))
@@ -193,7 +208,7 @@ impl<'a> Family<'a> {
         };
         let last_users = range.boundary(&view).last_users;
         if copy_for.len() >= self.copies.len()
-            || last_users.is_empty() && range.blocks().is_empty()
+            || last_users.is_empty() && range.block_count() == 0
             || last_users.iter().any(|&user| !is_ended(user) && !can_end_after(&view, user))
         {
             return None;

@@ -62,7 +62,7 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
         users: impl IntoIterator<Item = InstId>,
     ) -> Option<LiveRange> {
         let range = LiveRange::from_users(&self.view, value, users);
-        self.fuel.spend(range.blocks().len()).map(|()| range)
+        self.fuel.spend(range.block_count()).map(|()| range)
     }
 
     pub fn value(&mut self, value: ValueId) -> Option<()> {
@@ -133,7 +133,7 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
         };
         for block in range.blocks() {
             for inst in view.insts(block) {
-                self.fuel.burn()?;
+                self.fuel.spend(1)?;
                 if range.is_live_before(&view, inst) && may_write(inst) {
                     self.writer = Some(inst);
                     return None;

@@ -6,6 +6,7 @@ pub(crate) mod copy_propagation;
 pub(crate) mod eliminate_ownership;
 mod ends;
 mod keep_alive;
+mod lenders;
 mod markers;
 pub(crate) mod pairing;
 mod phis;

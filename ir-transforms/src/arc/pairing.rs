@@ -41,7 +41,7 @@ fn run(editor: &mut Editor<'_>) {
             if matches!(view.opcode(inst), Opcode::StrongRelease | Opcode::ReleaseValue) {
                 let (value, root) = (view.operand(inst, 0), roots.root(view.operand(inst, 0)));
                 let is_harmless = |&hazard: &InstId| {
-                    fuel.burn().is_some()
+                    fuel.spend(1).is_some()
                         && !view.effects(hazard).contains(Effects::OBSERVE)
                         && !aliasing.may_release(view, hazard, value)
                 };

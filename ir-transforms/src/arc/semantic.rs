@@ -19,8 +19,6 @@ pub(crate) const PASS: FunctionPass =
 const MAX_ROUNDS: usize = 3;
 
 fn run(editor: &mut Editor<'_>) {
-    // In memory, a copy that is only read is a temporary that its source can stand in for.
-    crate::temp_rvalue::run(editor);
     let is_aggregate = |&inst: &InstId| {
         matches!(editor.opcode(inst), Opcode::Struct | Opcode::Tuple)
             && editor.ownership(editor.result(inst)) == Ownership::Owned

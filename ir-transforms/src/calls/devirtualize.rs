@@ -12,8 +12,8 @@ use ir_analysis::{Dispatch, DispatchTables};
 use ir_core::inst::Quoting;
 use ir_core::types::{FunctionTraits, FunctionType, Parameter};
 use ir_core::{
-    Cursor, Editor, FunctionId, FunctionPass, Inst, InstId, MemberRef, Opcode, Ownership, SilType,
-    Target, Traits, Type, TypeList, ValueId, View, Written,
+    Cursor, Editor, Flag, FunctionId, FunctionPass, Inst, InstId, MemberRef, Opcode, Ownership,
+    SilType, Target, Traits, Type, TypeList, ValueId, View, Written,
 };
 
 use super::classes::{ancestry, dynamic_type, generic_arguments, instance, is_subtype};
@@ -105,11 +105,12 @@ impl Method {
     fn call_directly(&self, editor: &mut Editor<'_>, call: InstId) {
         let lookup = editor.operand(call, 0);
         let mut args = arguments(editor.view(), call);
-        let count = args.len();
+        let (count, is_closure) = (args.len(), editor.opcode(call) == Opcode::PartialApply);
         for (position, arg) in args.iter_mut().enumerate() {
             let Some(param) = self.signature.argument(position, count) else { continue };
             if editor.ty(*arg).ty() != param.ty {
-                if editor.ownership(*arg) == Ownership::Owned && !param.convention.is_consumed() {
+                let is_consumed = is_closure || param.convention.is_consumed();
+                if editor.ownership(*arg) == Ownership::Owned && !is_consumed {
                     *arg = borrow_around(editor, call, *arg);
                 }
                 *arg = cast(&mut editor.before(call), *arg, param.ty);
@@ -128,6 +129,16 @@ impl Method {
                 let new = cursor.insert(&spec);
                 let value = cast_result(&mut cursor, new, expected);
                 editor.replace_inst(call, value);
+            }
+            (Opcode::PartialApply, _) => {
+                spec.results.clear();
+                let mut cursor = editor.before(call);
+                let new = cursor.insert(&spec);
+                let mut closure = cursor.function().result(new);
+                if cursor.function().ty(closure).ty() != expected {
+                    closure = cursor.convert_function(closure, SilType::object(expected));
+                }
+                editor.replace_inst(call, closure);
             }
             (Opcode::TryApply, Some(normal)) if self.signature.error.is_none() => {
                 spec.opcode = Opcode::Apply;
@@ -183,10 +194,21 @@ fn can_stand_in(
         return false;
     };
     // The lookup has shown what the object is, whatever type the call knows it by.
-    let is_receiver = conforming.is_some_and(|ty| is_subtype(types, ty, taken_self.ty))
-        && view.opcode(call) != Opcode::PartialApply
+    let is_receiver = conforming
+        .is_some_and(|ty| is_subtype(types, ty, instance(types, taken_self.ty)))
+        && !view.flags(call).has(Flag::OnStack)
         && given_self.convention == taken_self.convention
         && !taken_self.convention.is_indirect();
+    // A witness that a subclass inherits spells `Self` as the class that conforms.
+    let gives_self = |made: &Parameter, wanted: &Parameter| {
+        view.opcode(call) == Opcode::PartialApply
+            && is_receiver
+            && made.convention == wanted.convention
+            && conforming == Some(wanted.ty)
+            && is_subtype(types, wanted.ty, made.ty)
+    };
+    let can_give =
+        |made: &Parameter, wanted: &Parameter| converts(made, wanted) || gives_self(made, wanted);
     let errors_agree = match (&called.error, &method.error) {
         (Some(called), Some(method)) => same(called, method),
         (Some(called), None) => !is_exact && !called.convention.is_indirect(),
@@ -197,7 +219,7 @@ fn can_stand_in(
         && all(
             &method.results,
             &called.results,
-            if method.results.len() == 1 { &converts } else { &same },
+            if method.results.len() == 1 { &can_give } else { &same },
         )
         && all(&method.yields, &called.yields, &same)
         && errors_agree

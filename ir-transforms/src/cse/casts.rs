@@ -34,6 +34,7 @@ pub(super) fn reuse_owned_casts(editor: &mut Editor<'_>, dominators: &Dominators
         };
         if drop_if_only_destroyed(editor, cast)
             .or_else(|| copy_earlier(editor, earlier, cast))
+            .or_else(|| cast_before_copying(editor, earlier, cast))
             .is_some()
         {
             latest.insert(key, earlier);
@@ -54,6 +55,23 @@ fn copy_earlier(editor: &mut Editor<'_>, earlier: InstId, cast: InstId) -> Optio
             editor.replace_inst(cast, again);
             erase_with_users(editor, copy.id);
         })
+}
+
+/// Where `earlier` casts a copy of what `cast` consumes, it may as well consume that itself.
+fn cast_before_copying(editor: &mut Editor<'_>, earlier: InstId, cast: InstId) -> Option<()> {
+    let (view, source) = (editor.view(), editor.operand(cast, 0));
+    let copy =
+        view.def_as::<CopyValue>(view.operand(earlier, 0)).filter(|it| it.value == source)?;
+    let input = sole_real_use(view, view.result(copy.id))?;
+    let is_used_by_these_alone = view.users(source).all(|user| user == copy.id || user == cast);
+    let is_owned = view.ownership(source) == Ownership::Owned;
+    (is_owned && is_used_by_these_alone && is_alive_at(view, earlier, cast)?).then(|| {
+        let first = editor.result(earlier);
+        let again = editor.before(cast).copy_value(first);
+        editor.replace_inst(cast, again);
+        editor.set_operand(input, source);
+        erase_with_users(editor, copy.id);
+    })
 }
 
 /// Whether the result of `earlier` can still be used at `later`.

@@ -19,6 +19,7 @@ use ir_core::{
 };
 
 use crate::tools::calls::referenced_function;
+use crate::tools::dead::erase_if_dead;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("cse", "Reuses the results of equal instructions", run)
@@ -38,6 +39,13 @@ fn run(editor: &mut Editor<'_>) {
         while let Some(inst) = next {
             next = editor.next(inst);
             if !is_reusable(editor.view(), inst) && !is_pure_call(editor.view(), &effects, inst) {
+                continue;
+            }
+            // What nothing uses is not worth remembering.
+            if editor.results(inst).all(|result| !editor.is_used(result))
+                && erase_if_dead(editor, inst)
+            {
+                editor.count("unused");
                 continue;
             }
             match available.entry(key(editor.view(), inst)) {

@@ -70,7 +70,7 @@ fn walk(search: &Search<'_>, fuel: &mut Fuel) -> Option<Finding> {
     let mut pending = vec![(home, view.prev(load.id))];
     'blocks: while let Some((block, last)) = pending.pop() {
         for inst in std::iter::successors(last, |&inst| view.prev(inst)) {
-            fuel.burn()?;
+            fuel.spend(1)?;
             match search.step(inst)? {
                 Step::Passed if inst == load.id => continue 'blocks,
                 Step::Passed => {}
@@ -93,7 +93,7 @@ fn walk(search: &Search<'_>, fuel: &mut Fuel) -> Option<Finding> {
             return None;
         }
         for before in view.predecessors(block) {
-            fuel.burn()?;
+            fuel.spend(1)?;
             pending.extend(entered.insert(before).then(|| (before, view.terminator(before))));
         }
     }

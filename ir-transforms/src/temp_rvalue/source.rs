@@ -48,7 +48,7 @@ pub(super) fn lasting(
         if !checked.insert(inst) {
             continue;
         }
-        fuel.burn()?;
+        fuel.spend(1)?;
         // Letting go of the temporary itself only runs a deinitializer if it holds the value alone.
         let is_own_end = view.opcode(inst) == Opcode::DestroyAddr
             && !temporary.is_move
@@ -109,7 +109,7 @@ fn enclosing_scopes(
 ) -> Option<HashSet<ValueId>> {
     let mut scopes = HashSet::new();
     loop {
-        fuel.burn()?;
+        fuel.spend(1)?;
         scopes.insert(address);
         let Some(def) = view.def_inst(address) else {
             return (!view.is_phi(address) || !view.has_ownership()).then_some(scopes);

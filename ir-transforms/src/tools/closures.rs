@@ -270,7 +270,7 @@ impl DirectCalls {
                 continue;
             }
             // Ending it with the closure spares a search through the blocks that it lives in.
-            match final_destroys(editor.view(), closure) {
+            match destroys_after_all_calls(editor.view(), closure) {
                 Some(ends) => {
                     ends.into_iter().for_each(|end| _ = editor.before(end).destroy_value(copy))
                 }
@@ -294,7 +294,7 @@ impl DirectCalls {
 }
 
 /// The `destroy_value`s of `closure`, if nothing can call it after them.
-fn final_destroys(view: View<'_>, closure: InstId) -> Option<Vec<InstId>> {
+fn destroys_after_all_calls(view: View<'_>, closure: InstId) -> Option<Vec<InstId>> {
     let mut ends = Vec::new();
     for (count, operand) in view.uses(view.result(closure)).enumerate() {
         let user = view.user(operand);

@@ -23,12 +23,6 @@ impl Fuel {
     pub fn top_up(&mut self) {
         self.0 += Self::PER_SEARCH;
     }
-
-    /// Pays for one step, or gives nothing if the search must give up.
-    pub fn burn(&mut self) -> Option<()> {
-        self.0 = self.0.checked_sub(1)?;
-        Some(())
-    }
 }
 
 impl Default for Fuel {

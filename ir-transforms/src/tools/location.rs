@@ -49,6 +49,16 @@ impl Location {
         Self { address, root, path }
     }
 
+    /// The address that it is a field or element of, or else itself.
+    pub fn root(&self) -> ValueId {
+        self.root
+    }
+
+    /// The steps from the root to it.
+    pub fn path(&self) -> &[Part] {
+        &self.path
+    }
+
     /// How the memory at `other` lies to this.
     pub fn relation(&self, view: View<'_>, aliasing: &Aliasing, other: ValueId) -> Relation {
         let other = Self::of(view, other);

@@ -28,7 +28,7 @@ impl Hoist {
         use Opcode::*;
         let mut projections = Vec::new();
         while !dominators.value_dominates(&view, address, point) {
-            fuel.burn()?;
+            fuel.spend(1)?;
             let def = view.def_inst(address)?;
             let can_move = match view.opcode(def) {
                 StructElementAddr | TupleElementAddr | RefElementAddr | ProjectBox
@@ -61,5 +61,5 @@ fn is_undisturbed(view: View<'_>, point: InstId, projection: InstId, fuel: &mut 
     let from_point = std::iter::successors(Some(point), |&inst| view.next(inst));
     let mut between = from_point.take_while(|&inst| inst != projection);
     view.block_of(point) == view.block_of(projection)
-        && between.all(|inst| fuel.burn().is_some() && view.effects(inst).is_empty())
+        && between.all(|inst| fuel.spend(1).is_some() && view.effects(inst).is_empty())
 }

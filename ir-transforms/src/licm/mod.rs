@@ -3,13 +3,16 @@
 //! An instruction that cannot go wrong moves from anywhere in the loop. A check, or a load of
 //! memory that the loop does not write, moves only from the start of the header, where the first
 //! turn would have made it at that very moment. A load of a variable moves from anywhere in the
-//! header.
+//! header. Two files take out more: [`scopes`] of accesses, and [`variables`] that are stored to.
+
+mod scopes;
+mod variables;
 
 use ir_analysis::{Aliasing, Dominators, LoopId, Loops, SideEffects};
 use ir_core::inst::{AllocStack, BuiltinCall};
-use ir_core::{
-    Builtin, Editor, Effects, Flag, FunctionPass, InstId, Opcode, Ownership, ValueId, View,
-};
+use ir_core::{Builtin, Editor, Effects, Flag, FunctionPass, InstId, Opcode, Ownership, View};
+
+use crate::tools::location::Location;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("licm", "Moves loop-invariant code out of loops", run)
@@ -37,8 +40,12 @@ fn run(editor: &mut Editor<'_>) {
         let mut at_start = loops[innermost].header == block;
         for inst in editor.insts(block).collect::<Vec<_>>() {
             let view = editor.view();
+            let mut gap = None;
             let levels = if is_speculatable(view, inst) {
                 MAX_LEVELS
+            } else if view.opcode(inst) == Opcode::BeginAccess {
+                gap = at_start.then(|| scopes::Gap::of(view, &aliasing, &loops, inst)).flatten();
+                usize::from(gap.is_some())
             } else {
                 let is_due =
                     at_start || loops[innermost].header == block && loads_variable(view, inst);
@@ -54,12 +61,21 @@ fn run(editor: &mut Editor<'_>) {
             match left.filter_map(|id| ends[loops[id].header]).last() {
                 Some(end) => {
                     editor.move_before(inst, end);
+                    gap.into_iter().for_each(|gap| gap.close(editor, inst));
                     editor.count("instructions");
                 }
                 None => at_start &= view.effects(inst).is_empty(),
             }
         }
     }
+    variables::promote(editor, &aliasing, &dominators, &loops);
+}
+
+/// The instructions of a loop, unless it has too many to look at for each candidate.
+fn small_body(view: View<'_>, loops: &Loops, id: LoopId) -> Option<Vec<InstId>> {
+    let blocks = Some(loops.blocks(id)).filter(|blocks| blocks.len() <= MAX_SCANNED)?;
+    let insts = blocks.iter().flat_map(|&block| view.function.insts(block));
+    Some(insts.take(MAX_SCANNED + 1).collect::<Vec<_>>()).filter(|body| body.len() <= MAX_SCANNED)
 }
 
 /// Whether `inst` may run where it did not, and gives a result without a lifetime.
@@ -126,17 +142,10 @@ fn is_speculatable(view: View<'_>, inst: InstId) -> bool {
 
 /// Whether `inst` loads from a field of a slot or parameter, which cannot go wrong any earlier.
 fn loads_variable(view: View<'_>, inst: InstId) -> bool {
-    let whole = |&address: &ValueId| {
-        let def = view.def_inst(address)?;
-        matches!(view.opcode(def), Opcode::StructElementAddr | Opcode::TupleElementAddr)
-            .then(|| view.operand(def, 0))
-    };
-    let is_variable =
-        |address| view.is_parameter(address) || view.def_as::<AllocStack>(address).is_some();
-    view.opcode(inst) == Opcode::Load
-        && std::iter::successors(Some(view.operand(inst, 0)), whole)
-            .take(MAX_LEVELS)
-            .any(is_variable)
+    view.opcode(inst) == Opcode::Load && {
+        let root = Location::of(view, view.operand(inst, 0)).root();
+        view.is_parameter(root) || view.def_as::<AllocStack>(root).is_some()
+    }
 }
 
 fn is_same_each_turn(
@@ -149,12 +158,11 @@ fn is_same_each_turn(
     match view.opcode(inst) {
         Opcode::CondFail => true,
         Opcode::Load if view.flags(inst).has(Flag::Trivial) || !view.has_ownership() => {
-            let mut body = loops.blocks(id).iter().flat_map(|&block| view.insts(block));
             let leaves_alone = |other| {
                 (view.effects(other) - Effects::READ).is_empty()
                     || !aliasing.may_write(view, other, view.operand(inst, 0))
             };
-            body.by_ref().take(MAX_SCANNED).all(leaves_alone) && body.next().is_none()
+            small_body(view, loops, id).is_some_and(|body| body.into_iter().all(leaves_alone))
         }
         _ => false,
     }

@@ -1,0 +1,77 @@
+//! A copy of a borrow is a copy of the owner, which may then be moved in its place.
+//!
+//! ```text
+//! %b = begin_borrow [lexical] %x         %m = move_value [lexical] %x
+//! %c = copy_value %b                =>   %c = copy_value %m
+//! consume %c                             consume %c
+//! end_borrow %b                          destroy_value %m
+//! destroy_value %x
+//! ```
+//!
+//! The owner outlives the scope, so it can stand for the variable: from there on its own end may
+//! not move above a deinit barrier. What is left of the scope then ends at its last use.
+
+use ir_analysis::lifetime::LifetimeUses;
+use ir_analysis::{Dominators, LiveRange};
+use ir_core::{Editor, Flag, Flags, InstId, Opcode, OperandId, Ownership, View};
+
+use super::web::is_tied_to_phi;
+use super::{is_copyable, is_lexical, markers};
+use crate::tools::complete::{Boundary, complete_lifetime};
+use crate::tools::fuel::Fuel;
+
+/// Makes the copies of the scope that `begin` opens copy its owner.
+pub(super) fn copy_the_owner(
+    editor: &mut Editor<'_>,
+    fuel: &mut Fuel,
+    begin: InstId,
+) -> Option<()> {
+    let (view, flags) = (editor.view(), editor.flags(begin));
+    let (scope, mut owner) = (view.result(begin), view.operand(begin, 0));
+    let using = |opcode| view.uses(scope).filter(move |&it| view.opcode(view.user(it)) == opcode);
+    let copied: Vec<OperandId> = using(Opcode::CopyValue).collect();
+    let is_plain = flags.iter().all(|flag| matches!(flag, Flag::Lexical | Flag::VarDecl));
+    let is_lent = view.ownership(owner) == Ownership::Owned && is_copyable(view, owner);
+    (!copied.is_empty() && is_plain && is_lent).then_some(())?;
+    followed_uses(view, fuel, scope)?;
+    let ends: Vec<InstId> = using(Opcode::EndBorrow).map(|end| view.user(end)).collect();
+    fuel.spend(LiveRange::from_users(&view, scope, ends.iter().copied()).block_count())?;
+
+    if flags.has(Flag::Lexical) && !is_lexical(view, owner) {
+        let taken_over = uses_from(view, fuel, begin)?;
+        owner = editor.before(begin).flags(flags).move_value(owner);
+        taken_over.into_iter().for_each(|operand| editor.set_operand(operand, owner));
+    }
+    editor.set_flags(begin, Flags::default());
+    copied.into_iter().for_each(|operand| editor.set_operand(operand, owner));
+    if markers::remove_borrow(editor, fuel, begin).is_none() {
+        editor.erase_all(ends);
+        complete_lifetime(editor, scope, Boundary::LastUse);
+    }
+    Some(())
+}
+
+/// All that needs `value` alive, unless a pointer or a phi carries it out of sight.
+fn followed_uses(view: View<'_>, fuel: &mut Fuel, value: ir_core::ValueId) -> Option<LifetimeUses> {
+    fuel.spend(1)?;
+    let uses = LifetimeUses::of(view, value);
+    fuel.spend(uses.all().count())?;
+    (!uses.escapes && !uses.all().any(|operand| is_tied_to_phi(view, operand))).then_some(uses)
+}
+
+/// The uses of the owner of `begin` from there on, if a move can take them all over.
+fn uses_from(view: View<'_>, fuel: &mut Fuel, begin: InstId) -> Option<Vec<OperandId>> {
+    let (owner, dominators) = (view.operand(begin, 0), view.analysis::<Dominators>());
+    let is_below = |inst| inst == begin || dominators.inst_dominates(&view, begin, inst);
+    let stays_behind = |&operand: &OperandId| match view.value(operand) {
+        value if value == owner => !is_below(view.user(operand)),
+        value => dominators.value_dominates(&view, value, begin) || !is_below(view.user(operand)),
+    };
+    let uses = followed_uses(view, fuel, owner)?;
+    // With `begin` among them, a loop around it shows as a later use.
+    let others = uses.all().filter(stays_behind).map(|operand| view.user(operand)).chain([begin]);
+    let range = LiveRange::from_users(&view, owner, others);
+    fuel.spend(range.block_count())?;
+    (!range.is_live_after(&view, begin))
+        .then(|| view.uses(owner).filter(|&operand| is_below(view.user(operand))).collect())
+}
