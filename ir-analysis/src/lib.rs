@@ -17,6 +17,7 @@ pub mod lifetime;
 mod liveness;
 mod print;
 mod rc_identity;
+pub mod sets;
 mod tree;
 mod walk;
 mod zero;

@@ -2,12 +2,12 @@
 
 use hashbrown::HashMap;
 use ir_analysis::lifetime::dependents;
+use ir_analysis::sets::{Set, Sets};
 use ir_core::{
     BlockId, Flag, IdMap, Opcode, OperandId, OperandOwnership, Ownership, ValueId, View,
 };
 
 use super::lifetimes::Lifetimes;
-use super::sets::{Set, Sets};
 
 /// The values that are, borrow or hold one object, grouped under the first of them.
 pub(super) struct Boxes {

@@ -1,10 +1,10 @@
 //! Carries the walk along an edge: hands lifetimes over to phis, and joins states.
 
 use hashbrown::HashMap;
+use ir_analysis::sets::{Images, Set};
 use ir_core::{EdgeId, IdRange, OperandId, Ownership, ValueId};
 
 use super::flow::{Departure, Flow, Needs, State};
-use super::sets::{Images, Set};
 
 /// The lifetimes that one branch ends, and those of the phis that take them over.
 #[derive(Default)]

@@ -1,11 +1,11 @@
 //! Checks `extend_lifetime`, which marks the last need of a value on a path that never ends it.
 
 use hashbrown::HashMap;
+use ir_analysis::sets::Set;
 use ir_analysis::{DeadEnds, Loops};
 use ir_core::{Opcode, OperandId, Traits, View};
 
 use super::flow::{Flow, LateUse, Lateness, Needs, is_use};
-use super::sets::Set;
 
 /// The `extend_lifetime`s so far in one block.
 #[derive(Default)]

@@ -6,6 +6,7 @@
 //! reverse postorder settles everything; otherwise the walk repeats with what it has learned.
 
 use ir_analysis::lifetime::{Dependence, dependence, dependents};
+use ir_analysis::sets::{Set, Sets};
 use ir_core::{
     BlockId, IdMap, IdRange, IdSet, InstId, MemoryUse, Opcode, OperandId, OperandOwnership,
     Ownership, Traits, ValueId, View,
@@ -15,7 +16,6 @@ use super::boxes::Boxes;
 use super::extensions::Extensions;
 use super::lifetimes::{Lifetime, Lifetimes};
 use super::places::Places;
-use super::sets::{Set, Sets};
 
 /// Only loops that are tangled beyond reason need more. Stopping early raises no false alarm.
 const MAX_ROUNDS: usize = 16;

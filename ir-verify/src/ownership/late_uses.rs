@@ -3,12 +3,12 @@
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use ir_analysis::lifetime::lifetime_ends;
+use ir_analysis::sets::Set;
 use ir_core::inst::MarkDependence;
 use ir_core::{Findings, Flag, ValueId, View};
 
 use super::flow::{LateUse, Lateness};
 use super::lifetimes::{Kind, Lifetime};
-use super::sets::Set;
 use super::trace::{Goal, Trace, Tracer};
 use crate::flow::note_path;
 

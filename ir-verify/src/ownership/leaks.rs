@@ -2,11 +2,11 @@
 
 use ir_analysis::DeadEnds;
 use ir_analysis::lifetime::lifetime_ends;
+use ir_analysis::sets::Set;
 use ir_core::{Findings, Site};
 
 use super::flow::Departure;
 use super::lifetimes::Kind;
-use super::sets::Set;
 use super::trace::{Goal, Tracer};
 use crate::flow::note_path;
 

@@ -15,7 +15,6 @@ mod leaks;
 mod lifetimes;
 mod operands;
 mod places;
-mod sets;
 mod store_borrow;
 mod trace;
 

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use ir_analysis::lifetime::lifetime_ends;
+use ir_analysis::sets::{Set, Sets};
 use ir_analysis::{Accesses, Offset, Projection, Storage};
 use ir_core::types::Convention;
 use ir_core::{Flag, MemoryUse, Opcode, OperandId, ValueId, View};
 use smallvec::SmallVec;
 
 use super::lifetimes::{Lifetime, Lifetimes};
-use super::sets::{Set, Sets};
 
 /// How many of the addresses that may flow into one reborrow are watched.
 const MAX_ADDRESSES_PER_SCOPE: usize = 16;

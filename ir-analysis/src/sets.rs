@@ -14,11 +14,13 @@ const FAN_OUT: usize = 1 << NODE_BITS;
 ///
 /// Equal handles mean equal sets, but equal sets may have different handles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Set(u64);
+pub struct Set(u64);
 
 impl Set {
+    /// The set without members.
     pub const EMPTY: Self = Self(0);
 
+    /// Whether it has no members.
     #[inline]
     pub fn is_empty(self) -> bool {
         self == Self::EMPTY
@@ -33,10 +35,10 @@ enum Operation {
 }
 
 /// What [`Sets::image`] has worked out for one mapping, by first member and part of a set.
-pub(super) type Images = HashMap<(usize, u32, Set), Set>;
+pub type Images = HashMap<(usize, u32, Set), Set>;
 
 /// The store of all sets over one range of numbers. Up to 64 numbers need no memory.
-pub(super) struct Sets {
+pub struct Sets {
     height: u32,
     nodes: Vec<[Set; FAN_OUT]>,
     answers: HashMap<(Operation, Set, Set), Set>,
@@ -67,6 +69,7 @@ impl Sets {
         Set(self.nodes.len() as u64)
     }
 
+    /// Whether `member` is in `set`.
     #[inline]
     pub fn contains(&self, mut set: Set, member: usize) -> bool {
         for height in (1..=self.height).rev() {
@@ -75,11 +78,13 @@ impl Sets {
         set.0 >> (member % 64) & 1 == 1
     }
 
+    /// `set` and `member`.
     #[inline]
     pub fn with(&mut self, set: Set, member: usize) -> Set {
         self.put(set, self.height, member, true)
     }
 
+    /// `set` less `member`.
     #[inline]
     pub fn without(&mut self, set: Set, member: usize) -> Set {
         self.put(set, self.height, member, false)
@@ -96,6 +101,7 @@ impl Sets {
         if std::mem::replace(child, changed) == changed { set } else { self.node(children) }
     }
 
+    /// The members of either.
     #[inline]
     pub fn union(&mut self, a: Set, b: Set) -> Set {
         self.combine(Operation::Union, a, b, self.height)
@@ -107,6 +113,7 @@ impl Sets {
         self.combine(Operation::Intersection, a, b, self.height)
     }
 
+    /// The members of `a` that `b` lacks.
     #[inline]
     pub fn difference(&mut self, a: Set, b: Set) -> Set {
         self.combine(Operation::Difference, a, b, self.height)
