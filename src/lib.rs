@@ -25,6 +25,9 @@
 //! assert!(!ossa::text::to_string(&module).contains("copy_value"));
 //! ```
 
+mod compile;
+
+pub use compile::{Error, compile_with, infer_ownership};
 use ir::{Crash, Module, Registry, Verdict};
 pub use {
     ir_analysis as analysis, ir_core as ir, ir_interp as interp, ir_reduce as reduce,

@@ -11,6 +11,7 @@ mod dce;
 mod dead_copies;
 mod dead_stores;
 mod globals;
+pub mod infer;
 mod licm;
 mod mem2reg;
 mod pipeline;
@@ -23,6 +24,7 @@ pub mod tools;
 
 /// Registers every pass, and the pipeline `O`.
 pub fn register(registry: &mut ir_core::Registry) {
+    registry.add_pass(infer::PASS);
     registry.add_pass(combine::PASS);
     registry.add_pass(simplify_cfg::PASS);
     registry.add_pass(cse::PASS);

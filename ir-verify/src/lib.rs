@@ -15,6 +15,9 @@ mod words;
 
 use ir_core::Registry;
 
+/// The checks of structure and types, which plain SSA passes before its ownership is inferred.
+pub const WELL_FORMED: [ir_core::Check; 2] = [structure::CHECK, types::CHECK];
+
 /// Adds every check to `registry`.
 pub fn register(registry: &mut Registry) {
     registry.add_check(structure::CHECK);

@@ -7,6 +7,7 @@ use ossa::ir::{
     AnalysisPrinter, Diagnostic, FunctionId, Module, PassError, PassManager, PassStats, Registry,
     Stage,
 };
+use ossa::transforms::infer;
 
 use super::check_each;
 use super::input::{Common, canonical_sil_command, select_functions};
@@ -82,43 +83,43 @@ impl Opt {
             refuse_raw(&module)?;
         }
         let only = select_functions(&module, &self.functions)?;
-        if !self.no_verify {
-            let verdict = ossa::verify(&module, registry)?;
-            report(&verdict.diagnostics);
-            if verdict.has_errors() {
-                return Ok(Status::Faulty);
-            }
-            module.set_aside(&verdict.tolerated);
-        }
         let only = (!self.functions.is_empty()).then_some(&only[..]);
+        let checks = if self.no_verify { &[] } else { registry.checks() };
+        let infers = passes.first().is_some_and(|first| first.name() == infer::PASS.name);
+        let (verdict, mut stats) = if infers {
+            let mut manager = PassManager { checks, only, ..PassManager::default() };
+            ossa::infer_ownership(&mut module, &mut manager)?
+        } else if self.no_verify {
+            Default::default()
+        } else {
+            (ossa::verify(&module, registry)?, Vec::new())
+        };
+        stats.iter().for_each(|pass| self.print_after(&module, pass, only));
+        report(&verdict.diagnostics);
+        if verdict.has_errors() {
+            return Ok(Status::Faulty);
+        }
+        module.set_aside(&verdict.tolerated);
         let start_watch = || check_each::start(&module, self.entry.as_deref());
         let mut watch = self.check_each.then(start_watch).transpose()?;
         let mut divergence = None;
         let mut after_pass = |module: &Module, pass: &PassStats| {
-            if self.print_after.iter().any(|name| name == pass.name) {
-                remark(format_args!("// after {}", pass.name));
-                for (id, view) in
-                    module.bodies().filter(|(id, _)| only.is_none_or(|only| only.contains(id)))
-                {
-                    remark(display::to_string(module, |printer| {
-                        printer.function(module.header(id), Some(view.function), None)
-                    }));
-                }
-            }
+            self.print_after(module, pass, only);
             divergence = watch.as_mut().and_then(|watch| watch.after_pass(module, pass).err());
             // The error only stops the manager; `divergence` is what is reported.
             if divergence.is_some() { Err(PassError::Input(Vec::new())) } else { Ok(()) }
         };
         let is_watched = self.check_each || !self.print_after.is_empty();
         let mut manager = PassManager {
-            checks: if self.no_verify { &[] } else { registry.checks() },
+            checks,
             verify_each: self.verify_each,
             only,
             after_pass: if is_watched { Some(&mut after_pass) } else { None },
         };
-        let stats = manager.run(&mut module, &passes);
-        let stats =
-            stats.map_err(|error| divergence.map_or_else(|| error.into(), Failure::from))?;
+        let outcome = manager.run(&mut module, &passes[usize::from(infers)..]);
+        stats.extend(
+            outcome.map_err(|error| divergence.map_or_else(|| error.into(), Failure::from))?,
+        );
         if self.stats {
             print_stats(&stats);
         }
@@ -134,6 +135,19 @@ impl Opt {
             ossa::text::print(&module, operand_types, &mut out)
         })?;
         Ok(Status::Done)
+    }
+
+    fn print_after(&self, module: &Module, pass: &PassStats, only: Option<&[FunctionId]>) {
+        if self.print_after.iter().any(|name| name == pass.name) {
+            remark(format_args!("// after {}", pass.name));
+            for (id, view) in
+                module.bodies().filter(|(id, _)| only.is_none_or(|only| only.contains(id)))
+            {
+                remark(display::to_string(module, |printer| {
+                    printer.function(module.header(id), Some(view.function), None)
+                }));
+            }
+        }
     }
 }
 

@@ -145,7 +145,9 @@ impl<'a> Editor<'a> {
         self.propagate_ownership(self.user(operand));
     }
 
-    fn relink(&mut self, operand: OperandId, value: ValueId) {
+    /// Makes `operand` use `value`, and leaves the ownership of the results as it is. This is for
+    /// a pass that goes on to [`settle`](Self::settle) every instruction in order.
+    pub fn relink(&mut self, operand: OperandId, value: ValueId) {
         assert!(self.def(value) != Def::Erased, "the value has been erased");
         let user = self.user(operand);
         self.touch(self.def_inst(self.value(operand)));
@@ -191,6 +193,13 @@ impl<'a> Editor<'a> {
     pub fn replace_inst(&mut self, inst: InstId, value: ValueId) {
         self.replace_uses(self.result(inst), value);
         self.erase(inst);
+    }
+
+    /// Works out the ownership of the results of `inst` again, but not of what forwards them.
+    pub fn settle(&mut self, inst: InstId) {
+        if self.function.update_ownership(self.module, inst) {
+            self.record(Changes::INSTRUCTIONS);
+        }
     }
 
     /// Works out the ownership of the results of `inst` again, and of whatever forwards them.

@@ -86,6 +86,12 @@ impl View<'_> {
         self.operand_position(operand).is_some_and(|position| role(position).forwards())
     }
 
+    /// Whether `operand` forwards, but cannot consume an owned value, as that of `struct_extract`.
+    pub fn forwards_only_borrows(self, operand: OperandId) -> bool {
+        let role = |position| Role::at(self.opcode(self.user(operand)), position);
+        self.operand_position(operand).is_some_and(|at| matches!(role(at), Role::ForwardBorrowed))
+    }
+
     /// The convention of the operand at `position` of a call, where the callee is at 0.
     pub fn argument_convention(self, call: InstId, position: usize) -> Option<Convention> {
         let callee = self.callee_type(call)?;

@@ -64,6 +64,7 @@ pub fn world(
     let world = World {
         size: options.size,
         traps,
+        observes_lifetimes: options.observes_lifetimes,
         support,
         cells: shapes.iter().map(|shape| builder.cell(shape.ty)).collect(),
         shapes,

@@ -30,13 +30,15 @@ pub struct Options {
     pub size: u32,
     /// Whether some programs end in a trap.
     pub traps: bool,
+    /// Whether what a program prints may depend on when an object dies.
+    pub observes_lifetimes: bool,
     /// Whose SIL to write. Swift 6.1 leaves out operand types and has `borrowed … from`.
     pub release: Release,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { size: 8, traps: false, release: Release::Swift6_0 }
+        Self { size: 8, traps: false, observes_lifetimes: true, release: Release::Swift6_0 }
     }
 }
 

@@ -131,6 +131,7 @@ pub struct World {
     pub suffix: String,
     pub size: u32,
     pub traps: bool,
+    pub observes_lifetimes: bool,
     pub support: Support,
     /// The last two are `T` and `Optional<T>`.
     pub shapes: Vec<Shape>,

@@ -64,6 +64,8 @@ enum Group {
     Orders,
     /// The number of threads changes nothing.
     Threads,
+    /// `infer-ownership` restores stripped programs.
+    Inference,
     /// Runs bear out the analyses.
     Analyses,
     /// Damaged text makes nothing panic or hang.
@@ -203,6 +205,10 @@ impl Fuzzer {
         }
         if self.wants(Group::Threads) {
             self.check(Property::Threads(self.random_order(&mut rng(seed))), text)?;
+        }
+        if self.wants(Group::Inference) {
+            let blind = Trial::new(seed, self.options.size).blind_to_lifetimes();
+            self.check(Property::Inferred, &blind.text())?;
         }
         if self.wants(Group::Analyses) {
             self.check(Property::Analyses, text)?;

@@ -26,6 +26,9 @@ pub enum Property {
     Preserved(Order),
     /// These passes print the same on any number of threads.
     Threads(Order),
+    /// Stripped of its copies, destroys and borrow scopes, it comes back from `infer-ownership`
+    /// valid, does the same, and retains no more. This holds if it cannot observe lifetimes.
+    Inferred,
     /// A run bears out what the analyses claim about aliasing, callees and zero values.
     Analyses,
     /// Neither the reader nor the verifier panics. This holds for any text at all.
@@ -71,7 +74,7 @@ impl fmt::Display for Find {
         let Self { property, violation, text } = self;
         let command = match property {
             Property::RoundTrip => "opt --no-verify".to_owned(),
-            Property::Sound | Property::Analyses => "run".to_owned(),
+            Property::Sound | Property::Analyses | Property::Inferred => "run".to_owned(),
             Property::Planted(..) | Property::Robust => "verify".to_owned(),
             Property::Preserved(order) => format!("opt {order} --verify-each --check-each"),
             Property::Threads(order) => format!("opt {order} -j 3"),
@@ -132,6 +135,7 @@ impl Judge {
             Property::Planted(plant, seed) => self.planted(text, *plant, *seed).map(drop),
             Property::Preserved(order) => self.preserved(text, order).map(drop),
             Property::Threads(order) => self.same_on_threads(text, order),
+            Property::Inferred => self.inferred(text),
             Property::Analyses => crate::confirm_analyses(text).map(drop),
             Property::Robust => self.robust(text),
         };

@@ -3,6 +3,7 @@
 
 mod analyses;
 mod damage;
+mod inference;
 mod judge;
 mod passes;
 mod plant;

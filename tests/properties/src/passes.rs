@@ -48,7 +48,9 @@ impl Census {
 impl Judge {
     /// The names of the registered passes.
     pub fn pass_names(&self) -> Vec<&'static str> {
-        self.registry.passes().iter().map(ir_core::Pass::name).collect()
+        let names = self.registry.passes().iter().map(ir_core::Pass::name);
+        // Its input is not valid, and it has a property of its own.
+        names.filter(|&name| name != ir_transforms::infer::PASS.name).collect()
     }
 
     /// The passes of each registered pipeline.
@@ -86,7 +88,7 @@ impl Judge {
     }
 
     /// Judges `module` and what it prints as, since what is cached in it may hide a fault.
-    fn misbehavior(
+    pub(crate) fn misbehavior(
         &self,
         module: &Module,
         before: &ir_interp::Execution,
@@ -103,7 +105,7 @@ impl Judge {
         difference.map_or(Ok(()), |how| Err(blame(Violation::new("it behaves differently", how))))
     }
 
-    fn optimize(
+    pub(crate) fn optimize(
         &self,
         module: &mut Module,
         order: &Order,

@@ -20,7 +20,13 @@ impl Trial {
         let mut rng = Rng::with_seed(!seed);
         let release = if rng.u8(..4) == 0 { Release::Swift6_1 } else { Release::Swift6_0 };
         let size = rng.u32(max_size / 4..=max_size);
-        Self { seed, options: Options { size, traps: true, release } }
+        Self { seed, options: Options { size, traps: true, observes_lifetimes: true, release } }
+    }
+
+    /// A like trial, whose program cannot tell when its objects die.
+    #[must_use]
+    pub fn blind_to_lifetimes(self) -> Self {
+        Self { options: Options { observes_lifetimes: false, ..self.options }, ..self }
     }
 
     /// The program, as it was built.

@@ -115,6 +115,13 @@ fn the_number_of_threads_changes_nothing() {
 }
 
 #[test]
+fn inference_restores_stripped_programs_with_no_more_retains() {
+    let property: fn(Trial) -> TestResult =
+        |trial| holds(Property::Inferred, &trial.blind_to_lifetimes().text());
+    seeded(7, 20, SIZE as usize).quickcheck(property);
+}
+
+#[test]
 fn runs_bear_out_the_analyses() {
     let confirmed = programs(6).map(|text| {
         let Confirmed { overlaps, unwritten, callees, zeros } = confirm_analyses(&text)

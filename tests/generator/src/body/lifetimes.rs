@@ -43,6 +43,9 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn lexical_statement(&mut self) {
+        if !self.world.observes_lifetimes {
+            return self.nested();
+        }
         self.scoped(|body| {
             let copy = body.loud_object();
             body.defer_barrier();
@@ -60,6 +63,9 @@ impl Body<'_, '_> {
 
     /// Looks through a weak reference while its object must live, and after it must have died.
     pub(super) fn weak_statement(&mut self) {
+        if !self.world.observes_lifetimes {
+            return self.nested();
+        }
         let (optional, [none, some]) = (self.world.loud.optional, self.world.optional_cases);
         let weak = self.editor.module().cx.ty(TypeKind::Wrapped(Wrapper::Weak, optional));
         self.scoped(|body| {
