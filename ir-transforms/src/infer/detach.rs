@@ -173,7 +173,7 @@ impl Walk<'_, '_> {
         let (mut pending, mut seen) = (vec![top], HashSet::new());
         while let Some(block) = pending.pop() {
             for next in self.editor.successors(block) {
-                self.fuel.burn()?;
+                self.fuel.spend(1)?;
                 if self.sets.contains(self.live.entering[next], part.index()) && seen.insert(next) {
                     if !self.order.dominators.strictly_dominates(top, next) {
                         return Some(false);

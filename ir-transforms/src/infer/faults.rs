@@ -163,7 +163,7 @@ fn next_need(input: View<'_>, value: ValueId, consumer: InstId, fuel: &mut Fuel)
     let (mut users, mut family) = (HashSet::new(), vec![value]);
     while let Some(member) = family.pop() {
         for operand in input.uses(member).filter(|&operand| is_use(input, operand)) {
-            fuel.burn()?;
+            fuel.spend(1)?;
             if users.insert(input.user(operand)) && input.user(operand) != consumer {
                 family.extend(leaning(input, operand).into_iter().flat_map(|(_, leaners)| leaners));
             }
@@ -171,7 +171,7 @@ fn next_need(input: View<'_>, value: ValueId, consumer: InstId, fuel: &mut Fuel)
     }
     let (mut pending, mut seen) = (std::collections::VecDeque::from([consumer]), HashSet::new());
     while let Some(inst) = pending.pop_front() {
-        fuel.burn()?;
+        fuel.spend(1)?;
         let blocks = input.edges(inst).map(|edge| input.target(edge));
         let blocks = blocks.filter(|&it| Some(it) != input.def_block(value) && seen.insert(it));
         for next in input.next(inst).into_iter().chain(blocks.filter_map(|it| input.first_inst(it)))

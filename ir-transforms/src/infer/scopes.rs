@@ -262,7 +262,7 @@ impl FixedScopes {
         }
         let (home, mut block) = (view.def_block(value)?, view.block_of(user));
         while block != home && !sets.intersection(self.over_at_entry[block], around).is_empty() {
-            fuel.burn()?;
+            fuel.spend(1)?;
             block = order.dominators.idom(block)?;
         }
         let mut inst =
@@ -270,7 +270,7 @@ impl FixedScopes {
         let leaves =
             |inst| handovers.ended_by(&view, inst).any(|it| sets.contains(around, it.index()));
         while let Some(next) = view.next(inst).filter(|_| !leaves(inst)) {
-            fuel.burn()?;
+            fuel.spend(1)?;
             inst = next;
         }
         Some(inst)
