@@ -13,6 +13,7 @@ mod dead_stores;
 mod globals;
 pub mod infer;
 mod licm;
+mod lower;
 mod mem2reg;
 mod pipeline;
 mod redundant_loads;
@@ -22,7 +23,7 @@ mod temp_lvalue;
 mod temp_rvalue;
 pub mod tools;
 
-/// Registers every pass, and the pipeline `O`.
+/// Registers every pass, and the pipelines `O` and `lower`.
 pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(infer::PASS);
     registry.add_pass(combine::PASS);
@@ -51,5 +52,10 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(calls::specialize::PASS);
     registry.add_pass(calls::dead_functions::PASS);
     registry.add_pass(calls::parameters::PASS);
+    registry.add_pass(lower::strong_stores::PASS);
+    registry.add_pass(lower::copies::PASS);
+    registry.add_pass(lower::error_slots::PASS);
+    registry.add_pass(lower::promote_slots::PASS);
     registry.add_pipeline(pipeline::OPTIMIZE);
+    registry.add_pipeline(pipeline::LOWER);
 }

@@ -1,4 +1,4 @@
-//! The passes of `-O`.
+//! The passes of `-O`, and those that prepare for a back end.
 
 use ir_core::Pipeline;
 
@@ -47,5 +47,17 @@ pub(crate) const OPTIMIZE: Pipeline = Pipeline {
         "arc-sequence-opts",
         "dce",
         "sil-deadfuncelim",
+    ],
+};
+
+pub(crate) const LOWER: Pipeline = Pipeline {
+    name: "lower",
+    summary: "Prepares for a back end; `ossa build` runs it last",
+    passes: &[
+        "ownership-model-eliminator",
+        "contract-strong-stores",
+        "lower-aggregate-copies",
+        "lower-error-slots",
+        "promote-error-slots",
     ],
 };

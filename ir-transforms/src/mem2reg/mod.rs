@@ -29,7 +29,11 @@ pub(crate) const PASS: FunctionPass =
     FunctionPass::new("mem2reg", "Turns stack slots into values", run);
 
 fn run(editor: &mut Editor<'_>) {
-    let mut candidates = editor.collect::<AllocStack>();
+    promote(editor, editor.collect());
+}
+
+/// Turns those of `candidates` that qualify into values.
+pub(crate) fn promote(editor: &mut Editor<'_>, mut candidates: Vec<AllocStack>) {
     // A copy between two slots belongs to both, so it is taken apart before either is rewritten.
     candidates.retain(|alloc| {
         let Some(slot) = Slot::of(editor.view(), alloc.id) else { return false };

@@ -40,7 +40,8 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     }
     let (mut places, events) = collect::collect(view, Escapes::Ignore);
     follow(view, &mut places, &events, &[Standing::Followed, Standing::Excused], findings);
-    if places.any_escapes() {
+    // A copy that has been lowered to a loop writes on every path that can really be taken.
+    if places.any_escapes() && !view.is_lowered() {
         let (mut places, events) = collect::collect(view, Escapes::Heed);
         follow(view, &mut places, &events, &[Standing::Escaped], findings);
     }

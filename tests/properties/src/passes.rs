@@ -11,6 +11,9 @@ use crate::{Judge, Violation};
 /// The pass after which others meet functions without ownership.
 const LOWERING: &str = "ownership-model-eliminator";
 
+/// The passes that work on what another has left, each with that other.
+const SEQUELS: [(&str, &str); 1] = [("promote-error-slots", "lower-error-slots")];
+
 /// Some passes to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Order {
@@ -58,10 +61,16 @@ impl Judge {
         self.registry.pipelines().iter().map(|pipeline| pipeline.passes.to_vec())
     }
 
-    /// `pass` alone, and then on a program without ownership, if there is a way to make one.
+    /// `pass` alone; on a program without ownership, if there is a way to make one; and after the
+    /// pass that makes its input, if it needs one.
     pub fn settings_of(&self, pass: &'static str) -> Vec<Vec<&'static str>> {
         let lowers = pass != LOWERING && self.registry.pass(LOWERING).is_ok();
-        [vec![pass]].into_iter().chain(lowers.then(|| vec![LOWERING, pass])).collect()
+        let prepared = SEQUELS.iter().filter(|it| it.0 == pass).map(|it| vec![it.1, pass]);
+        [vec![pass]]
+            .into_iter()
+            .chain(lowers.then(|| vec![LOWERING, pass]))
+            .chain(prepared)
+            .collect()
     }
 
     /// Checks [`crate::Property::Preserved`], and says whether the last pass changed anything.

@@ -5,6 +5,7 @@
 //! variables to its scope, consume those that the scope owns, and leave early.
 
 mod borrows;
+mod bytes;
 mod calls;
 mod closures;
 mod control;

@@ -11,7 +11,7 @@ type Statement<'a, 'm> = fn(&mut Body<'a, 'm>);
 
 impl<'a, 'm> Body<'a, 'm> {
     /// Each statement that holds no others, with its weight.
-    const SIMPLE: [(u32, Statement<'a, 'm>); 15] = [
+    const SIMPLE: [(u32, Statement<'a, 'm>); 16] = [
         (5, Self::let_statement),
         (4, Self::integer_statement),
         (6, Self::variable_statement),
@@ -27,6 +27,7 @@ impl<'a, 'm> Body<'a, 'm> {
         (3, Self::exit_statement),
         (2, Self::check_statement),
         (1, Self::dead_statement),
+        (1, Self::bytes_statement),
     ];
 
     const COMPOUND: [(u32, Statement<'a, 'm>); 9] = [
