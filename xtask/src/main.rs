@@ -5,6 +5,7 @@ mod cargo;
 mod ci;
 mod conformance;
 mod fuzz;
+mod fuzz_reader;
 mod rig;
 mod standard_library;
 mod swift;
@@ -36,6 +37,12 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Fuzzes the reader and the verifier with libFuzzer. Needs a C++ compiler.
+    FuzzReader {
+        /// How long to go on
+        #[arg(long, default_value_t = 60)]
+        seconds: u32,
+    },
     /// Regenerates the built-in table of library types from the Swift toolchain on PATH.
     StandardLibrary,
 }
@@ -47,6 +54,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => options.run(),
         Task::Weigh { command } => rig::cost::weigh(&command),
         Task::Fuzz { arguments } => fuzz::run(&arguments),
+        Task::FuzzReader { seconds } => fuzz_reader::run(seconds),
         Task::StandardLibrary => standard_library::run(),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
