@@ -41,3 +41,50 @@ fn the_thread_count_changes_no_byte() {
         .map(|jobs| opt("linked_list.sil").args(["-O", jobs]).output().unwrap().stdout);
     assert!(!one.is_empty() && one == many);
 }
+
+#[cfg(unix)]
+mod unix {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+
+    use super::*;
+
+    fn write_to(out: &Path) -> Option<i32> {
+        opt("linked_list.sil").arg("-o").arg(out).output().unwrap().status.code()
+    }
+
+    #[test]
+    fn a_device_or_fifo_is_written_and_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let fifo = folder.path().join("fifo");
+        assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+        let mut writer = opt("linked_list.sil").arg("-o").arg(&fifo).spawn().unwrap();
+        assert!(fs::read_to_string(&fifo).unwrap().starts_with("sil_stage canonical"));
+        assert!(writer.wait().unwrap().success());
+        assert!(fs::metadata(&fifo).unwrap().file_type().is_fifo());
+
+        assert_eq!(write_to("/dev/null".as_ref()), Some(0));
+        assert!(fs::metadata("/dev/null").unwrap().file_type().is_char_device());
+    }
+
+    #[test]
+    fn a_link_is_followed_and_permissions_are_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let [link, target] = ["link", "target"].map(|name| folder.path().join(name));
+        symlink("target", &link).unwrap();
+        assert_eq!(write_to(&link), Some(0));
+        fs::set_permissions(&target, PermissionsExt::from_mode(0o640)).unwrap();
+        assert_eq!(write_to(&link), Some(0));
+        assert!(link.is_symlink());
+        assert_eq!(fs::metadata(&target).unwrap().permissions().mode() & 0o777, 0o640);
+    }
+
+    #[test]
+    fn what_cannot_be_written_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        symlink("loop", folder.path().join("loop")).unwrap();
+        for name in ["loop", "missing/out.sil", "."] {
+            assert_eq!(write_to(&folder.path().join(name)), Some(2), "{name}");
+        }
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

@@ -102,6 +102,14 @@ fn cost(size: u32) -> usize {
     size_of::<Allocation>() + word::count(size) * size_of::<Word>()
 }
 
+/// Makes room in `table` for `more` entries, which a system with little memory may refuse.
+#[inline]
+pub fn grow<T>(table: &mut Vec<T>, more: usize) -> Step {
+    table
+        .try_reserve(more)
+        .or_else(|_| fault(FaultKind::OutOfMemory, "the system is out of memory"))
+}
+
 impl Heap {
     pub fn new(room: usize) -> Self {
         Self { slots: Vec::new(), free: VecDeque::new(), serial: 0, room }
@@ -137,8 +145,9 @@ impl Heap {
         let slot = reused.map_or(self.slots.len(), |slot| slot as usize);
         let mut words = match self.slots.get_mut(slot) {
             Some(old) => std::mem::take(&mut old.words),
-            None => Vec::with_capacity(word::count(size)),
+            None => grow(&mut self.slots, 1).map(|()| Vec::new())?,
         };
+        grow(&mut words, word::count(size))?;
         words.resize(word::count(size), Word::UNWRITTEN);
         self.serial = self.serial.wrapping_add(1);
         let (serial, state) = (self.serial, State::Live);

@@ -8,7 +8,7 @@ use ir_concrete::Concrete;
 use ir_core::{Function, FunctionId, GlobalId, InstId, Module, Type, Types, View};
 
 use crate::calls::{Callables, Coroutines, Frame};
-use crate::heap::{Contents, Heap, Storage};
+use crate::heap::{Contents, Heap, Storage, grow};
 use crate::layout::PACKING;
 use crate::release::Task;
 use crate::word::{Kind, Word};
@@ -236,6 +236,7 @@ impl<'m> Machine<'m> {
         if self.top + count > self.registers.len() {
             let more = count + 1024;
             self.heap.reserve(more * size_of::<Word>())?;
+            grow(&mut self.registers, more)?;
             self.registers.resize(self.registers.len() + more, Word::ZERO);
         }
         Ok(())

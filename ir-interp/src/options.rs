@@ -37,13 +37,13 @@ pub struct Limits {
     pub fuel: u64,
     /// How many calls may be under way at once.
     pub depth: usize,
-    /// How many bytes the interpreter may hold for the program's memory and registers.
+    /// How many bytes the interpreter may hold for the program's memory, registers and code.
     pub heap: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { fuel: u64::MAX, depth: 5_000_000, heap: 2 << 30 }
+        Self { fuel: u64::MAX, depth: 5_000_000, heap: 1 << 30 }
     }
 }
 

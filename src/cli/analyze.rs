@@ -70,7 +70,7 @@ impl Analyze {
             ossa::ir::verify(&module, &module.functions().collect::<Vec<_>>(), &structure)?;
         if verdict.has_errors() {
             report(&verdict.diagnostics);
-            return Ok(Status::Faulty);
+            return Ok(Status::of(&verdict.diagnostics));
         }
         let start = Instant::now();
         (analysis.prepare)(&module);

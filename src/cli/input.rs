@@ -1,19 +1,19 @@
 //! The options that every command takes, and reading its files.
 
-use std::io::Read;
 use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use ossa::ir::{Diagnostic, FunctionId, Module, Source, UnknownName};
-use ossa::text::{MAX_SOURCE_BYTES, ReadOptions, Reading};
+use ossa::ir::{FunctionId, Module, UnknownName};
+use ossa::text::{ReadOptions, Reading};
 
+use super::load::load;
 use super::output::report;
 use super::status::{Failure, Status};
 
 /// How much text it takes to make another thread worth starting.
 const BYTES_PER_THREAD: u64 = 32 << 10;
+const MAX_THREADS: usize = 256;
 /// Walks over types recurse, up to the limit of their nesting.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -48,6 +48,7 @@ impl Common {
                     .map_or(1, |cores| useful.min(cores.get() as u64) as usize),
             }
         });
+        let threads = threads.min(affordable_threads());
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .stack_size(STACK_BYTES)
@@ -90,49 +91,14 @@ impl Common {
     }
 }
 
-pub fn load(file: &Path) -> Result<Source, Failure> {
-    let is_stdin = file == Path::new("-");
-    let name = if is_stdin { "<stdin>".to_owned() } else { file.display().to_string() };
-    let unusable = |diagnostic| Failure { status: Status::Unusable, diagnostics: vec![diagnostic] };
-    if file.extension().is_some_and(|extension| extension == "swift") {
-        let error =
-            Diagnostic::error("usage", format!("{name} is Swift source, and ossa reads SIL"));
-        return Err(unusable(
-            error.with_help(format!("run this first:\n{}", canonical_sil_command(&name))),
-        ));
+/// Each thread reserves address space for its stack and its heap, which `ulimit -v` counts.
+fn affordable_threads() -> usize {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::As).current {
+        const SHARE: u64 = 512 << 20;
+        return (limit / SHARE).clamp(1, MAX_THREADS as u64) as usize;
     }
-    let size = if is_stdin { 0 } else { file.metadata().map_or(0, |data| data.len()) };
-    if size > MAX_SOURCE_BYTES as u64 {
-        return Err(unusable(ossa::text::too_large(&name)));
-    }
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    let limit = MAX_SOURCE_BYTES as u64 + 1;
-    let read = match is_stdin {
-        true => std::io::stdin().lock().take(limit).read_to_end(&mut bytes),
-        false => {
-            std::fs::File::open(file).and_then(|file| file.take(limit).read_to_end(&mut bytes))
-        }
-    };
-    read.map_err(|error| Failure::io(format_args!("read {name}"), &error))?;
-    match String::from_utf8(bytes) {
-        Ok(text) => Ok(Source::new(name, text)),
-        Err(error) => {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let source = Arc::new(Source::new(name, String::from_utf8_lossy(valid).into_owned()));
-            let end = source.text().len();
-            Err(unusable(
-                Diagnostic::error("encoding", "the text is not UTF-8").at(&source, end..end),
-            ))
-        }
-    }
-}
-
-/// The command with which Swift prints `file` as canonical SIL with ownership.
-pub fn canonical_sil_command(file: &str) -> String {
-    let file = shlex::try_quote(file).unwrap_or("FILE.swift".into());
-    format!(
-        "swiftc -emit-sil {file} -Xllvm -sil-disable-pass=ownership-model-eliminator,use-prespecialized,serialize-sil"
-    )
+    MAX_THREADS
 }
 
 /// The functions called `names`, with or without the `@`; or all, if there are no names.

@@ -3,6 +3,7 @@
 mod analyze;
 mod check_each;
 mod input;
+mod load;
 mod opt;
 mod output;
 mod passes;
@@ -14,8 +15,9 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use ossa::ir::Registry;
 
-use self::status::{Failure, Status};
+use self::status::{Failure, Outcome, Status};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -56,15 +58,18 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Arguments { command, common } = Arguments::parse();
-    let registry = ossa::registry();
+    let outcome = execute(Arguments::parse(), &ossa::registry());
+    ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+}
+
+fn execute(Arguments { command, common }: Arguments, registry: &Registry) -> Outcome {
     let run = || match &command {
-        Command::Verify(verify) => verify.run(&common, &registry),
-        Command::Opt(opt) => opt.run(&common, &registry),
-        Command::Analyze(analyze) => analyze.run(&common, &registry),
-        Command::Run(run) => run.run(&common, &registry),
-        Command::Reduce(reduce) => reduce.run(&common, &registry),
-        Command::Passes => passes::run(&registry),
+        Command::Verify(verify) => verify.run(&common, registry),
+        Command::Opt(opt) => opt.run(&common, registry),
+        Command::Analyze(analyze) => analyze.run(&common, registry),
+        Command::Run(run) => run.run(&common, registry),
+        Command::Reduce(reduce) => reduce.run(&common, registry),
+        Command::Passes => passes::run(registry),
     };
     let files = match &command {
         Command::Verify(verify) => &verify.files[..],
@@ -78,8 +83,30 @@ pub fn main() -> ExitCode {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         common.thread_pool(files)?.install(run)
     }));
-    let outcome = outcome.unwrap_or_else(|_| {
+    outcome.unwrap_or_else(|_| {
         Err(Failure::message(Status::Internal, "this is a fault of ossa, not of the input"))
-    });
-    ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use ossa::ir::FunctionPass;
+
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_pass_is_named_and_leaves_the_old_output() {
+        let mut registry = ossa::registry();
+        registry.add_pass(FunctionPass::new("fragile", "", |editor| {
+            assert!(&editor.module().cx[editor.name()] != "main", "it broke");
+        }));
+        let out = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&out, "old").unwrap();
+        let words = ["ossa", "opt", "--passes=dce,fragile", "examples/linked_list.sil", "-o"];
+        let arguments = Arguments::parse_from(words.into_iter().chain(out.path().to_str()));
+        let failure = execute(arguments, &registry).err().unwrap();
+        assert_eq!(failure.status as u8, 3);
+        assert_eq!(failure.diagnostics[0].message, "`fragile` failed on @main: it broke");
+        assert_eq!(std::fs::read_to_string(&out).unwrap(), "old");
+    }
 }

@@ -10,7 +10,8 @@ use ossa::ir::{
 use ossa::transforms::infer;
 
 use super::check_each;
-use super::input::{Common, canonical_sil_command, select_functions};
+use super::input::{Common, select_functions};
+use super::load::canonical_sil_command;
 use super::output::{remark, report, write_to};
 use super::status::{Failure, Outcome, Status};
 
@@ -97,7 +98,7 @@ impl Opt {
         stats.iter().for_each(|pass| self.print_after(&module, pass, only));
         report(&verdict.diagnostics);
         if verdict.has_errors() {
-            return Ok(Status::Faulty);
+            return Ok(Status::of(&verdict.diagnostics));
         }
         module.set_aside(&verdict.tolerated);
         let start_watch = || check_each::start(&module, self.entry.as_deref());
@@ -167,7 +168,8 @@ fn refuse_raw(module: &Module) -> Result<(), Failure> {
         error = error.at(source, source.token_span(offset as usize));
     }
     error.notes.push("a module without the line `sil_stage canonical` is raw".to_owned());
-    let help = format!("this prints canonical SIL:\n{}", canonical_sil_command("FILE.swift"));
+    let help =
+        format!("this prints canonical SIL:\n{}", canonical_sil_command("FILE.swift".as_ref()));
     Err(Failure { status: Status::Unusable, diagnostics: vec![error.with_help(help)] })
 }
 

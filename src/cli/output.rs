@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ossa::ir::Diagnostic;
 
@@ -18,7 +18,7 @@ pub enum Format {
 
 /// Writes to standard error, where a failure to write has nowhere to be reported.
 pub fn remark(text: impl std::fmt::Display) {
-    _ = writeln!(anstream::stderr(), "{text}");
+    _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
 /// Shows diagnostics on standard error, in color if that is a terminal.
@@ -55,7 +55,11 @@ fn replace(
         // A device or a pipe cannot be replaced.
         return write(&mut File::create(path)?);
     }
-    let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    if old.is_some() {
+        // Renaming would also replace a file that may not be written.
+        File::options().append(true).open(path)?;
+    }
+    let target = follow_links(path)?;
     // Opened like any new file, so that it gets the usual permissions.
     let mut file = tempfile::Builder::new()
         .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
@@ -64,4 +68,16 @@ fn replace(
         file.as_file().set_permissions(old.permissions())?;
     }
     file.persist(target).map(drop).map_err(|error| error.error)
+}
+
+/// The file that `path` leads to, which need not exist.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
 }

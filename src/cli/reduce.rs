@@ -12,7 +12,8 @@ use ossa::reduce::Reducer;
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
-use super::input::{Common, load};
+use super::input::Common;
+use super::load::load;
 use super::output::{remark, write_to};
 use super::status::{Failure, Outcome, Status};
 

@@ -42,7 +42,7 @@ impl Run {
             let verdict = ossa::verify(&module, registry)?;
             report(&verdict.diagnostics);
             if verdict.has_errors() {
-                return Ok(Status::Faulty);
+                return Ok(Status::of(&verdict.diagnostics));
             }
         }
         let limits = Limits {

@@ -15,6 +15,15 @@ pub enum Status {
     Internal = 3,
 }
 
+impl Status {
+    /// How a command ends whose checks have given `findings`.
+    pub fn of(findings: &[Diagnostic]) -> Self {
+        let of_error =
+            |error: &Diagnostic| if error.kind == "limit" { Self::Unusable } else { Self::Faulty };
+        findings.iter().filter(|it| it.is_error()).map(of_error).max().unwrap_or(Self::Done)
+    }
+}
+
 /// What stops a command, and has not been reported yet.
 pub struct Failure {
     pub status: Status,
@@ -29,15 +38,21 @@ impl Failure {
         Self { status, diagnostics: vec![Diagnostic::error(kind, message)] }
     }
 
+    /// For `findings` among which there is an error.
+    pub fn found(findings: Vec<Diagnostic>) -> Self {
+        Self { status: Status::of(&findings), diagnostics: findings }
+    }
+
+    pub fn unusable(diagnostic: Diagnostic) -> Self {
+        Self { status: Status::Unusable, diagnostics: vec![diagnostic] }
+    }
+
     pub fn io(action: std::fmt::Arguments<'_>, error: &io::Error) -> Self {
         // A reader that has seen enough, such as `head`, is no failure.
         if error.kind() == io::ErrorKind::BrokenPipe {
             return Self { status: Status::Done, diagnostics: Vec::new() };
         }
-        Self {
-            status: Status::Unusable,
-            diagnostics: vec![Diagnostic::error("io", format!("cannot {action}: {error}"))],
-        }
+        Self::unusable(Diagnostic::error("io", format!("cannot {action}: {error}")))
     }
 
     pub fn report(self) -> Status {
@@ -62,7 +77,7 @@ impl From<PassError> for Failure {
     fn from(error: PassError) -> Self {
         let mut failure = Self::message(Status::Internal, error.to_string());
         match error {
-            PassError::Input(diagnostics) => failure = Self { status: Status::Faulty, diagnostics },
+            PassError::Input(diagnostics) => failure = Self::found(diagnostics),
             PassError::Broke { diagnostics, .. } => failure.diagnostics.extend(diagnostics),
             PassError::Crash(_) => {}
         }

@@ -91,12 +91,11 @@ impl Verify {
             &select_functions(&reading.module, &self.functions)?,
             checks,
         )?;
-        let status = match (reading.has_errors(), verdict.has_errors()) {
-            (true, _) => Status::Unusable,
-            (false, true) => Status::Faulty,
-            (false, false) => Status::Done,
-        };
+        let status =
+            if reading.has_errors() { Status::Unusable } else { Status::of(&verdict.diagnostics) };
         reading.diagnostics.extend(verdict.diagnostics);
+        // The reader and the verifier may both have met the same limit.
+        reading.diagnostics.dedup_by(|a, b| a.kind == "limit" && a.message == b.message);
         if is_last {
             // Exiting frees it faster.
             std::mem::forget(reading.module);

@@ -26,6 +26,8 @@ pub struct Label {
     pub span: Span,
     /// What; it may be empty.
     pub text: String,
+    /// The same place in the function, for a finding about one.
+    pub site: Option<Site>,
 }
 
 /// One finding of the reader, a verifier or a pass.
@@ -45,6 +47,8 @@ pub struct Diagnostic {
     pub source: Option<Arc<Source>>,
     /// The place of the fault, and then the places that explain it.
     pub labels: Vec<Label>,
+    /// The blocks on the way to the fault, in order, if it takes a certain way.
+    pub path: Vec<crate::BlockId>,
     /// Explanations that have no place.
     pub notes: Vec<String>,
     /// What would mend it.
@@ -62,6 +66,7 @@ impl Diagnostic {
             value: None,
             source: None,
             labels: Vec::new(),
+            path: Vec::new(),
             notes: Vec::new(),
             help: None,
         }
@@ -71,7 +76,7 @@ impl Diagnostic {
     #[must_use]
     pub fn at(mut self, source: &Arc<Source>, span: Span) -> Self {
         self.source = Some(source.clone());
-        self.labels.insert(0, Label { span, text: String::new() });
+        self.labels.insert(0, Label { span, text: String::new(), site: None });
         self
     }
 

@@ -1,18 +1,40 @@
 //! A diagnostic for people, and for programs.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use std::borrow::Cow;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::json;
 
-use super::{Diagnostic, Severity};
+use super::{Diagnostic, Severity, Source};
 
 /// Labels that are further apart get a snippet each, so that the lines between cost nothing.
 const MAX_GAP: usize = 8192;
+/// How many bytes are shown of a message, and of a line on each side of a label.
+const MAX_SHOWN: usize = 2048;
+
+/// `text`, without its middle if it is too long to read.
+fn clipped(text: &str) -> Cow<'_, str> {
+    if text.len() <= MAX_SHOWN {
+        return text.into();
+    }
+    let head = &text[..text.floor_char_boundary(MAX_SHOWN / 2)];
+    let tail = &text[text.floor_char_boundary(text.len() - MAX_SHOWN / 2)..];
+    format!("{head}…{tail}").into()
+}
+
+/// The part of the line at `offset` that is near enough to show.
+fn surroundings(source: &Source, offset: usize) -> super::Span {
+    let (line, text) = (source.line_span(offset), source.text());
+    line.start.max(text.floor_char_boundary(offset.saturating_sub(MAX_SHOWN)))
+        ..line.end.min(text.floor_char_boundary(offset + MAX_SHOWN))
+}
 
 impl Diagnostic {
     /// The diagnostic with its source lines and carets, without a last newline.
     pub fn render(&self, color: bool) -> String {
         let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-        let mut group = Group::with_title(level.primary_title(&self.message).id(self.kind));
+        let title = level.primary_title(clipped(&self.message)).id(self.kind);
+        let mut group = Group::with_title(title);
         if let Some(source) = &self.source {
             let mut labels: Vec<_> = self.labels.iter().enumerate().collect();
             labels.sort_by_key(|(_, label)| label.span.start);
@@ -21,26 +43,34 @@ impl Diagnostic {
             // The first snippet gives the position in the heading.
             runs.sort_by_key(|run| run.iter().all(|&(index, _)| index > 0));
             for run in runs {
-                let start = source.line_span(run[0].1.span.start).start;
-                let end = run
-                    .iter()
-                    .map(|(_, label)| source.line_span(label.span.end).end)
-                    .max()
-                    .unwrap_or(start);
+                let (first, last) = (run[0].1.span.start, run[run.len() - 1].1.span.start);
+                let (start, end) =
+                    (surroundings(source, first).start, surroundings(source, last).end);
                 let annotations = run.iter().map(|&(index, label)| {
                     let kind =
                         if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-                    kind.span(label.span.start - start..label.span.end - start)
-                        .label(Some(&label.text).filter(|text| !text.is_empty()))
+                    kind.span(label.span.start - start..label.span.end.min(end) - start)
+                        .label(Some(clipped(&label.text)).filter(|text| !text.is_empty()))
                 });
-                let snippet = Snippet::source(&source.text()[start..end])
-                    .line_start(source.line_and_column(start).0);
-                group = group.element(snippet.path(source.name()).annotations(annotations));
+                let (line, column) = source.line_and_column(start);
+                let snippet = Snippet::source(&source.text()[start..end]).line_start(line);
+                if column == 1 {
+                    group = group.element(snippet.path(source.name()).annotations(annotations));
+                } else {
+                    // The snippet lacks the start of its line, and would give a wrong column.
+                    let place = run
+                        .iter()
+                        .min_by_key(|(index, _)| index)
+                        .map_or(first, |it| it.1.span.start);
+                    let (line, column) = source.line_and_column(place);
+                    let origin = Origin::path(source.name()).line(line).char_column(column);
+                    group = group.element(origin).element(snippet.annotations(annotations));
+                }
             }
         }
-        let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
-        let group =
-            group.elements(notes.chain(self.help.iter().map(|help| Level::HELP.message(help))));
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(clipped(note)));
+        let help = self.help.iter().map(|help| Level::HELP.message(clipped(help)));
+        let group = group.elements(notes.chain(help));
         if color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
 

@@ -125,7 +125,7 @@ impl<'a> Findings<'a> {
     ) -> Report<'_, 'a> {
         let view = self.view;
         let name = &view.cx()[view.name()];
-        let mut notes = vec![match self.demangled_name() {
+        let mut notes = vec![match view.demangled_name() {
             Some(demangled) => format!("in @{name} ({demangled})"),
             None => format!("in @{name}"),
         }];
@@ -144,7 +144,9 @@ impl<'a> Findings<'a> {
             notes,
             ..Diagnostic::error(kind, message).at(source, span)
         });
-        Report { findings: self, has_origin }
+        let mut report = Report { findings: self, has_origin };
+        report.diagnostic().labels[0].site = Some(site);
+        report
     }
 
     /// The note that gives the front end's location of `site`.
@@ -160,14 +162,6 @@ impl<'a> Findings<'a> {
             Site::Operand(operand) => Some(self.view.user(operand)),
             Site::Header | Site::Block(_) => None,
         }
-    }
-
-    /// Swift prints the readable name as the first of the comments above a mangled function.
-    fn demangled_name(&self) -> Option<&'a str> {
-        let (source, header) = (self.view.module.source.as_ref()?, self.view.header()?);
-        let above = &source.text()[..source.line_span(header.offset? as usize).start];
-        let first = above.lines().rev().map_while(|line| line.strip_prefix("// ")).last()?;
-        self.view.cx()[header.name].starts_with('$').then_some(first.trim())
     }
 
     fn locate(&self, site: Site) -> (&Arc<Source>, Span) {
@@ -228,6 +222,16 @@ impl<'a> Findings<'a> {
     }
 }
 
+impl<'a> View<'a> {
+    /// The readable name of a mangled function, which Swift prints as the first comment above it.
+    pub fn demangled_name(self) -> Option<&'a str> {
+        let (source, header) = (self.module.source.as_ref()?, self.header()?);
+        let above = &source.text()[..source.line_span(header.offset? as usize).start];
+        let first = above.lines().rev().map_while(|line| line.strip_prefix("// ")).last()?;
+        self.cx()[header.name].starts_with('$').then_some(first.trim())
+    }
+}
+
 /// The offset of `word` in `line`, after skipping so many occurrences.
 fn find_word(line: &str, word: &str, skip: usize) -> Option<usize> {
     line.match_indices(word)
@@ -256,13 +260,19 @@ impl Report<'_, '_> {
             self.diagnostic().notes.insert(1, origin);
         }
         let (_, span) = self.findings.locate(site);
-        self.diagnostic().labels.push(Label { span, text: text.into() });
+        self.diagnostic().labels.push(Label { span, text: text.into(), site: Some(site) });
         self
     }
 
     /// Names the value that the finding is about, if that is not the one at its place.
     pub fn about(&mut self, value: ValueId) -> &mut Self {
         self.diagnostic().value = Some(self.findings.view.value_label(value));
+        self
+    }
+
+    /// Records the blocks on the way to the fault.
+    pub fn path(&mut self, blocks: &[BlockId]) -> &mut Self {
+        self.diagnostic().path = blocks.to_vec();
         self
     }
 

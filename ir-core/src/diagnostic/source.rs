@@ -5,11 +5,16 @@ use std::sync::OnceLock;
 /// A range of bytes in a [`Source`].
 pub type Span = std::ops::Range<usize>;
 
+/// How many bytes are searched to find a place. Past that, indexes keep long lines cheap.
+const STRIDE: usize = 4096;
+
 /// A text and the name of its file.
 pub struct Source {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters come before each stride of the text.
+    characters: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -21,7 +26,7 @@ impl Source {
         if memchr::memchr(b'\r', text.as_bytes()).is_some() {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        Self { name: name.into(), text, line_starts: OnceLock::new() }
+        Self { name: name.into(), text, line_starts: OnceLock::new(), characters: OnceLock::new() }
     }
 
     /// The name of the file.
@@ -36,28 +41,48 @@ impl Source {
 
     /// The line that holds `offset`, without its newline.
     pub fn line_span(&self, offset: usize) -> Span {
-        let (before, after) = self.text.as_bytes().split_at(offset.min(self.text.len()));
-        memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)
-            ..before.len() + memchr::memchr(b'\n', after).unwrap_or(after.len())
+        let (starts, line) = self.line_of(offset);
+        starts[line - 1]..starts.get(line).map_or(self.text.len(), |next| next - 1)
     }
 
     /// The line and column of `offset`, from 1. Columns count characters.
     pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
+        let (starts, line) = self.line_of(offset);
+        let (start, end) = (starts[line - 1], self.text.floor_char_boundary(offset));
+        if end - start < STRIDE {
+            return (line, self.text[start..end].chars().count() + 1);
+        }
+        (line, self.characters_before(end) - self.characters_before(start) + 1)
+    }
+
+    /// Where each line starts, and the number of the one that holds `offset`.
+    fn line_of(&self, offset: usize) -> (&[usize], usize) {
         let starts = self.line_starts.get_or_init(|| {
             std::iter::once(0)
                 .chain(memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|end| end + 1))
                 .collect()
         });
-        let line = starts.partition_point(|&start| start <= offset);
-        (
-            line,
-            self.text[starts[line - 1]..self.text.floor_char_boundary(offset)].chars().count() + 1,
-        )
+        (starts, starts.partition_point(|&start| start <= offset))
     }
 
-    /// The word, or else the one character, at `offset`.
+    fn characters_before(&self, offset: usize) -> usize {
+        let count = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
+        let (bytes, stride) = (self.text.as_bytes(), offset / STRIDE);
+        let before = self.characters.get_or_init(|| {
+            bytes.chunks(STRIDE).fold(vec![0], |mut sums, chunk| {
+                sums.push(sums[sums.len() - 1] + count(chunk));
+                sums
+            })
+        });
+        before[stride] + count(&bytes[stride * STRIDE..offset])
+    }
+
+    /// The word, or else the one character, at `offset`. It is empty at the end of a line.
     pub fn token_span(&self, offset: usize) -> Span {
         let start = self.text.floor_char_boundary(offset);
+        if self.text[start..].starts_with('\n') {
+            return start..start;
+        }
         let mut chars = self.text[start..].char_indices().skip(1);
         let first_is_word = self.text[start..].starts_with(|c| is_word(c) || "%@#".contains(c));
         start

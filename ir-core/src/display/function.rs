@@ -78,7 +78,8 @@ impl Printer<'_> {
             .text("]\n");
     }
 
-    fn body(&mut self, function: &Function, mut offsets: Option<&mut Offsets>) {
+    /// Appends the blocks of a function.
+    pub fn body(&mut self, function: &Function, mut offsets: Option<&mut Offsets>) {
         for block in function.blocks() {
             self.ahead.insert(block);
         }

@@ -75,6 +75,10 @@ impl Verdict {
 /// Runs `checks` on the functions `ids` in parallel.
 pub fn verify(module: &Module, ids: &[FunctionId], checks: &[Check]) -> Result<Verdict, Crash> {
     let verdicts: Vec<_> = ids.par_iter().map(|&id| verify_function(module, id, checks)).collect();
+    if let Some(error) = module.types().overwork() {
+        // Which types were given up on depends on the threads, and so do the findings.
+        return Ok(Verdict { diagnostics: vec![error], ..Verdict::default() });
+    }
     verdicts.into_iter().try_fold(Verdict::default(), |mut all, one| {
         let one = one?;
         all.diagnostics.extend(one.diagnostics);

@@ -109,10 +109,11 @@ impl PassManager<'_> {
     }
 
     fn verify_changed(&self, module: &Module, stats: &[PassStats]) -> Result<(), PassError> {
-        if self.checks.is_empty() {
-            return Ok(());
+        let changed = if self.checks.is_empty() { Vec::new() } else { changed_by(stats) };
+        let mut diagnostics = verify(module, &changed, self.checks)?.diagnostics;
+        if let Some(error) = module.types().overwork() {
+            return Err(PassError::Input(vec![error]));
         }
-        let mut diagnostics = verify(module, &changed_by(stats), self.checks)?.diagnostics;
         diagnostics.retain(Diagnostic::is_error);
         let Some(function) = diagnostics.first().and_then(|first| first.function.clone()) else {
             return Ok(());

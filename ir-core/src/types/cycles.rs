@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use super::evaluate::Evaluator;
+use super::properties::LAYOUT_STEPS;
 use super::{TypeKind, Types};
 use crate::{DeclId, DeclKind, Type};
 
@@ -34,7 +35,7 @@ impl Types<'_> {
         let mut seen = HashSet::new();
         let mut parts = vec![whole];
         for next in 0..MAX_SEARCH {
-            let Some(&ty) = parts.get(next) else { break };
+            let Some(&ty) = parts.get(next).filter(|_| self.spend(LAYOUT_STEPS / 4)) else { break };
             for part in self.own_properties_and_parts(ty).1 {
                 if matches!(*self.kind(part), TypeKind::Nominal { decl, .. } if decl == wanted) {
                     return true;

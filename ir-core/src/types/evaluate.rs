@@ -114,11 +114,21 @@ impl<'a> Evaluator<'a> {
         if self.gave_up() {
             return Type::UNKNOWN;
         }
-        self.steps += 1;
+        self.count(1);
         self.depth += 1;
         let ty = walk(self);
         self.depth -= 1;
         ty
+    }
+
+    /// Counts `steps` against the budget. Those of a long evaluation also count for the module.
+    pub fn count(&mut self, steps: usize) {
+        const BATCH: usize = 1024;
+        let batches = (self.steps + steps) / BATCH - self.steps / BATCH;
+        self.steps += steps;
+        if batches > 0 && !self.types.spend(batches * BATCH) {
+            self.steps = MAX_TYPE_SIZE;
+        }
     }
 
     /// Whether the budget has run out.

@@ -1,6 +1,7 @@
 //! Finds what a name in a type refers to: a parameter, a declaration, an alias or a member.
 
 use super::evaluate::{Evaluator, Scope, Substitution};
+use super::reduce::MANY_PROTOCOLS;
 use super::{Generics, ParamKind, TypeKind, Types};
 use crate::{Decl, DeclId, DeclKind, DeclTraits, Name, Origin, Type};
 
@@ -261,6 +262,9 @@ impl Evaluator<'_> {
         while let Some(&protocol) = protocols.get(next) {
             if decls[protocol].associated_types.contains(&name) {
                 return true;
+            }
+            if next > MANY_PROTOCOLS && !self.types.spend(protocols.len() / 8) {
+                break;
             }
             for inherited in &decls[protocol].inherits {
                 if let TypeKind::Named { name, .. } | TypeKind::Member { name, .. } =

@@ -3,15 +3,24 @@
 use super::evaluate::{Evaluator, Scope};
 use super::query::memo;
 use super::{BoxField, BoxType, GenericParam, Generics, Substitution, TypeKind, Types};
-use crate::{Case, Decl, DeclId, DeclKind, DeclTraits, Name, Type};
+use crate::{Case, Decl, DeclId, DeclKind, DeclTraits, Field, Name, Type};
 
 impl Types<'_> {
     /// The lowered type of the stored property `name` of a struct or class.
     pub fn field_type(self, owner: Type, name: Name) -> Option<Type> {
         let owner = self.unwrapped(owner);
         let (_, decl) = self.decl(owner).filter(|(_, decl)| decl.kind != DeclKind::Enum)?;
+        self.type_of_field(owner, name, || Some(decl.fields[decl.field_index(name)?].ty))
+    }
+
+    fn type_of_field(
+        self,
+        owner: Type,
+        name: Name,
+        declared: impl FnOnce() -> Option<Type>,
+    ) -> Option<Type> {
         memo(&self.cache().members, (self.generics_for(owner), owner, name), || {
-            Some(self.stored_type(owner, decl.fields[decl.field_index(name)?].ty))
+            Some(self.stored_type(owner, declared()?))
         })
     }
 
@@ -42,7 +51,9 @@ impl Types<'_> {
             TypeKind::Tuple(elements) => Some(elements.iter().map(|element| element.ty).collect()),
             _ => {
                 let decl = self.visible_layout(ty).filter(|decl| decl.kind == DeclKind::Struct)?;
-                decl.fields.iter().map(|field| self.field_type(ty, field.name)).collect()
+                let owner = self.unwrapped(ty);
+                let of = |field: &Field| self.type_of_field(owner, field.name, || Some(field.ty));
+                decl.fields.iter().map(of).collect()
             }
         }
     }

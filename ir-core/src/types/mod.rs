@@ -21,6 +21,7 @@ mod query;
 mod reduce;
 mod sil_type;
 mod summary;
+mod work;
 
 pub use evaluate::Substitution;
 pub use evidence::Evidence;

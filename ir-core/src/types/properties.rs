@@ -6,6 +6,10 @@ use super::{
 };
 use crate::{Decl, DeclKind, DeclTraits, Name, Origin, Release, Type};
 
+/// Working out a layout below this depth counts as so many steps of work for the module.
+const ORDINARY_DEPTH: usize = 8;
+pub(super) const LAYOUT_STEPS: usize = 32;
+
 /// An answer that may be unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fact {
@@ -124,6 +128,7 @@ impl Types<'_> {
         let measured = match known {
             Some(measured) => measured,
             None if depth > MAX_TYPE_DEPTH => return None,
+            None if depth > ORDINARY_DEPTH && !self.spend(LAYOUT_STEPS) => return None,
             None => {
                 let (own, parts) = self.own_properties_and_parts(ty);
                 let mut whole = Measured { properties: own, height: 0 };

@@ -7,6 +7,7 @@ use super::evaluate::{Evaluator, Scope, Substitution};
 use super::properties::Measured;
 use super::reduce::Rules;
 use super::summary::name_bit;
+use super::work::Work;
 use super::{Contains, FunctionType, SilType, TypeKind, Written};
 use crate::intern::SharedMap;
 use crate::{Context, Decl, DeclId, GenericsId, Module, Name, Type, TypeList};
@@ -30,6 +31,7 @@ pub(crate) struct TypeCache {
     pub(super) rules: SharedMap<GenericsId, Arc<Rules>>,
     pub(super) protocol_rules: SharedMap<DeclId, Arc<Rules>>,
     pub(super) reduced: SharedMap<(Option<GenericsId>, Type), Type>,
+    pub(super) work: Work,
 }
 
 /// The entry of `key`, computed outside any lock if it is missing.
@@ -176,10 +178,13 @@ impl<'a> Types<'a> {
         Evaluator::new(self).top_level(name, args.into())
     }
 
-    /// `ty` as SIL spells it, without the `$`.
+    /// `ty` as SIL spells it, without the `$`. A type of over 10,000 parts is only described.
     pub fn display(self, ty: impl Into<Written>) -> String {
-        let mut text = String::new();
-        crate::display::Printer::new(self.module, &mut text).bare_type(ty.into());
+        let (ty, mut text) = (ty.into(), String::new());
+        match self.cx().summary(ty.ty.ty()).size() {
+            parts @ 10_001.. => text = format!("<a type of {parts} parts>"),
+            _ => crate::display::Printer::new(self.module, &mut text).bare_type(ty),
+        }
         text
     }
 }

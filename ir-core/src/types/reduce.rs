@@ -19,6 +19,8 @@ use crate::{DeclId, DeclKind, Name, Type};
 const MAX_SPELLINGS: usize = 24;
 /// How many members a path may have and still be reduced.
 const MAX_PATH: usize = 12;
+/// Past so many, searching the protocols that something inherits counts as work for the module.
+pub(super) const MANY_PROTOCOLS: usize = 64;
 
 /// A root (a parameter or an archetype) and the associated types named after it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -120,6 +122,9 @@ impl Types<'_> {
         let mut all = Vec::new();
         let mut pending: Vec<Type> = constraints.into_iter().collect();
         while let Some(constraint) = pending.pop() {
+            if all.len() > MANY_PROTOCOLS && !self.spend(all.len() / 8) {
+                return vec![Type::UNKNOWN];
+            }
             if all.contains(&constraint) {
                 continue;
             }
@@ -277,6 +282,7 @@ impl Evaluator<'_> {
         let mut search = Search::new(types);
         let spellings = search.spellings(path);
         let outer = self.reducing.len();
+        self.count(outer + search.signature.concrete.len() + search.signature.equal.len());
         self.reducing.extend_from_slice(&spellings);
         // With `T.SubSequence == Slice<T>`, `T.Index` leads through `Slice<T>` back to itself.
         let is_news =

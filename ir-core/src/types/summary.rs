@@ -72,6 +72,11 @@ impl TypeSummary {
         summary
     }
 
+    /// How many nodes the type has when written out.
+    pub(super) fn size(self) -> u32 {
+        self.size
+    }
+
     pub(crate) fn is_too_large(self) -> bool {
         usize::from(self.depth) > MAX_TYPE_DEPTH || self.size as usize > MAX_TYPE_SIZE
     }

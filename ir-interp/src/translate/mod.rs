@@ -30,6 +30,9 @@ use crate::calls::Body;
 use crate::layout::Layout;
 use crate::machine::{Label, Machine, Pc, Reg, Step, undefined, unsupported};
 
+/// What one instruction of a generic is taken to need, with its types and their layouts.
+const BYTES_PER_INSTRUCTION: usize = 2048;
+
 /// Translates one instruction.
 struct Translator<'t, 'm> {
     m: &'t mut Machine<'m>,
@@ -71,6 +74,10 @@ impl<K: Copy + Eq + Hash, V: Copy> Memo<K, V> {
 
 impl<'m> Machine<'m> {
     pub(crate) fn translate(&mut self, view: View<'m>, args: &[Type]) -> Step<Body> {
+        if !args.is_empty() {
+            // A generic that calls itself with ever new types would never be done.
+            self.heap.reserve(view.inst_capacity() * BYTES_PER_INSTRUCTION)?;
+        }
         let blocks = view.reverse_postorder();
         let plan = Rc::new(Plan::new(self, view, args, &blocks)?);
         self.labels.resize(self.labels.len() + view.block_capacity(), Label::default());

@@ -30,6 +30,9 @@ use crate::swift::{Declarations, build_decls, check_cycles};
 /// The size of the largest text that is read. Offsets into it take 32 bits.
 pub const MAX_SOURCE_BYTES: usize = 2 << 30;
 
+/// How many syntax errors are reported. A file with more is hardly SIL.
+const MAX_ERRORS: usize = 1000;
+
 /// How to read a module.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
@@ -63,8 +66,12 @@ impl Reading {
 pub fn read(source: Source, options: &ReadOptions) -> Reading {
     let _span = tracing::info_span!("read").entered();
     let source = Arc::new(source);
-    let mut loader =
-        Loader { module: Module::default(), source: source.clone(), diagnostics: Vec::new() };
+    let mut loader = Loader {
+        module: Module::default(),
+        source: source.clone(),
+        diagnostics: Vec::new(),
+        errors: 0,
+    };
     loader.module.source = Some(source.clone());
     if source.text().len() > MAX_SOURCE_BYTES {
         loader.diagnostics.push(too_large(source.name()));
@@ -72,8 +79,13 @@ pub fn read(source: Source, options: &ReadOptions) -> Reading {
         let pieces = parse_pieces(&mut loader.module, source.text(), options);
         loader.load(pieces, options);
     }
-    let Loader { module, mut diagnostics, .. } = loader;
+    let Loader { module, mut diagnostics, errors, .. } = loader;
     diagnostics.sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span.start));
+    diagnostics.extend(module.types().overwork());
+    if errors == MAX_ERRORS {
+        let message = format!("reading has stopped after {MAX_ERRORS} errors");
+        diagnostics.push(Diagnostic::error("limit", message));
+    }
     Reading { module, diagnostics }
 }
 
@@ -108,6 +120,7 @@ struct Loader {
     module: Module,
     source: Arc<Source>,
     diagnostics: Vec<Diagnostic>,
+    errors: usize,
 }
 
 impl Loader {
@@ -129,6 +142,7 @@ impl Loader {
         let mut has_stage = false;
         for piece in pieces {
             match piece {
+                _ if self.errors == MAX_ERRORS => break,
                 Piece::Stage(_, offset) if has_stage => {
                     self.report(SyntaxError::new(offset, "the stage is given twice"), None)
                 }
@@ -217,15 +231,19 @@ impl Loader {
     }
 
     fn report(&mut self, error: SyntaxError, function: Option<Name>) {
+        let is_escape = self.source.text().as_bytes().get(error.offset) == Some(&0x1B);
+        let colors = "this is a terminal's color code; save the text without colors";
+        self.errors += 1;
         self.diagnostics.push(Diagnostic {
             function: function.map(|name| self.module.cx[name].to_owned()),
-            help: error.help.clone(),
+            help: if is_escape { Some(colors.to_owned()) } else { error.help.clone() },
             ..Diagnostic::error("syntax", error.message.clone())
                 .at(&self.source, self.source.token_span(error.offset))
         });
     }
 
     fn mark_unchecked(&mut self) {
+        self.errors -= 1;
         if let Some(last) = self.diagnostics.last_mut() {
             (last.severity, last.kind) = (Severity::Warning, "unchecked-function");
             last.notes

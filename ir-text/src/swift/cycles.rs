@@ -10,10 +10,15 @@ use crate::scanner::{Result, SyntaxError};
 pub(crate) fn check_cycles(module: &mut Module) -> Result<()> {
     let own = module.decls().iter().filter(|(_, decl)| decl.origin == Origin::Module);
     for id in own.map(|(id, _)| id).collect::<Vec<_>>() {
-        if !module.types().is_cyclic(id) {
+        let is_cyclic = module.types().is_cyclic(id);
+        let Decl { name, parent, kind, origin, offset, traits, .. } = module.decls()[id];
+        if module.types().overwork().is_some() {
+            let message = format!("`{}` nests too deep, or has too many parts", &module.cx[name]);
+            return Err(SyntaxError::new(offset.unwrap_or(0), message));
+        }
+        if !is_cyclic {
             continue;
         }
-        let Decl { name, parent, kind, origin, offset, traits, .. } = module.decls()[id];
         // A compiler prints no cyclic alias, so this one leads to a type imported from C.
         let is_imported = traits.contains(DeclTraits::PRINTED)
             && kind

@@ -80,10 +80,10 @@ impl<'a> Parser<'_, 'a> {
         match modifiers.storage {
             Storage::Elsewhere => {}
             Storage::Lazy => {
-                body.hidden_fields.push(format!("$__lazy_storage_$_{}", &cx[field.name]))
+                body.hidden_fields.insert(format!("$__lazy_storage_$_{}", &cx[field.name]));
             }
             Storage::Unstated | Storage::Wrapped if binding.is_computed => {}
-            Storage::Wrapped => body.hidden_fields.push(format!("_{}", &cx[field.name])),
+            Storage::Wrapped => _ = body.hidden_fields.insert(format!("_{}", &cx[field.name])),
             Storage::Unstated | Storage::Stored => {
                 let ty = binding.ty.unwrap_or(Type::UNKNOWN);
                 let is_wrapped = matches!(

@@ -1,5 +1,6 @@
 //! Declarations of types, extensions and imports.
 
+use hashbrown::HashSet;
 use ir_core::types::{Fact, Relation, Requirement};
 use ir_core::{DeclKind, DeclTraits, Inherited, Name, Type, nearest_name};
 
@@ -7,10 +8,13 @@ use super::conditions::Conditions;
 use super::modifiers::{Modifiers, Storage};
 use super::{Declarations, Extension, TypeDecl, dotted_name, skip};
 use crate::scanner::{Result, Scanner, SyntaxError};
-use crate::types::TypeReader;
+use crate::types::{TypeReader, check_count};
 
 /// How deep declarations may nest. The reader recurses, so this bounds its stack.
 const MAX_NESTING: usize = 64;
+
+/// How many stored properties or cases a type may have. They are searched one by one.
+const MAX_STORED: usize = 50_000;
 
 /// The words that a misspelled start of a declaration is compared with.
 const KEYWORDS: &str = "struct class enum protocol extension typealias import func var let init \
@@ -42,7 +46,7 @@ pub(super) struct Body {
     /// The access level of members that state none.
     default_access: DeclTraits,
     /// The names of the fields behind lazy and wrapped properties.
-    pub hidden_fields: Vec<String>,
+    pub hidden_fields: HashSet<String>,
 }
 
 impl Body {
@@ -51,7 +55,7 @@ impl Body {
             owner,
             indirect: false,
             default_access: DeclTraits::empty(),
-            hidden_fields: Vec::new(),
+            hidden_fields: HashSet::new(),
         }
     }
 
@@ -229,10 +233,15 @@ impl Parser<'_, '_> {
         if !self.s.eat(b'}') {
             return Err(SyntaxError::new(start, "this `{` is never closed"));
         }
+        if body.stored_count() > MAX_STORED {
+            let message = format!("there are more than {MAX_STORED} stored properties or cases");
+            return Err(SyntaxError::new(start, message));
+        }
         let decl = &mut body.owner.decl;
-        let is_listed =
-            |hidden: &String| decl.fields.iter().any(|field| self.types.cx[field.name] == **hidden);
-        if !body.hidden_fields.iter().all(is_listed) {
+        for field in &decl.fields {
+            body.hidden_fields.remove(&self.types.cx[field.name]);
+        }
+        if !body.hidden_fields.is_empty() {
             decl.traits |= DeclTraits::PARTIAL_LAYOUT;
         }
         Ok(body.owner)
@@ -242,6 +251,7 @@ impl Parser<'_, '_> {
     fn associated_type(&mut self, body: &mut Body) -> Result<()> {
         let protocol = &mut body.owner.decl;
         let name = self.types.identifier(self.s)?;
+        check_count(self.s, protocol.associated_types.len(), "associated types")?;
         if !protocol.associated_types.contains(&name) {
             protocol.associated_types.push(name);
         }

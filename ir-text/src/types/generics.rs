@@ -7,6 +7,17 @@ use super::TypeReader;
 use super::attributes::skip_arguments;
 use crate::scanner::{Result, Scanner};
 
+/// How many parameters, requirements or associated types one signature or protocol may have.
+const MAX_COUNT: usize = 1000;
+
+/// Refuses one more of `what` if there are `count` already.
+pub(crate) fn check_count(s: &Scanner<'_>, count: usize, what: &str) -> Result<()> {
+    if count >= MAX_COUNT {
+        return Err(s.error(format!("there are more than {MAX_COUNT} {what}")));
+    }
+    Ok(())
+}
+
 impl<'a> TypeReader<'a> {
     /// One or more `<T, U : P where ...>`, each a level deeper than the last.
     pub fn signature(&mut self, s: &mut Scanner<'a>) -> Result<Generics> {
@@ -34,6 +45,7 @@ impl<'a> TypeReader<'a> {
         depth: u32,
         generics: &mut Generics,
     ) -> Result<()> {
+        check_count(s, generics.params.len(), "generic parameters")?;
         skip_attributes(s)?;
         let kind = match () {
             () if s.eat_word("each") => ParamKind::Pack,
@@ -64,6 +76,7 @@ impl<'a> TypeReader<'a> {
     ) -> Result<()> {
         let mut more = s.eat_word("where");
         while more {
+            check_count(s, requirements.len(), "requirements")?;
             let subject = self.declared_type(s)?;
             let relation = match () {
                 () if s.eat_str("==") => Relation::Equals,

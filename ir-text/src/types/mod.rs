@@ -14,6 +14,7 @@ use ir_core::{Context, GenericsId, Name, Type, TypeList};
 
 use crate::scanner::{Result, Scanner};
 use cache::{TextCache, cached};
+pub(crate) use generics::check_count;
 
 /// How deep the text of a type may nest. The reader recurses, so this bounds its stack.
 const MAX_NESTING: usize = 128;

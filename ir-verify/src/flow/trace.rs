@@ -65,6 +65,7 @@ impl<T> Solution<'_, T> {
 /// Adds `path` to a finding, if it leaves its first block.
 pub(crate) fn note_path(view: View<'_>, report: &mut Report<'_, '_>, path: &[BlockId]) {
     const SHOWN_AT_EACH_END: usize = 5;
+    report.path(path);
     let join = |blocks: &[BlockId]| {
         blocks.iter().map(|&block| view.block_label(block)).collect::<Vec<_>>().join(" -> ")
     };

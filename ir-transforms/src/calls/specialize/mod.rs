@@ -38,6 +38,8 @@ const MAX_TYPE_SIZE: usize = 40;
 /// The module grows by at most this many instructions, and `GROWTH` times its size.
 const ALLOWANCE: usize = 20_000;
 const GROWTH: usize = 4;
+/// How many instructions a copy counts for besides its body.
+const COST_OF_COPY: usize = 10;
 
 /// What tells one specialization from another.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -228,7 +230,7 @@ fn create(
 ) -> Option<FunctionId> {
     let (source, generic) =
         (module.body(plan.request.generic)?, module.header(plan.request.generic));
-    *budget = budget.checked_sub(source.analysis::<Template>().size)?;
+    *budget = budget.checked_sub(COST_OF_COPY + source.analysis::<Template>().size)?;
     let (name, env) = (module.cx.name(name), plan.request.env());
     let mut body = Function::new(name, plan.ty, env, source.has_ownership());
     let mut editor = Editor::new(module, &mut body);
