@@ -74,7 +74,8 @@ impl Leaners {
 }
 
 impl Walk<'_, '_> {
-    fn dies_at(&self, value: ValueId, inst: InstId) -> bool {
+    /// Whether `value` is owned, and has no use of its own after `inst`.
+    pub fn dies_at(&self, value: ValueId, inst: InstId) -> bool {
         let name = self.originals[value].unwrap_or(value);
         self.editor.ownership(value) == Ownership::Owned
             && !self.sets.contains(self.live.after[inst], name.index())

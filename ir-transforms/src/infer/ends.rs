@@ -8,16 +8,16 @@ use ir_core::{
 
 use super::faults::{Copier, Reason};
 use super::live::{Liveness, members, without};
-use super::needs::Needs;
+use super::needs::{Heirs, Needs};
 use super::order::Order;
-use super::scopes::is_scope_end;
+use super::scopes::{Handovers, is_scope_end};
 use super::uses::{is_counted, is_use, may_hide_consume};
 use crate::tools::complete::end_lifetime;
 
-pub(super) fn insert(editor: &mut Editor<'_>, order: &Order, copier: &mut Copier) {
+pub(super) fn insert(editor: &mut Editor<'_>, order: &Order, handovers: &Handovers, copier: &mut Copier) {
     copy_borrowed(editor, copier);
     let view = editor.view();
-    let Needs { mut sets, of, .. } = Needs::of_function(view, order);
+    let Needs { mut sets, of, heirs, .. } = Needs::of_function(view, order, handovers);
     let uses = Uses { needs: of, declarations: declarations(view) };
     let live = Liveness::of(view, order, &mut sets, |sets, inst, live| {
         let Effect { held, ended } = uses.effect(view, inst, sets);
@@ -36,7 +36,7 @@ pub(super) fn insert(editor: &mut Editor<'_>, order: &Order, copier: &mut Copier
         };
         values.into_iter().for_each(|value| end_lifetime(&mut cursor, value));
     }
-    copies.into_iter().for_each(|operand| copy_needed(editor, operand, copier));
+    copies.into_iter().for_each(|operand| copy_needed(editor, operand, &heirs, copier));
     editor.erase_all(stale);
 }
 
@@ -65,19 +65,17 @@ fn takes_any_reference(view: View<'_>, operand: OperandId) -> bool {
 }
 
 /// A borrow that a branch passes beside its owner must be one of the copy that is passed.
-fn copy_needed(editor: &mut Editor<'_>, operand: OperandId, copier: &mut Copier) {
+fn copy_needed(editor: &mut Editor<'_>, operand: OperandId, heirs: &Heirs, copier: &mut Copier) {
     let (user, value) = (editor.user(operand), editor.value(operand));
+    let heir = editor.edge_of(operand).and_then(|edge| heirs.get(&(edge, value)).copied());
     let mut companions = Vec::new();
-    if editor.opcode(user) == Opcode::Br {
+    if heir.is_some() && heir == editor.phi_fed_by(operand) {
         let above = std::iter::successors(editor.prev(user), |&inst| editor.prev(inst));
-        let borrows = above.take(editor.operands(user).len()).filter(|&inst| {
+        companions.extend(above.take(2 * editor.operands(user).len()).filter(|&inst| {
             editor.opcode(inst) == Opcode::BeginBorrow
                 && editor.operand(inst, 0) == value
                 && editor.users(editor.result(inst)).all(|it| it == user)
-        });
-        let is_first =
-            || editor.operands(user).find(|&it| editor.value(it) == value) == Some(operand);
-        companions.extend(borrows.filter(|_| is_first()));
+        }));
     }
     let place = companions.last().copied().unwrap_or(user);
     let copy = copier.copy_before(editor, place, value, Reason::StillNeeded(user));

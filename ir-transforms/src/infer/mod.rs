@@ -113,7 +113,7 @@ fn infer(editor: &mut Editor<'_>, copier: &mut Copier) {
     let mut handovers = Handovers::find(editor.view(), &order);
     let outlasting = forwarding::decide(editor, &order, &open_switches, &mut handovers, copier);
     let guaranteed_phis = phis::give_scopes(editor, &order, &outlasting, &mut handovers, copier);
-    ends::insert(editor, &order, copier);
+    ends::insert(editor, &order, &handovers, copier);
     hoist::merge_copies(editor, &order);
     update_borrowed_from(editor, &guaranteed_phis);
 }

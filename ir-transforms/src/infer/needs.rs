@@ -6,6 +6,7 @@ use ir_analysis::sets::{Set, Sets};
 use ir_core::{BlockId, EdgeId, Id, IdMap, InstId, Opcode, OperandId, Ownership, ValueId, View};
 
 use super::order::Order;
+use super::scopes::Handovers;
 use super::uses::{Lean, leaning};
 
 /// The token of the coroutine that `inst` begins, if it begins one.
@@ -14,6 +15,9 @@ pub(super) fn token_of(view: View<'_>, inst: InstId) -> Option<ValueId> {
     results?.rfind(|&result| view.ty(result).ty() == ir_core::Type::TOKEN)
 }
 
+/// For each owned value that dies on an edge, the phi that takes it over.
+pub(super) type Heirs = HashMap<(EdgeId, ValueId), ValueId>;
+
 /// Lifetimes are named by the indices of the values that begin them.
 pub(super) struct Needs {
     pub sets: Sets,
@@ -21,8 +25,7 @@ pub(super) struct Needs {
     /// The lifetimes that have begun, on every path, at the end of each block.
     begun: IdMap<BlockId, Set>,
     scopes: Set,
-    /// For each owned value that an edge passes on, the phi that takes it over.
-    heirs: HashMap<(EdgeId, ValueId), ValueId>,
+    pub heirs: Heirs,
 }
 
 /// What one input asks of a phi.
@@ -40,11 +43,11 @@ impl Needs {
     }
 
     /// The needs of all values of a function whose reborrows all get a scope of their own.
-    pub fn of_function(view: View<'_>, order: &Order) -> Self {
+    pub fn of_function(view: View<'_>, order: &Order, handovers: &Handovers) -> Self {
         let mut needs = Self::with_capacity(view.value_capacity());
         loop {
             for &block in &order.blocks {
-                needs.find_heirs(view, block);
+                needs.find_heirs(view, order, handovers, block);
                 for &arg in view.args(block) {
                     let inherited = needs.of_all_inputs(view, order, arg, |_| true);
                     needs.of[arg] = needs.sets.union(needs.of[arg], inherited);
@@ -84,12 +87,13 @@ impl Needs {
     }
 
     /// Notes which owned values the edges into `block` hand to its phis.
-    pub fn find_heirs(&mut self, view: View<'_>, block: BlockId) {
+    pub fn find_heirs(&mut self, view: View<'_>, order: &Order, handovers: &Handovers, block: BlockId) {
         for &phi in view.args(block).iter().rev() {
             for input in view.function.phi_inputs(phi) {
                 let value = view.value(input);
                 if let Some(edge) = view.edge_of(input)
                     && [phi, value].map(|it| view.ownership(it)) == [Ownership::Owned; 2]
+                    && (handovers.owners.contains(input) || !order.lasts_into(&view, value, block))
                 {
                     self.heirs.insert((edge, value), phi);
                 }

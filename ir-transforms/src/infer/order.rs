@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ir_analysis::Dominators;
-use ir_core::{BlockId, EdgeId, Function, IdMap, InstId, View};
+use ir_core::{BlockId, EdgeId, Function, IdMap, InstId, ValueId, View};
 
 /// A preorder of the dominator tree in which only the edges that close a cycle lead backwards.
 ///
@@ -43,6 +43,12 @@ impl Order {
     /// Whether `first` has run whenever `second` does.
     pub fn dominates(&self, function: &Function, first: InstId, second: InstId) -> bool {
         self.dominators.inst_dominates(function, first, second)
+    }
+
+    /// Whether `block` can name `value` without its being passed in.
+    pub fn lasts_into(&self, function: &Function, value: ValueId, block: BlockId) -> bool {
+        let home = function.def_block(value);
+        home.is_some_and(|home| self.dominators.strictly_dominates(home, block))
     }
 
     /// All instructions, last to first.

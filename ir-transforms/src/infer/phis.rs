@@ -48,7 +48,7 @@ pub(super) fn give_scopes(
         handed_over = IdSet::default();
         let mut has_lost_phi = false;
         for &block in &order.blocks {
-            search.needs.find_heirs(editor.view(), block);
+            search.needs.find_heirs(editor.view(), order, handovers, block);
             let mut seen = HashSet::new();
             for phi in editor.args(block).to_vec() {
                 if !is_guaranteed(editor, phi) {
@@ -161,10 +161,8 @@ fn mark_as_reborrow(editor: &mut Editor<'_>, phi: ValueId) -> bool {
 /// last around the phi.
 fn hands_over(view: View<'_>, order: &Order, handovers: &Handovers, input: OperandId) -> bool {
     let value = view.value(input);
-    let lasts_around = || {
-        let blocks = view.def_block(value).zip(view.edge_of(input).map(|edge| view.target(edge)));
-        blocks.is_some_and(|(home, target)| order.dominators.strictly_dominates(home, target))
-    };
+    let lasts_around =
+        || view.edge_of(input).is_some_and(|it| order.lasts_into(&view, value, view.target(it)));
     handovers.operands.contains(input)
         || (view.is_reborrow(value) && !handovers.ended.contains(value) && !lasts_around())
 }

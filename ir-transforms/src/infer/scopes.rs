@@ -34,6 +34,9 @@ pub(super) struct Handovers {
     pub operands: IdSet<OperandId>,
     /// The scopes that an instruction of the input ends. No end is added to them.
     pub ended: IdSet<ValueId>,
+    /// The operands of branches that are the last use of an owned value, whose phi then lends in
+    /// its place.
+    pub owners: IdSet<OperandId>,
 }
 
 impl Handovers {
@@ -67,7 +70,7 @@ impl Handovers {
                 }
             }
         }
-        Self { operands, ended }
+        Self { operands, ended, owners: IdSet::default() }
     }
 
     fn ends_scope(&self, function: &Function, operand: OperandId) -> bool {
