@@ -29,6 +29,8 @@ mod compile;
 
 pub use compile::{Error, compile_with, infer_ownership};
 use ir::{Crash, Module, Registry, Verdict};
+#[cfg(feature = "native")]
+pub use ir_codegen as codegen;
 pub use {
     ir_analysis as analysis, ir_core as ir, ir_interp as interp, ir_reduce as reduce,
     ir_text as text, ir_transforms as transforms, ir_verify as checks,

@@ -66,6 +66,13 @@ impl Concrete<'_> {
             TypeKind::Metatype { repr: Some(MetatypeRepr::Thin), .. } => {
                 self.aggregate_layout(ty, &[], depth)?
             }
+            // Zero is its own `nil`, so an optional around it must use another number.
+            TypeKind::Wrapped(Wrapper::Weak | Wrapper::Unowned | Wrapper::Unmanaged, referent)
+                if types.optional_payload(*referent).is_some() =>
+            {
+                let unused = Some(Tag { offset: 0, size: 8, first: 1, count: FIRST_VALID - 1 });
+                Layout { unused, ..one_word(Shape::Handle) }
+            }
             TypeKind::Metatype { .. }
             | TypeKind::ExistentialMetatype { .. }
             | TypeKind::Wrapped(Wrapper::Weak | Wrapper::Unowned | Wrapper::Unmanaged, _) => {

@@ -27,7 +27,11 @@ impl Concrete<'_> {
             }
         }
         let operands = view.operand_values(inst).map(|value| view.ty(value));
-        pending.extend(operands.filter(|ty| ty.is_address()).map(SilType::ty));
+        // Where the parts of an object lie depends on its generic arguments.
+        use Opcode::{DeallocBox, ProjectBox, RefElementAddr, RefTailAddr};
+        let looks_inside =
+            matches!(view.opcode(inst), RefElementAddr | RefTailAddr | ProjectBox | DeallocBox);
+        pending.extend(operands.filter(|ty| ty.is_address() || looks_inside).map(SilType::ty));
         let mut found = Vec::new();
         while let Some(ty) = pending.pop() {
             let name = match cx[ty] {
@@ -46,7 +50,7 @@ impl Concrete<'_> {
     }
 
     /// Whether the last argument is an object or a class, and so tells what `Self` is.
-    fn has_self(&self, view: View<'_>) -> bool {
+    pub fn has_self(&self, view: View<'_>) -> bool {
         view.args(view.entry()).last().is_some_and(|&last| {
             let ty = view.ty(last);
             let is_metatype = matches!(self.types.kind(ty.ty()), TypeKind::Metatype { .. });

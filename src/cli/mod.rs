@@ -1,6 +1,8 @@
 //! Parses the arguments, runs a command, and turns its outcome into an exit status.
 
 mod analyze;
+#[cfg(feature = "native")]
+mod build;
 mod check_each;
 mod input;
 mod load;
@@ -51,6 +53,9 @@ enum Command {
     Analyze(analyze::Analyze),
     /// Interprets a module, and checks every use of the heap
     Run(run::Run),
+    /// Compiles a module to a native program
+    #[cfg(feature = "native")]
+    Build(build::Build),
     /// Shrinks a module while a command keeps failing on it
     Reduce(reduce::Reduce),
     /// Lists the passes, checks and analyses
@@ -68,6 +73,8 @@ fn execute(Arguments { command, common }: Arguments, registry: &Registry) -> Out
         Command::Opt(opt) => opt.run(&common, registry),
         Command::Analyze(analyze) => analyze.run(&common, registry),
         Command::Run(run) => run.run(&common, registry),
+        #[cfg(feature = "native")]
+        Command::Build(build) => build.run(&common, registry),
         Command::Reduce(reduce) => reduce.run(&common, registry),
         Command::Passes => passes::run(registry),
     };
@@ -76,6 +83,8 @@ fn execute(Arguments { command, common }: Arguments, registry: &Registry) -> Out
         Command::Opt(opt) => std::slice::from_ref(&opt.file),
         Command::Analyze(analyze) => std::slice::from_ref(&analyze.file),
         Command::Run(run) => std::slice::from_ref(&run.file),
+        #[cfg(feature = "native")]
+        Command::Build(build) => std::slice::from_ref(&build.file),
         Command::Reduce(reduce) => std::slice::from_ref(&reduce.file),
         Command::Passes => &[],
     };

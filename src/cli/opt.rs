@@ -152,7 +152,7 @@ impl Opt {
     }
 }
 
-fn refuse_raw(module: &Module) -> Result<(), Failure> {
+pub fn refuse_raw(module: &Module) -> Result<(), Failure> {
     let Some(header) = module
         .bodies()
         .map(|(id, _)| module.header(id))
