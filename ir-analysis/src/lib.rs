@@ -18,6 +18,7 @@ mod liveness;
 mod print;
 mod rc_identity;
 pub mod sets;
+pub mod stack;
 mod tree;
 mod walk;
 mod zero;

@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 use ir_core::{BlockId, EdgeId, Function, InstId, ValueId, View};
+use smallvec::SmallVec;
 
 use crate::lifetime::LifetimeUses;
 
@@ -47,22 +48,38 @@ impl LiveRange {
         value: ValueId,
         users: impl IntoIterator<Item = InstId>,
     ) -> Self {
-        let mut range = Self {
-            def: function.def_inst(value),
-            def_block: function.def_block(value),
-            blocks: HashMap::new(),
-        };
+        let mut range = Self::empty(function, value);
         users.into_iter().for_each(|user| range.extend(function, user));
         range
     }
 
+    /// The same, unless it touches more than `limit` blocks, which also bounds the time.
+    pub fn within(
+        function: &Function,
+        value: ValueId,
+        users: impl IntoIterator<Item = InstId>,
+        limit: usize,
+    ) -> Option<Self> {
+        let mut range = Self::empty(function, value);
+        users.into_iter().all(|user| range.extend_within(function, user, limit)).then_some(range)
+    }
+
+    fn empty(function: &Function, value: ValueId) -> Self {
+        let (def, def_block) = (function.def_inst(value), function.def_block(value));
+        Self { def, def_block, blocks: HashMap::new() }
+    }
+
     /// Makes the range reach `user`.
     pub fn extend(&mut self, function: &Function, user: InstId) {
+        self.extend_within(function, user, usize::MAX);
+    }
+
+    fn extend_within(&mut self, function: &Function, user: InstId, limit: usize) -> bool {
         let block = function.block_of(user);
         let is_new = !self.blocks.contains_key(&block);
         let last = &mut self.blocks.entry(block).or_default().last_user;
         *last = last.filter(|&last| function.order(last) > function.order(user)).or(Some(user));
-        let mut pending = Vec::from_iter(is_new.then_some(block));
+        let mut pending = SmallVec::<[BlockId; 8]>::from_iter(is_new.then_some(block));
         while let Some(block) = pending.pop() {
             if Some(block) == self.def_block {
                 continue;
@@ -73,8 +90,12 @@ impl LiveRange {
                     InBlock::default()
                 });
                 state.is_live_out = true;
+                if self.blocks.len() > limit {
+                    return false;
+                }
             }
         }
+        true
     }
 
     /// Whether the value is needed on entry to `block`, before its arguments are defined.
@@ -117,6 +138,19 @@ impl LiveRange {
         let mut blocks: Vec<_> = self.blocks.keys().copied().collect();
         blocks.sort_unstable();
         blocks
+    }
+
+    /// The instructions before which the value is needed.
+    pub fn insts<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = InstId> + 'a {
+        self.blocks().into_iter().flat_map(move |block| {
+            let def = self.def.filter(|_| Some(block) == self.def_block);
+            let first = def.map_or(function.first_inst(block), |def| function.next(def));
+            let state = self.blocks[&block];
+            let last = state.last_user.filter(|_| !state.is_live_out);
+            std::iter::successors(first, move |&inst| {
+                function.next(inst).filter(|_| Some(inst) != last)
+            })
+        })
     }
 
     /// Where the range ends. Without uses this is empty: the value is dead at its definition.

@@ -134,11 +134,15 @@ impl Sets {
 
     fn combine_nodes(&mut self, operation: Operation, a: Set, b: Set, height: u32) -> Set {
         // Just above the leaves, working it out is quicker than looking it up.
-        let remember = height > 1;
+        // So it is along a single path, unless the answer is a new node that later sets should share.
+        let (left, right) = (self.children(a), self.children(b));
+        let is_open =
+            |&i: &usize| left[i] != right[i] && !left[i].is_empty() && !right[i].is_empty();
+        let forks = || (0..FAN_OUT).filter(is_open).nth(1).is_some();
+        let remember = height > 1 && (operation == Operation::Union || forks());
         if remember && let Some(&answer) = self.answers.get(&(operation, a, b)) {
             return answer;
         }
-        let (left, right) = (self.children(a), self.children(b));
         let children =
             std::array::from_fn(|i| self.combine(operation, left[i], right[i], height - 1));
         let answer = match children {

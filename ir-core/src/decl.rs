@@ -3,6 +3,7 @@
 //! Types in a declaration are kept as spelled, and resolved in its scope when they are asked for.
 
 use std::ops::{Index, IndexMut};
+use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
 use id_arena::Arena;
@@ -43,7 +44,13 @@ pub struct Decl {
     pub associated_types: Vec<Name>,
     /// A class's methods, properties, subscripts and initializers.
     pub methods: Vec<Method>,
+    /// Speeds up the search among very many fields or cases.
+    pub positions: Positions,
 }
+
+/// Where each member was when one was first looked for. It only gives hints, so it is never stale.
+#[derive(Clone, Debug, Default)]
+pub struct Positions(OnceLock<HashMap<Name, usize>>);
 
 impl Decl {
     /// A declaration without members.
@@ -61,17 +68,27 @@ impl Decl {
             cases: Vec::new(),
             associated_types: Vec::new(),
             methods: Vec::new(),
+            positions: Positions::default(),
         }
     }
 
     /// The position of the stored property `name`.
     pub fn field_index(&self, name: Name) -> Option<usize> {
-        self.fields.iter().position(|field| field.name == name)
+        self.position(&self.fields, |field| field.name, name)
     }
 
     /// The position of the case `name`.
     pub fn case_index(&self, name: Name) -> Option<usize> {
-        self.cases.iter().position(|case| case.name == name)
+        self.position(&self.cases, |case| case.name, name)
+    }
+
+    fn position<T>(&self, members: &[T], name_of: fn(&T) -> Name, name: Name) -> Option<usize> {
+        const FEW: usize = 32;
+        let names = || members.iter().map(name_of);
+        let index = || names().enumerate().rev().map(|(at, name)| (name, at)).collect();
+        let hint = (members.len() > FEW).then(|| self.positions.0.get_or_init(index).get(&name));
+        let is_right = |&at: &usize| members.get(at).map(name_of) == Some(name);
+        hint.flatten().copied().filter(is_right).or_else(|| names().position(|other| other == name))
     }
 }
 

@@ -4,10 +4,9 @@
 //! known from its top.
 
 use ir_analysis::DeadEnds;
-
+use ir_analysis::stack::{allocated_by, freed_by};
 use ir_core::{
-    BlockId, Builtin, Check, Def, EdgeId, Findings, Flag, IdMap, IdSet, Imm, InstId, Opcode, Tier,
-    Traits, ValueId, View,
+    BlockId, Check, Def, EdgeId, Findings, IdMap, IdSet, InstId, Tier, Traits, ValueId, View,
 };
 
 use crate::flow::{BlockOrder, note_path};
@@ -57,49 +56,6 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
         }
         view.outgoing(block).for_each(|edge| checker.follow(edge, top));
     }
-}
-
-fn builtin(view: View<'_>, inst: InstId) -> Option<Builtin> {
-    if let [Imm::Builtin(name), ..] = *view.imms(inst) { name.builtin } else { None }
-}
-
-#[inline]
-fn allocated_by(view: View<'_>, inst: InstId) -> Option<ValueId> {
-    use Opcode as O;
-    let allocates = match view.opcode(inst) {
-        O::AllocStack | O::AllocVector | O::AllocPack | O::AllocPackMetadata => true,
-        O::AllocRef | O::AllocRefDynamic => view.flags(inst).has(Flag::Stack),
-        // With ownership a closure is destroyed instead, except in Swift 5.
-        O::PartialApply if view.flags(inst).has(Flag::OnStack) => {
-            !view.has_ownership()
-                || view.users(view.result(inst)).any(|user| view.opcode(user) == O::DeallocStack)
-        }
-        O::BeginApply => view
-            .callee_type(inst)
-            .is_some_and(|callee| callee.coroutine == Some(ir_core::types::Coroutine::YieldOnce2)),
-        O::BuiltinCall => {
-            matches!(
-                builtin(view, inst),
-                Some(Builtin::StackAlloc | Builtin::UnprotectedStackAlloc)
-            )
-        }
-        _ => false,
-    };
-    view.results(inst).next_back().filter(|_| allocates)
-}
-
-#[inline]
-fn freed_by(view: View<'_>, inst: InstId) -> Option<ValueId> {
-    let frees = match view.opcode(inst) {
-        Opcode::DeallocRef => view.flags(inst).has(Flag::Stack),
-        Opcode::BuiltinCall => builtin(view, inst) == Some(Builtin::StackDealloc),
-        opcode => opcode.is(Traits::POPS),
-    };
-    let mut freed = frees.then(|| view.operand_values(inst).next())??;
-    while let Some(moved) = view.def_as::<ir_core::inst::MoveValue>(freed) {
-        freed = moved.value;
-    }
-    Some(freed)
 }
 
 impl Checker<'_, '_> {

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use ir_core::graph::strongly_connected_components;
-use ir_core::{Changes, FunctionId, Id, Module, ModuleAnalysis};
+use ir_core::{Changes, FunctionId, Id, Module, ModuleAnalysis, View};
 use rayon::prelude::*;
 
 use super::{Callee, CalleeList, Callees, Dispatch, DispatchTables, is_full_call};
@@ -35,38 +35,31 @@ impl ModuleAnalysis for CallGraph {
     const DEPENDS_ON: Changes = Changes::INSTRUCTIONS;
 
     fn compute(module: &Module) -> Self {
-        let calls: Vec<(FunctionId, Vec<Callee>)> = module
-            .par_bodies()
-            .map(|(id, view)| {
-                let callees = view.analysis::<Callees>();
-                let calls = view.all_insts().filter(|&inst| is_full_call(view.opcode(inst)));
-                (id, calls.map(|call| callees.callee(view, call)).collect())
-            })
-            .collect();
-        let (function_count, tables) =
-            (module.function_capacity(), module.analysis::<DispatchTables>());
-        let (mut lists, mut list_nodes, mut edges) = (Vec::new(), HashMap::new(), Vec::new());
+        let (calls, tables): (Vec<_>, _) = rayon::join(
+            || module.par_bodies().map(|(id, view)| (id, distinct_callees(view))).collect(),
+            || module.analysis::<DispatchTables>(),
+        );
+        let function_count = module.function_capacity();
+        let (mut dispatches, mut list_nodes, mut edges) = (Vec::new(), HashMap::new(), Vec::new());
         let mut calls_unknown = vec![true; function_count];
-        for (caller, callees) in calls {
-            let (mut nodes, mut is_complete) = (Vec::new(), true);
-            for callee in callees {
-                match callee {
-                    Callee::Direct(function) => nodes.push(function.index()),
-                    Callee::Dispatched(dispatch) => {
-                        let node = *list_nodes.entry(dispatch).or_insert_with(|| {
-                            lists.push(tables.resolve(module, dispatch));
-                            function_count + lists.len() - 1
-                        });
-                        is_complete &= lists[node - function_count].is_complete;
-                        nodes.push(node);
-                    }
-                    Callee::Unknown => is_complete = false,
+        for (caller, callees) in &calls {
+            calls_unknown[caller.index()] = callees.contains(&Callee::Unknown);
+            let node_of = |callee: &Callee| match *callee {
+                Callee::Direct(function) => Some(function.index()),
+                Callee::Dispatched(dispatch) => {
+                    Some(*list_nodes.entry(dispatch).or_insert_with(|| {
+                        dispatches.push(dispatch);
+                        function_count + dispatches.len() - 1
+                    }))
                 }
-            }
-            nodes.sort_unstable();
-            nodes.dedup();
-            edges.extend(nodes.into_iter().map(|node| (caller.index(), node)));
-            calls_unknown[caller.index()] = !is_complete;
+                Callee::Unknown => None,
+            };
+            edges.extend(callees.iter().filter_map(node_of).map(|node| (caller.index(), node)));
+        }
+        let lists: Vec<_> =
+            dispatches.into_par_iter().map(|it| tables.resolve(module, it)).collect();
+        for &(caller, node) in edges.iter().filter(|edge| edge.1 >= function_count) {
+            calls_unknown[caller] |= !lists[node - function_count].is_complete;
         }
         for (node, list) in (function_count..).zip(&lists) {
             edges.extend(list.functions.iter().map(|function| (node, function.index())));
@@ -80,6 +73,13 @@ impl ModuleAnalysis for CallGraph {
         }
         Self { function_count, lists, list_nodes, callees, calls_unknown, components, component_of }
     }
+}
+
+/// What the calls of a function go to, each once.
+fn distinct_callees(view: View<'_>) -> Vec<Callee> {
+    let (callees, mut seen) = (view.analysis::<Callees>(), HashSet::new());
+    let calls = view.all_insts().filter(|&inst| is_full_call(view.opcode(inst)));
+    calls.map(|call| callees.callee(view, call)).filter(|&callee| seen.insert(callee)).collect()
 }
 
 impl CallGraph {

@@ -33,8 +33,7 @@ pub struct DispatchTables {
 }
 
 impl ModuleAnalysis for DispatchTables {
-    /// Only a change to the module's items outdates it, and that counts as every kind.
-    const DEPENDS_ON: Changes = Changes::CALLS;
+    const DEPENDS_ON: Changes = Changes::ITEMS;
 
     fn compute(module: &Module) -> Self {
         Self {

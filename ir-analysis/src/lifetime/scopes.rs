@@ -33,6 +33,21 @@ pub(super) fn token_of(view: View<'_>, begin_apply: InstId) -> Option<ValueId> {
 ///
 /// Behind a phi, an introducer need not dominate `value`.
 pub fn borrow_introducers(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]> {
+    borrow_introducers_within(view, value, usize::MAX).unwrap_or_default()
+}
+
+/// The same, unless more than `limit` values lie on the way to them.
+pub fn borrow_introducers_within(
+    view: View<'_>,
+    value: ValueId,
+    limit: usize,
+) -> Option<SmallVec<[ValueId; 2]>> {
+    let value = view.underlying_phi(value);
+    if view.ownership(value) == Ownership::Guaranteed
+        && (view.is_parameter(value) || opens_scope(view, value))
+    {
+        return Some(smallvec![value]);
+    }
     let (mut introducers, mut seen) = (SmallVec::new(), HashSet::new());
     let mut pending: SmallVec<[ValueId; 4]> = smallvec![value];
     while let Some(value) = pending.pop() {
@@ -45,13 +60,18 @@ pub fn borrow_introducers(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 
             let forwards = |&operand: &OperandId| {
                 view.operand_ownership(operand) == OperandOwnership::GuaranteedForwarding
             };
-            pending.extend(inputs(view, value).filter(forwards).map(|input| view.value(input)));
+            pending.extend(
+                inputs(view, value).filter(forwards).map(|input| view.value(input)).take(limit),
+            );
+        }
+        if seen.len() + pending.len() > limit {
+            return None;
         }
         if pending.len() == before {
             introducers.push(value);
         }
     }
-    introducers
+    Some(introducers)
 }
 
 /// The operands of the instruction, terminator or branches that make `value`.

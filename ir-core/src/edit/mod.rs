@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const CALLS = 1 << 1;
         /// A block, a terminator or an edge.
         const BRANCHES = 1 << 2;
+        /// Anything of the module that lies outside the bodies of its functions.
+        const ITEMS = 1 << 3;
     }
 }
 
@@ -141,8 +143,11 @@ impl<'a> Editor<'a> {
 
     /// Makes `operand` use `value`.
     pub fn set_operand(&mut self, operand: OperandId, value: ValueId) {
+        let old = self.value(operand);
         self.relink(operand, value);
-        self.propagate_ownership(self.user(operand));
+        if (self.ownership(old), self.ty(old)) != (self.ownership(value), self.ty(value)) {
+            self.propagate_ownership(self.user(operand));
+        }
     }
 
     /// Makes `operand` use `value`, and leaves the ownership of the results as it is. This is for

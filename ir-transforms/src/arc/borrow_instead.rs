@@ -9,10 +9,10 @@
 //! there. A variable's copy becomes a lexical borrow, which reaches as far as its destroys did.
 
 use ir_analysis::Aliasing;
-use ir_analysis::lifetime::borrow_introducers;
 use ir_core::{Editor, Flag, Flags, InstId, Opcode, Ownership};
 
 use super::ends::{End, can_end_after};
+use super::guaranteeing_parameters;
 use super::keep_alive::{KeepAlive, extend_scopes};
 use super::web::Web;
 use crate::tools::fuel::Fuel;
@@ -32,12 +32,7 @@ pub(super) fn rewrite(
     if web.consumers.len() > usize::from(!web.is_lexical && !web.escapes) {
         return None;
     }
-    let lasts_to_exit = view.ownership(source) == Ownership::Guaranteed && {
-        let introducers = borrow_introducers(view, source);
-        !introducers.is_empty()
-            && introducers.iter().all(|&introducer| view.is_parameter(introducer))
-    };
-    if lasts_to_exit {
+    if guaranteeing_parameters(view, source).is_some() {
         web.borrow(editor, root, source);
         editor.erase(copy);
         return Some(());
@@ -53,10 +48,21 @@ pub(super) fn rewrite(
     users.sort_unstable();
     users.dedup();
     let mut search = KeepAlive::new(view, aliasing, fuel, &users);
-    let range = search.range(root, users.iter().copied())?;
-    if is_load { search.memory(source, &range) } else { search.value(source) }?;
-    let (ends, extensions) = (End::all(&view, &range, |_| false), search.extensions);
-    let needs_scope = web.is_lexical || view.ownership(source) == Ownership::Owned;
+    let needs_scope =
+        web.is_lexical || web.is_forwarded && view.ownership(source) == Ownership::Owned;
+    // Without a scope to end, it does not matter how far the copy lives.
+    let mut ends = Vec::new();
+    if is_load || needs_scope {
+        let range = search.fuel.live_range(&view, root, users.iter().copied())?;
+        if is_load {
+            search.memory(source, &range)?;
+        }
+        ends = End::all(&view, &range, |_| false);
+    }
+    if !is_load {
+        search.value(source)?;
+    }
+    let extensions = search.extensions;
 
     let outdated = extend_scopes(editor, extensions);
     let mut borrowed = source;

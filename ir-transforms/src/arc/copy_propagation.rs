@@ -10,15 +10,15 @@
 //! no deinit barrier lies between.
 
 use hashbrown::{HashMap, HashSet};
-use ir_analysis::lifetime::LifetimeUses;
 use ir_analysis::{Aliasing, DeadEnds, LiveRange, SideEffects};
 use ir_core::{
     Editor, Flag, FunctionPass, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View,
 };
+use smallvec::{SmallVec, smallvec};
 
 use super::ends::{End, can_end_after};
 use super::lenders;
-use super::web::is_tied_to_phi;
+use super::web::paid_uses;
 use crate::tools::fuel::Fuel;
 
 pub(crate) const PASS: FunctionPass =
@@ -37,6 +37,7 @@ pub(super) fn join_lifetimes(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     let scopes: Vec<_> = insts.filter(|&inst| editor.opcode(inst) == Opcode::BeginBorrow).collect();
     let mut changed = false;
     for begin in scopes {
+        fuel.top_up();
         if lenders::copy_the_owner(editor, fuel, begin).is_some() {
             editor.count("copied scopes");
             changed = true;
@@ -71,6 +72,7 @@ fn join_families(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     let (aliasing, dead_ends) = (Aliasing::of(view), view.analysis::<DeadEnds>());
     let mut changed = false;
     for root in roots {
+        fuel.top_up();
         if let Some(plan) = Family::of(editor.view(), root, fuel)
             .and_then(|family| family.plan(&aliasing, &dead_ends, fuel))
         {
@@ -123,10 +125,7 @@ impl<'a> Family<'a> {
             view.types().properties(view.ty(root).ty()).copyable != ir_core::types::Fact::No;
         let mut pending = vec![Some(root).filter(|_| may_copy && !is_on_stack)?];
         while let Some(value) = pending.pop() {
-            fuel.spend(1)?;
-            let uses = LifetimeUses::of(view, value);
-            fuel.spend(uses.all().count())
-                .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
+            let uses = paid_uses(view, fuel, value)?;
             family.escapes |= uses.escapes;
             for &operand in uses.regular.iter().chain(&uses.implicit) {
                 let (user, is_direct) = (view.user(operand), view.value(operand) == value);
@@ -171,12 +170,11 @@ impl<'a> Family<'a> {
         let in_dead_end = |inst| dead_ends.contains(view.block_of(inst));
         let consumers: HashMap<InstId, OperandId> =
             self.consumes.iter().map(|&operand| (view.user(operand), operand)).collect();
-        let mut range = LiveRange::from_users(
+        let mut range = fuel.live_range(
             &view,
             self.root,
             self.readers.iter().chain(consumers.keys()).copied(),
-        );
-        fuel.spend(range.block_count())?;
+        )?;
         let mut kept = HashSet::new();
         for &destroy in
             self.destroys.iter().filter(|&&destroy| !range.is_live_after(&view, destroy))
@@ -192,7 +190,9 @@ impl<'a> Family<'a> {
                 kept.insert(destroy);
             }
         }
+        let known = range.block_count();
         kept.iter().for_each(|&destroy| range.extend(&view, destroy));
+        fuel.spend_on_blocks(range.block_count() - known)?;
         let is_final = |operand: OperandId| {
             let user = view.user(operand);
             // A variable that is never destroyed lives on, whatever consumes its copies.
@@ -250,8 +250,8 @@ impl<'a> Family<'a> {
         let (mut pending, mut seen, mut consumed) = (vec![destroy], HashSet::new(), false);
         while let Some(below) = pending.pop() {
             let block = view.block_of(below);
-            let above: Vec<InstId> = match view.prev(below) {
-                Some(previous) => vec![previous],
+            let above: SmallVec<[InstId; 4]> = match view.prev(below) {
+                Some(previous) => smallvec![previous],
                 None if Some(block) == view.def_block(self.root) || !seen.insert(block) => continue,
                 None => {
                     view.predecessors(block).filter_map(|block| view.terminator(block)).collect()

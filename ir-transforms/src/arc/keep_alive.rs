@@ -1,18 +1,22 @@
 //! Shows that a value, or the memory at an address, lasts over some instructions, if need be by
 //! making the borrow scopes around it longer.
 
-use ir_analysis::lifetime::{borrow_introducers, lifetime_ends};
-use ir_analysis::{Aliasing, LiveRange, Storage};
+use ir_analysis::lifetime::lifetime_ends;
+use ir_analysis::{Aliasing, Dominators, LiveRange, Storage};
 use ir_core::inst::RefElementAddr;
 use ir_core::{
     Attribute, Editor, Effects, FunctionFlag, InstId, MemoryUse, Opcode, Ownership, ValueId, View,
 };
 
 use super::ends::End;
+use super::guaranteeing_parameters;
 use crate::tools::fuel::Fuel;
+use crate::tools::known::introducers;
 
 /// How many scopes inside each other are made longer.
 const MAX_SCOPES: usize = 6;
+/// How many ends of a lifetime are tried before its whole range is worked out.
+const MAX_ENDS: usize = 8;
 /// How many projections of an address are looked through.
 const MAX_PROJECTIONS: usize = 32;
 
@@ -55,35 +59,33 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
         Self { view, aliasing, fuel, users, extensions: Vec::new(), writer: None }
     }
 
-    /// The range of `value` up to `users`, paid for.
-    pub fn range(
-        &mut self,
-        value: ValueId,
-        users: impl IntoIterator<Item = InstId>,
-    ) -> Option<LiveRange> {
-        let range = LiveRange::from_users(&self.view, value, users);
-        self.fuel.spend(range.block_count()).map(|()| range)
-    }
-
     pub fn value(&mut self, value: ValueId) -> Option<()> {
         let view = self.view;
         let owner = match view.ownership(value) {
             Ownership::Owned => value,
-            Ownership::Guaranteed => match borrow_introducers(view, value)[..] {
-                ref all
-                    if !all.is_empty()
-                        && all.iter().all(|&introducer| view.is_parameter(introducer)) =>
-                {
-                    return Some(());
-                }
+            _ if guaranteeing_parameters(view, value).is_some() => return Some(()),
+            Ownership::Guaranteed => match introducers(view, value)?[..] {
                 [only] => only,
                 _ => return None,
             },
             _ => return None,
         };
+        self.fuel.spend(1)?;
         let ends: Vec<InstId> = lifetime_ends(view, owner).map(|end| view.user(end)).collect();
         self.fuel.spend(view.uses(owner).count() + self.users.len())?;
-        let mut range = self.range(owner, ends.iter().copied())?;
+        // What lies on every way from a definition to an end lies within the lifetime.
+        let dominators = view.analysis::<Dominators>();
+        let is_on_the_way = |&user: &InstId| {
+            dominators.value_dominates(&view, owner, user)
+                && ends
+                    .iter()
+                    .take(MAX_ENDS)
+                    .any(|&end| dominators.inst_dominates(&view, user, end))
+        };
+        if self.users.iter().all(is_on_the_way) {
+            return Some(());
+        }
+        let mut range = self.fuel.live_range(&view, owner, ends.iter().copied())?;
         if self.users.iter().all(|&user| range.is_live_after(&view, user)) {
             return Some(());
         }
@@ -99,7 +101,7 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
         let uses = ir_analysis::lifetime::LifetimeUses::of(view, owner);
         self.fuel.spend(uses.all().count())?;
         uses.all().all(|operand| range.is_live_before(&view, view.user(operand))).then_some(())?;
-        self.users.iter().for_each(|&user| range.extend(&view, user));
+        range = self.fuel.live_range(&view, owner, ends.iter().chain(self.users).copied())?;
         let is_old_end =
             |inst| view.opcode(inst) == Opcode::EndBorrow && view.operand(inst, 0) == owner;
         let new_ends = End::all(&view, &range, is_old_end);
@@ -131,13 +133,11 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
                 && (self.aliasing.may_write(view, inst, address)
                     || view.operands(inst).any(lends_for_writing))
         };
-        for block in range.blocks() {
-            for inst in view.insts(block) {
-                self.fuel.spend(1)?;
-                if range.is_live_before(&view, inst) && may_write(inst) {
-                    self.writer = Some(inst);
-                    return None;
-                }
+        for inst in range.insts(&view) {
+            self.fuel.spend(1)?;
+            if may_write(inst) {
+                self.writer = Some(inst);
+                return None;
             }
         }
         let Some(def) = view.def_inst(root) else { return view.is_parameter(root).then_some(()) };

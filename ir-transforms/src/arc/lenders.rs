@@ -11,11 +11,11 @@
 //! The owner outlives the scope, so it can stand for the variable: from there on its own end may
 //! not move above a deinit barrier. What is left of the scope then ends at its last use.
 
+use ir_analysis::Dominators;
 use ir_analysis::lifetime::LifetimeUses;
-use ir_analysis::{Dominators, LiveRange};
-use ir_core::{Editor, Flag, Flags, InstId, Opcode, OperandId, Ownership, View};
+use ir_core::{Editor, Flag, Flags, InstId, Opcode, OperandId, Ownership, ValueId, View};
 
-use super::web::is_tied_to_phi;
+use super::web::paid_uses;
 use super::{is_copyable, is_lexical, markers};
 use crate::tools::complete::{Boundary, complete_lifetime};
 use crate::tools::fuel::Fuel;
@@ -35,7 +35,7 @@ pub(super) fn copy_the_owner(
     (!copied.is_empty() && is_plain && is_lent).then_some(())?;
     followed_uses(view, fuel, scope)?;
     let ends: Vec<InstId> = using(Opcode::EndBorrow).map(|end| view.user(end)).collect();
-    fuel.spend(LiveRange::from_users(&view, scope, ends.iter().copied()).block_count())?;
+    fuel.live_range(&view, scope, ends.iter().copied())?;
 
     if flags.has(Flag::Lexical) && !is_lexical(view, owner) {
         let taken_over = uses_from(view, fuel, begin)?;
@@ -52,11 +52,8 @@ pub(super) fn copy_the_owner(
 }
 
 /// All that needs `value` alive, unless a pointer or a phi carries it out of sight.
-fn followed_uses(view: View<'_>, fuel: &mut Fuel, value: ir_core::ValueId) -> Option<LifetimeUses> {
-    fuel.spend(1)?;
-    let uses = LifetimeUses::of(view, value);
-    fuel.spend(uses.all().count())?;
-    (!uses.escapes && !uses.all().any(|operand| is_tied_to_phi(view, operand))).then_some(uses)
+fn followed_uses(view: View<'_>, fuel: &mut Fuel, value: ValueId) -> Option<LifetimeUses> {
+    paid_uses(view, fuel, value).filter(|uses| !uses.escapes)
 }
 
 /// The uses of the owner of `begin` from there on, if a move can take them all over.
@@ -70,8 +67,7 @@ fn uses_from(view: View<'_>, fuel: &mut Fuel, begin: InstId) -> Option<Vec<Opera
     let uses = followed_uses(view, fuel, owner)?;
     // With `begin` among them, a loop around it shows as a later use.
     let others = uses.all().filter(stays_behind).map(|operand| view.user(operand)).chain([begin]);
-    let range = LiveRange::from_users(&view, owner, others);
-    fuel.spend(range.block_count())?;
+    let range = fuel.live_range(&view, owner, others)?;
     (!range.is_live_after(&view, begin))
         .then(|| view.uses(owner).filter(|&operand| is_below(view.user(operand))).collect())
 }

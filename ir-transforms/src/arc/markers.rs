@@ -1,21 +1,21 @@
 //! Removes borrow scopes and moves that say nothing new.
 
-use ir_analysis::lifetime::{LifetimeUses, borrow_introducers};
 use ir_core::{Editor, Flag, InstId, Opcode, OperandOwnership, Ownership};
 
 use super::is_lexical;
-use super::web::is_tied_to_phi;
+use super::web::{is_tied_to_phi, paid_uses};
 use crate::tools::fuel::Fuel;
+use crate::tools::known::introducers;
 
 /// A borrow of a guaranteed value lies inside a scope already, and one of an owned value is needed
 /// only by uses that cannot take an owned value. A lexical one must be covered by another.
 pub(super) fn remove_borrow(editor: &mut Editor<'_>, fuel: &mut Fuel, begin: InstId) -> Option<()> {
     let (view, flags) = (editor.view(), editor.flags(begin));
     let (scope, lender) = (view.result(begin), view.operand(begin, 0));
-    fuel.spend(view.uses(scope).count())?;
+    fuel.spend(1).and_then(|()| fuel.spend(view.uses(scope).count()))?;
     let is_covered = || match view.ownership(lender) {
         Ownership::Guaranteed => {
-            borrow_introducers(view, lender).iter().all(|&introducer| is_lexical(view, introducer))
+            introducers(view, lender).is_some_and(|all| all.iter().all(|&it| is_lexical(view, it)))
         }
         ownership => ownership == Ownership::None,
     };
@@ -47,9 +47,7 @@ pub(super) fn remove_borrow(editor: &mut Editor<'_>, fuel: &mut Fuel, begin: Ins
             .uses(scope)
             .any(|operand| view.operand_ownership(operand) == OperandOwnership::Borrow)
     {
-        let uses = LifetimeUses::of(view, scope);
-        fuel.spend(uses.all().count())
-            .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
+        paid_uses(view, fuel, scope)?;
     }
     let ends: Vec<InstId> =
         view.users(scope).filter(|&user| view.opcode(user) == Opcode::EndBorrow).collect();

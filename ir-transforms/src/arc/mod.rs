@@ -17,6 +17,9 @@ mod web;
 
 use ir_core::types::Fact;
 use ir_core::{Flag, Opcode, ValueId, View};
+use smallvec::SmallVec;
+
+use crate::tools::known::introducers;
 
 /// Whether `value` is known to stand for a variable, whose end may not move above a deinit barrier.
 fn is_lexical(view: View<'_>, value: ValueId) -> bool {
@@ -27,6 +30,12 @@ fn is_lexical(view: View<'_>, value: ValueId) -> bool {
         }
         None => view.is_parameter(value) && !view.argument_flags(value).has(Flag::EagerMove),
     }
+}
+
+/// The parameters that guarantee `value` until the function returns, if it rests on nothing else.
+fn guaranteeing_parameters(view: View<'_>, value: ValueId) -> Option<SmallVec<[ValueId; 2]>> {
+    introducers(view, value)
+        .filter(|all| !all.is_empty() && all.iter().all(|&it| view.is_parameter(it)))
 }
 
 /// Whether `value` could be borrowed in place and copied again. An opaque one may have to move.

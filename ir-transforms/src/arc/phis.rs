@@ -1,10 +1,10 @@
 //! An owned phi that is only read, and is only passed copies of what the caller guarantees, is a
 //! guaranteed phi of the originals.
 
-use ir_analysis::lifetime::borrow_introducers;
 use ir_core::inst::CopyValue;
 use ir_core::{Editor, Opcode, Ownership, ValueId, ValueList};
 
+use super::guaranteeing_parameters;
 use super::web::Web;
 use crate::tools::dead::{erase_with_users, sole_real_use};
 use crate::tools::fuel::Fuel;
@@ -22,13 +22,7 @@ pub(super) fn make_guaranteed(
         let copy = view
             .def_as::<CopyValue>(view.value(input))
             .filter(|_| sole_real_use(view, view.value(input)) == Some(input))?;
-        let introducers = borrow_introducers(view, copy.value);
-        if introducers.is_empty()
-            || !introducers.iter().all(|&introducer| view.is_parameter(introducer))
-        {
-            return None;
-        }
-        parameters.extend(introducers);
+        parameters.extend(guaranteeing_parameters(view, copy.value)?);
         copies.push((input, copy));
     }
     let web = Web::of(view, phi, fuel).filter(|web| {

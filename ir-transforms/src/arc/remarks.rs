@@ -61,7 +61,8 @@ fn obstacle(view: View<'_>, fuel: &mut Fuel, copy: InstId) -> (&'static str, Opt
     let mut search = KeepAlive::new(view, &aliasing, fuel, &users);
     let lasts = match view.opcode(copy) {
         Opcode::Load => search
-            .range(root, users.iter().copied())
+            .fuel
+            .live_range(&view, root, users.iter().copied())
             .and_then(|range| search.memory(source, &range)),
         _ => search.value(source),
     };

@@ -72,6 +72,7 @@ fn rewrite(
     inst: InstId,
 ) -> Option<&'static str> {
     let opcode = editor.opcode(inst);
+    fuel.top_up();
     match opcode {
         _ if erase_if_dead(editor, inst) => Some("dead"),
         Opcode::BeginBorrow => markers::remove_borrow(editor, fuel, inst).map(|()| "borrow scopes"),

@@ -16,6 +16,8 @@ pub(super) struct Web {
     arguments: Vec<ValueId>,
     /// The `move_value`s among their definitions.
     moves: Vec<InstId>,
+    /// Whether anything forwards the first value.
+    pub is_forwarded: bool,
     pub destroys: Vec<InstId>,
     /// The uses that need an owned value.
     pub consumers: Vec<OperandId>,
@@ -31,10 +33,7 @@ impl Web {
     pub fn of(view: View<'_>, root: ValueId, fuel: &mut Fuel) -> Option<Self> {
         let (mut web, mut pending) = (Self::default(), vec![root]);
         while let Some(value) = pending.pop() {
-            fuel.spend(1).filter(|()| is_copyable(view, value))?;
-            let uses = LifetimeUses::of(view, value);
-            fuel.spend(uses.all().count())
-                .filter(|()| !uses.all().any(|operand| is_tied_to_phi(view, operand)))?;
+            let uses = is_copyable(view, value).then(|| paid_uses(view, fuel, value))??;
             web.escapes |= uses.escapes;
             web.users.extend(
                 uses.regular.iter().chain(&uses.implicit).map(|&operand| view.user(operand)),
@@ -54,6 +53,7 @@ impl Web {
                     web.consumers.push(operand);
                     continue;
                 }
+                web.is_forwarded = true;
                 let arguments =
                     view.edges(user).flat_map(|edge| view.args(view.target(edge))).copied();
                 for next in view
@@ -92,6 +92,24 @@ impl Web {
             editor.set_argument_flags(argument, Flags::from(Ownership::Guaranteed));
         }
     }
+}
+
+/// All that needs `value` alive, unless there is no fuel for that or it is tied to a phi.
+pub(super) fn paid_uses(view: View<'_>, fuel: &mut Fuel, value: ValueId) -> Option<LifetimeUses> {
+    // Each reborrow beside a phi is followed back, to see whether it borrows that phi.
+    let beside = view
+        .def_block(value)
+        .filter(|_| view.is_phi(value))
+        .map_or(&[][..], |it| view.function.args(it));
+    fuel.spend(1)?;
+    fuel.spend(beside.len())?;
+    fuel.spend(
+        beside.iter().filter(|&&phi| view.is_reborrow(phi)).count() * view.block_capacity(),
+    )?;
+    let uses = LifetimeUses::of(view, value);
+    fuel.spend(uses.all().count())?;
+    let is_tied = uses.all().any(|operand| is_tied_to_phi(view, operand));
+    (!is_tied).then_some(uses)
 }
 
 /// A guaranteed phi names or follows its owner, so that owner may not be swapped for another.

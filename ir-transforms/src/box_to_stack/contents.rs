@@ -17,7 +17,9 @@ struct Event {
 /// Whether every use of the slot finds it full or empty, as it expects, on every path. Memory that
 /// is filled or emptied piece by piece is not followed.
 pub(super) fn has_static_lifetime(view: View<'_>, joins: &Joins, alloc: InstId) -> bool {
-    let Some(mut events) = events(view, alloc) else { return false };
+    let Some(mut events) = events(view, alloc).filter(|_| !joins.is_exhausted()) else {
+        return false;
+    };
     let dominators = joins.dominators();
     events.retain(|event| dominators.is_reachable(view.block_of(event.inst)));
     events.sort_by_key(|event| (view.block_of(event.inst), view.order(event.inst)));

@@ -38,6 +38,7 @@ impl LocalBox {
                     .summary(references.contents)
                     .contains
                     .contains(Contains::LOCAL_ARCHETYPE)
+            || joins.is_exhausted()
             || !joins.dominators().is_reachable(view.block_of(alloc))
         {
             return None;

@@ -8,6 +8,7 @@ use ir_core::{
     Diagnostic, FunctionHeader, FunctionId, IdSet, Implementation, Item, Module, ModulePass,
     ScopeParent, View,
 };
+use rayon::prelude::*;
 
 use super::linkage::has_unseen_callers;
 use crate::tools::scopes::Scopes;
@@ -19,19 +20,27 @@ pub(crate) const PASS: ModulePass = ModulePass {
 };
 
 fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+    let (unseen, named): (Vec<_>, _) = rayon::join(
+        || ids.par_iter().filter(|&&id| !has_unseen_callers(module, module.header(id))).collect(),
+        || module.functions_named_at_top_level(),
+    );
     let mut doomed = IdSet::default();
-    for &id in ids.iter().filter(|&&id| !has_unseen_callers(module, module.header(id))) {
-        doomed.insert(id);
+    unseen.into_iter().for_each(|&id| _ = doomed.insert(id));
+    for id in named.into_iter().filter_map(|name| module.find_function(name)) {
+        doomed.remove(id);
     }
-    let mut pending: Vec<_> = module.functions().filter(|&id| !doomed.contains(id)).collect();
-    let mut names = module.functions_named_at_top_level();
-    loop {
-        let named = names.drain(..).filter_map(|name| module.find_function(name));
-        pending.extend(named.filter(|&id| doomed.remove(id)));
-        let Some(id) = pending.pop() else { break };
-        if let Some(view) = module.body(id) {
-            names.extend(view.all_insts().flat_map(|inst| view.functions_named_by(inst)));
-        }
+    let mut living: Vec<_> = module.functions().filter(|&id| !doomed.contains(id)).collect();
+    while !living.is_empty() {
+        let doomed_callees = |view: View<'_>| -> Vec<FunctionId> {
+            let names = view.all_insts().flat_map(|inst| view.functions_named_by(inst));
+            names
+                .filter_map(|it| module.find_function(it))
+                .filter(|&it| doomed.contains(it))
+                .collect()
+        };
+        let bodies = living.par_iter().filter_map(|&id| module.body(id));
+        living = bodies.flat_map_iter(doomed_callees).collect();
+        living.retain(|&id| doomed.remove(id));
     }
     if doomed.iter().next().is_some() {
         erase(module, &doomed);
@@ -45,8 +54,10 @@ fn erase(module: &mut Module, doomed: &IdSet<FunctionId>) {
     let initializers = module.globals().filter_map(|(_, global)| global.initializer.as_deref());
     let bodies = module.bodies().filter(|&(id, _)| !doomed.contains(id)).map(|(_, view)| view);
     let living = bodies.chain(initializers.map(|function| View { module, function }));
-    let mut used: HashSet<_> =
-        living.flat_map(|view| scopes.used_by(view)).map(|it| it.id).collect();
+    let living: Vec<View<'_>> = living.collect();
+    let used: Vec<_> =
+        living.into_par_iter().flat_map_iter(|view| scopes.used_by(view)).map(|it| it.id).collect();
+    let mut used: HashSet<_> = used.into_iter().collect();
     // The text of a body that was not read may name any scope.
     let keeps_all = module
         .functions()

@@ -15,6 +15,7 @@ use ir_core::{
     Diagnostic, Editor, Effects, FunctionId, IdSet, Implementation, InstId, Linkage, Module,
     ModulePass, Opcode, Ownership, Traits, TypeList, ValueId, View, may_optimize,
 };
+use rayon::prelude::*;
 
 use super::linkage::has_unseen_callers;
 use super::template::erase_unused_callee;
@@ -34,10 +35,14 @@ pub(crate) const PASS: ModulePass = ModulePass {
 type Change = Vec<(usize, Ownership)>;
 
 fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
-    let pinned = pinned_functions(module);
-    let candidates = ids.iter().filter(|&&id| !pinned.contains(id));
-    let changes: HashMap<FunctionId, Change> =
+    let candidates = ids.par_iter().filter(|&&id| is_internal(module, id));
+    let mut changes: Vec<_> =
         candidates.filter_map(|&id| Some((id, choose(module.body(id)?)?))).collect();
+    if !changes.is_empty() {
+        let pinned = pinned_functions(module);
+        changes.retain(|&(id, _)| !pinned.contains(id));
+    }
+    let changes: HashMap<FunctionId, Change> = changes.into_iter().collect();
     if changes.is_empty() {
         return Ok(Vec::new());
     }
@@ -58,22 +63,22 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
     Ok(edited.into_iter().flatten().collect())
 }
 
+/// Whether only the code of this module relies on the type of the function.
+fn is_internal(module: &Module, id: FunctionId) -> bool {
+    let header = module.header(id);
+    matches!(header.effective_linkage(), Linkage::Private | Linkage::Hidden)
+        && !has_unseen_callers(module, header)
+        && header.implementation == Implementation::Body
+        && header.env.generics.is_none()
+        && header.effects.is_empty()
+        && header.semantics().next().is_none()
+}
+
 /// The functions whose type must stay, since something other than a plain call relies on it.
 fn pinned_functions(module: &Module) -> IdSet<FunctionId> {
     let (mut pinned, mut names) = (IdSet::default(), module.functions_named_at_top_level());
-    for id in module.functions() {
-        let header = module.header(id);
-        if has_unseen_callers(module, header)
-            || !matches!(header.effective_linkage(), Linkage::Private | Linkage::Hidden)
-            || header.implementation != Implementation::Body
-            || header.env.generics.is_some()
-            || !header.effects.is_empty()
-            || header.semantics().next().is_some()
-        {
-            pinned.insert(id);
-        }
-    }
-    for (_, view) in module.bodies() {
+    names.par_extend(module.par_bodies().flat_map_iter(|(_, view)| {
+        let mut names = Vec::new();
         let can_adapt = view.has_ownership() && may_optimize(view);
         let is_called = |operand| {
             let user = view.user(operand);
@@ -89,7 +94,8 @@ fn pinned_functions(module: &Module) -> IdSet<FunctionId> {
                 names.extend(view.functions_named_by(inst));
             }
         }
-    }
+        names
+    }));
     names
         .into_iter()
         .filter_map(|name| module.find_function(name))
@@ -141,7 +147,8 @@ fn destroyed_last(view: View<'_>, params: &[ValueId]) -> Vec<ValueId> {
         let last: Vec<_> = tails.values_mut().map(|tail| tail.next().and_then(destroyed)).collect();
         let Some(&Some(param)) = last.first() else { return found };
         let ends = view.uses(param).filter(|&operand| view.ends_lifetime(operand)).count();
-        if !params.contains(&param)
+        if params.binary_search_by_key(&view.position(param), |&it| view.position(it)).is_err()
+            || !view.is_parameter(param)
             || ends != last.len()
             || last.iter().any(|&it| it != Some(param))
         {

@@ -20,7 +20,7 @@ use ir_core::{
 use super::initializers::{HarmlessAddressors, direct_callee};
 use crate::tools::dead::erase_dead_chain;
 use crate::tools::integer::Bits;
-use crate::tools::ssa::{SsaUpdater, Variable};
+use crate::tools::ssa::{Joins, SsaUpdater, Variable};
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "global-init-hoisting",
@@ -37,6 +37,7 @@ fn run(editor: &mut Editor<'_>) {
         (editor.view().analysis::<Dominators>(), editor.view().analysis::<Loops>());
     let harmless = editor.module().analysis::<HarmlessAddressors>();
     let regions = availability_regions(editor.view(), &dominators);
+    let outside = outside_loops(&dominators, &loops, &regions);
     let mut in_loops = Vec::new();
     for (addressor, calls) in undominated_calls(editor, &dominators) {
         if harmless.contains(addressor) {
@@ -46,7 +47,7 @@ fn run(editor: &mut Editor<'_>) {
             });
             by_region
                 .into_iter()
-                .for_each(|(region, calls)| merge(editor, &dominators, &loops, region, &calls));
+                .for_each(|(region, calls)| merge(editor, &dominators, &outside, region, &calls));
         } else {
             let calls = calls
                 .into_iter()
@@ -58,7 +59,8 @@ fn run(editor: &mut Editor<'_>) {
             in_loops.extend(calls.into_iter().filter(needs_guard));
         }
     }
-    guard(editor, &in_loops);
+    let guarded = affordable(editor.view(), &in_loops);
+    guard(editor, guarded);
 }
 
 fn addressor_called_by(view: View<'_>, inst: InstId) -> Option<FunctionId> {
@@ -139,26 +141,38 @@ fn checks_availability(view: View<'_>, branch: InstId) -> bool {
         && std::iter::successors(Some(branch), input).take(MAX_STEPS).any(is_check)
 }
 
+/// For each block, the block above all the loops around it that lie in its region.
+fn outside_loops(
+    dominators: &Dominators,
+    loops: &Loops,
+    regions: &IdMap<BlockId, BlockId>,
+) -> IdMap<BlockId, BlockId> {
+    let mut outside = regions.clone();
+    for block in dominators.preorder() {
+        let above = loops.innermost(block).and_then(|id| dominators.idom(loops[id].header));
+        let is_open = |&above: &BlockId| {
+            dominators.dominates(regions[block], above)
+                && dominators.strictly_dominates(above, block)
+        };
+        outside[block] = above.filter(is_open).map_or(block, |above| outside[above]);
+    }
+    outside
+}
+
 /// Replaces `calls`, of which none dominates another, by one that lies in `region`.
 fn merge(
     editor: &mut Editor<'_>,
     dominators: &Dominators,
-    loops: &Loops,
+    outside: &IdMap<BlockId, BlockId>,
     region: BlockId,
     calls: &[InstId],
 ) {
     let blocks = calls.iter().map(|&call| editor.block_of(call));
-    let Some(mut place) = blocks.reduce(|a, b| dominators.nearest_common(a, b).unwrap_or(region))
+    let Some(place) = blocks.reduce(|a, b| dominators.nearest_common(a, b).unwrap_or(region))
     else {
         return;
     };
-    while let Some(above) =
-        loops.innermost(place).and_then(|id| dominators.idom(loops[id].header)).filter(|&above| {
-            dominators.dominates(region, above) && dominators.strictly_dominates(above, place)
-        })
-    {
-        place = above;
-    }
+    let place = outside[place];
     if let Some(end) = editor.terminator(place).filter(|_| place != editor.block_of(calls[0])) {
         let merged = copy_call(editor, calls[0], end);
         calls.iter().for_each(|&call| replace_call(editor, call, merged));
@@ -167,12 +181,14 @@ fn merge(
 
 /// Moves `call` before each loop that starts with it, and gives the call that is left.
 fn leave_loop_headers(editor: &mut Editor<'_>, loops: &Loops, mut call: InstId) -> InstId {
-    loop {
+    const MAX_LEVELS: usize = 16;
+    const MAX_SCANNED: usize = 256;
+    for _ in 0..MAX_LEVELS {
         let (view, block) = (editor.view(), editor.block_of(call));
         let comes_first = || {
-            view.insts(block)
-                .take_while(|&inst| inst != call)
-                .all(|inst| view.effects(inst).is_empty())
+            let mut above = std::iter::successors(view.prev(call), |&inst| view.prev(inst));
+            above.by_ref().take(MAX_SCANNED).all(|inst| view.effects(inst).is_empty())
+                && above.next().is_none()
         };
         let entered =
             loops.innermost(block).filter(|&id| loops[id].header == block && comes_first());
@@ -183,6 +199,7 @@ fn leave_loop_headers(editor: &mut Editor<'_>, loops: &Loops, mut call: InstId) 
         replace_call(editor, call, moved);
         call = moved;
     }
+    call
 }
 
 /// Whether `call` has the form that [`guard`] leaves: its result is only passed on.
@@ -194,6 +211,20 @@ fn is_guarded(view: View<'_>, call: InstId) -> bool {
     view.sole_incoming(view.block_of(call)).is_some_and(tests_phi)
         && view.is_used(view.result(call))
         && view.users(view.result(call)).all(|user| view.opcode(user) == Opcode::Br)
+}
+
+/// The first of `calls`, for as long as the phis of their guards stay linear in the function.
+fn affordable<'c>(view: View<'_>, calls: &'c [InstId]) -> &'c [InstId] {
+    if calls.is_empty() {
+        return calls;
+    }
+    let joins = Joins::new(view);
+    let exhausts = |&call: &InstId| {
+        let block = [view.block_of(call)];
+        joins.flow(&view, view.entry(), &block, &block);
+        joins.is_exhausted()
+    };
+    &calls[..calls.iter().position(exhausts).unwrap_or(calls.len())]
 }
 
 /// Skips each of `calls` once it has been made, and reuses its result.

@@ -1,9 +1,9 @@
 //! Which lazy initializers a program cannot tell from constants.
 
 use ir_analysis::{Loops, SideEffects};
-use ir_core::inst::{BuiltinCall, FunctionRef, GlobalAddr};
+use ir_core::inst::{FunctionRef, GlobalAddr};
 use ir_core::{
-    Builtin, Changes, Effects, FunctionFlag, FunctionId, IdSet, InstId, MemoryUse, Module,
+    Builtin, Changes, Effects, FunctionFlag, FunctionId, IdSet, Imm, InstId, MemoryUse, Module,
     ModuleAnalysis, Name, Opcode, ValueId, View,
 };
 
@@ -48,9 +48,9 @@ pub(super) fn direct_callee(view: View<'_>, callee: ValueId) -> Option<FunctionI
 
 /// The initializer that `inst` runs, if it is a `builtin "once"`.
 pub(super) fn once_initializer(view: View<'_>, inst: InstId) -> Option<FunctionId> {
-    let once =
-        view.get::<BuiltinCall>(inst).filter(|call| call.name.builtin == Some(Builtin::Once))?;
-    direct_callee(view, *once.args.get(1)?)
+    let [Imm::Builtin(name), ..] = *view.imms(inst) else { return None };
+    let function = view.operands(inst).get(1).filter(|_| name.builtin == Some(Builtin::Once))?;
+    direct_callee(view, view.value(function))
 }
 
 fn returns(view: View<'_>) -> bool {

@@ -7,6 +7,8 @@
 //! becomes `sil_global @g : $Int = { … }`. The initializer then does nothing, so the
 //! `builtin "once"` that runs it goes too.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use ir_core::inst::{AllocGlobal, GlobalAddr, Store};
 use ir_core::types::{BuiltinType, TypeEnv, TypeKind};
@@ -14,6 +16,7 @@ use ir_core::{
     Cloner, Diagnostic, Editor, Function, FunctionId, GlobalId, IdSet, InstId, Linkage, Module,
     ModulePass, Name, Opcode, Type, View,
 };
+use rayon::prelude::*;
 
 use super::initializers::once_initializer;
 use crate::tools::dead::erase_dead_chain;
@@ -27,17 +30,23 @@ pub(crate) const PASS: ModulePass = ModulePass {
 fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
     let mut callers: HashMap<FunctionId, Vec<(FunctionId, InstId)>> = HashMap::new();
     let mut allocations: HashMap<Name, usize> = HashMap::new();
-    for (id, view) in module.bodies() {
-        for inst in view.all_insts() {
-            once_initializer(view, inst)
-                .into_iter()
-                .for_each(|initializer| callers.entry(initializer).or_default().push((id, inst)));
-            view.get::<AllocGlobal>(inst)
-                .into_iter()
-                .for_each(|alloc| *allocations.entry(alloc.global).or_default() += 1);
+    let is_relevant = |view: View<'_>, inst| {
+        view.opcode(inst) == Opcode::AllocGlobal || once_initializer(view, inst).is_some()
+    };
+    let found = module.par_bodies().flat_map_iter(|(id, view)| {
+        view.function
+            .all_insts()
+            .filter(move |&it| is_relevant(view, it))
+            .map(move |it| (id, view, it))
+    });
+    for (id, view, inst) in found.collect::<Vec<_>>() {
+        if let Some(initializer) = once_initializer(view, inst) {
+            callers.entry(initializer).or_default().push((id, inst));
+        } else if let Some(alloc) = view.get::<AllocGlobal>(inst) {
+            *allocations.entry(alloc.global).or_default() += 1;
         }
     }
-    let mut changed = IdSet::default();
+    let (mut changed, mut needless) = (IdSet::default(), BTreeMap::<_, Vec<_>>::new());
     for &id in ids.iter().filter(|id| callers.contains_key(*id)) {
         let constant =
             module.body(id).filter(|&it| ir_core::may_optimize(it)).and_then(Constant::stored_by);
@@ -50,10 +59,13 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
             module.body(id).map(|view| Box::new(constant.initializer(view)));
         module.edit(id, |editor| constant.erase(editor));
         changed.insert(id);
-        for &(caller, once) in &callers[&id] {
-            module.edit(caller, |editor| erase_once(editor, once));
-            changed.insert(caller);
-        }
+        callers[&id]
+            .iter()
+            .for_each(|&(caller, once)| needless.entry(caller).or_default().push(once));
+    }
+    for (caller, calls) in needless {
+        module.edit(caller, |editor| calls.into_iter().for_each(|once| erase_once(editor, once)));
+        changed.insert(caller);
     }
     Ok(changed.iter().collect())
 }

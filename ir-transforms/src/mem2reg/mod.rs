@@ -52,6 +52,7 @@ pub(crate) fn promote(editor: &mut Editor<'_>, mut candidates: Vec<AllocStack>) 
     for alloc in candidates {
         let view = editor.view();
         let slot = Slot::of(view, alloc.id)
+            .filter(|slot| !rewriter.joins().is_exhausted() || slot.by_block(view).len() == 1)
             .and_then(|slot| leftovers::settle(view, rewriter.joins(), &dead_ends, slot));
         if let Some(slot) = slot {
             rewriter.promote(editor, &slot);

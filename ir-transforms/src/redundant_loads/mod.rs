@@ -109,7 +109,8 @@ fn rewrite(editor: &mut Editor<'_>, findings: Vec<(Load, Finding)>) {
         let (block, first) = (editor.block_of(load.id), suppliers[0].inst);
         let mut value = values[0];
         if editor.block_of(first) != block || editor.order(first) >= editor.order(load.id) {
-            let mut variable = Variable::new(editor.written_type(editor.result(load.id)));
+            let mut variable =
+                Variable::always_defined(editor.written_type(editor.result(load.id)));
             for (supplier, &value) in suppliers.iter().zip(&values) {
                 variable.define(editor.block_of(supplier.inst), replacements.resolve(value));
             }

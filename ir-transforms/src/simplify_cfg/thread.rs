@@ -63,7 +63,7 @@ pub(super) fn thread_jumps(editor: &mut Editor<'_>, known: &HashMap<EdgeId, Outc
                 |&operand: &OperandId| !copied.contains(&editor.block_of(editor.user(operand)));
             let uses: Vec<OperandId> = editor.uses(value).filter(is_outside).collect();
             if !uses.is_empty() {
-                let mut variable = Variable::new(editor.written_type(value));
+                let mut variable = Variable::always_defined(editor.written_type(value));
                 variable.define(block, value);
                 for (copy, _, cloner) in clones {
                     variable.define(*copy, cloner.value(value).unwrap_or(value));

@@ -1,12 +1,12 @@
 //! Whether the source of a temporary stays as it is, and within reach, for as long as needed.
 
 use hashbrown::HashSet;
-use ir_analysis::lifetime::borrow_introducers;
 use ir_analysis::{Aliasing, Dominators, Storage, Through};
 use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, Ownership, Traits, Type, ValueId, View};
 
 use super::uses::Temporary;
 use crate::tools::fuel::Fuel;
+use crate::tools::known::introducers;
 use crate::tools::location::{Location, is_marker};
 
 /// The address that can stand for `temporary`, if there is one.
@@ -119,9 +119,8 @@ fn enclosing_scopes(
         let owners = view.operand_values(def).filter(|&value| !view.ty(value).is_address());
         for owner in owners.filter(|_| view.opcode(def) != Opcode::BeginApply) {
             match view.ownership(owner) {
-                Ownership::Guaranteed => scopes.extend(
-                    borrow_introducers(view, owner).into_iter().map(|scope| closer(view, scope)),
-                ),
+                Ownership::Guaranteed => scopes
+                    .extend(introducers(view, owner)?.into_iter().map(|scope| closer(view, scope))),
                 Ownership::Owned => _ = scopes.insert(owner),
                 _ => {}
             }

@@ -1,9 +1,10 @@
 //! What the definition of a value says about it.
 
 use hashbrown::HashSet;
-use ir_analysis::lifetime::opens_scope;
+use ir_analysis::lifetime::{borrow_introducers_within, opens_scope};
 use ir_core::inst::{Enum, Quoting, StructExtract, TupleExtract};
 use ir_core::{CaseList, Member, MemberRef, Name, Opcode, Ownership, ValueId, View};
+use smallvec::SmallVec;
 
 /// How many instructions are looked through, so that a long chain costs no more than a short one.
 const MAX_STEPS: usize = 16;
@@ -24,6 +25,12 @@ pub fn original(view: View<'_>, mut value: ValueId) -> ValueId {
         }
     }
     value
+}
+
+/// The values whose scopes the guaranteed `value` lies in, unless the way to them is very long.
+pub fn introducers(view: View<'_>, value: ValueId) -> Option<SmallVec<[ValueId; 2]>> {
+    const MAX_VALUES: usize = 64;
+    borrow_introducers_within(view, value, MAX_VALUES)
 }
 
 /// The name of the case that the enum `value` was made with.

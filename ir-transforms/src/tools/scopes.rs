@@ -30,10 +30,14 @@ impl Scopes {
 
     /// The scopes that `body` uses and those that they lie in, each after those that it names.
     pub fn used_by(&self, body: View<'_>) -> Vec<DebugScope> {
+        if self.by_id.is_empty() {
+            return Vec::new();
+        }
         let declared = |inst| body.cx()[variable_of(body, inst)?].declared?.scope;
         let direct =
             body.all_insts().flat_map(|inst| [body.debug_info(inst).scope, declared(inst)]);
         let (mut pending, mut used) = (direct.flatten().collect::<Vec<_>>(), HashMap::new());
+        pending.dedup();
         while let Some(id) = pending.pop() {
             let Some(&scope) = self.by_id.get(&id) else { continue };
             if used.insert(id, scope).is_none() {

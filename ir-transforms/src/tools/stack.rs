@@ -1,8 +1,8 @@
 //! Restores the order of the stack after allocations or deallocations have been added.
 
-use hashbrown::HashSet;
 use ir_analysis::DeadEnds;
-use ir_core::{BlockId, Editor, IdSet, InstId, Opcode, Traits, ValueId, View};
+use ir_analysis::stack::{allocated_by, freed_by};
+use ir_core::{BlockId, Editor, IdSet, InstId, ValueId, View};
 
 /// Delays each deallocation that is not of the top of the stack until what lies above is freed.
 ///
@@ -23,7 +23,6 @@ pub fn restore_nesting(editor: &mut Editor<'_>) {
 /// A depth-first walk that undoes its changes to the stack on the way back.
 struct Walk<'a> {
     view: View<'a>,
-    allocations: HashSet<ValueId>,
     /// `None` hides what lies below, where paths that never return meet with different stacks.
     stack: Vec<Option<ValueId>>,
     /// For each allocation on the stack, how many `None`s lie below it, and its delayed deallocation.
@@ -42,25 +41,8 @@ enum Step {
 
 impl<'a> Walk<'a> {
     fn new(view: View<'a>) -> Self {
-        let allocates = |&inst: &InstId| match view.opcode(inst) {
-            Opcode::AllocStack
-            | Opcode::AllocPack
-            | Opcode::AllocVector
-            | Opcode::AllocPackMetadata => true,
-            Opcode::PartialApply => {
-                view.flags(inst).has(ir_core::Flag::OnStack) && !view.has_ownership()
-            }
-            _ => view.flags(inst).has(ir_core::Flag::Stack) && !view.results(inst).is_empty(),
-        };
-        let freed = view
-            .all_insts()
-            .filter(|&inst| view.opcode(inst).is(Traits::POPS))
-            .map(|inst| view.operand(inst, 0));
-        let allocations =
-            view.all_insts().filter(allocates).map(|inst| view.result(inst)).chain(freed).collect();
         Self {
             view,
-            allocations,
             stack: Vec::new(),
             state: Default::default(),
             floors: 0,
@@ -108,15 +90,10 @@ impl<'a> Walk<'a> {
     }
 
     fn step(&mut self, inst: InstId, steps: &mut Vec<Step>) {
-        if !self.view.opcode(inst).is(Traits::POPS) {
-            for result in self.view.results(inst) {
-                if self.allocations.contains(&result) {
-                    self.push(Some(result), steps);
-                }
-            }
-            return;
+        if let Some(allocation) = allocated_by(self.view, inst) {
+            return self.push(Some(allocation), steps);
         }
-        let freed = self.view.operand(inst, 0);
+        let Some(freed) = freed_by(self.view, inst) else { return };
         if self.stack.last() != Some(&Some(freed)) {
             if let Some(state) = self.state.get_mut(&freed).filter(|state| state.0 == self.floors) {
                 state.1 = Some(inst);

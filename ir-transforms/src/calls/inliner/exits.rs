@@ -23,6 +23,31 @@ pub(super) fn can_connect(view: View<'_>, call: InstId, callee: &Template) -> bo
     }
 }
 
+/// An `end_apply` or `abort_apply` that is yet to become the rest of its inlined coroutine.
+pub(super) struct Resumption {
+    end: InstId,
+    start: BlockId,
+    exit: Option<InstId>,
+}
+
+/// Puts the rest of each coroutine in the place of its end.
+pub(super) fn resume(editor: &mut Editor<'_>, mut resumptions: Vec<Resumption>) {
+    // Going backwards moves each instruction to a new block only once.
+    resumptions.sort_by_key(|it| (editor.block_of(it.end), editor.order(it.end)));
+    for Resumption { end, start, exit } in resumptions.into_iter().rev() {
+        let (block, debug) = (editor.block_of(end), editor.debug_info(end));
+        editor.split_block(end);
+        editor.at_end(block).located(debug).br(start);
+        match exit {
+            Some(exit) => go_on_after(editor, exit, end),
+            None => {
+                editor.results(end).for_each(|result| editor.replace_with_undef(result));
+                editor.erase(end);
+            }
+        }
+    }
+}
+
 /// Replaces `call` and the exits among `copies` by branches. Unless the callee `is_straight`,
 /// `call` is the first instruction of a block that nothing leads to.
 pub(super) fn connect(
@@ -30,7 +55,8 @@ pub(super) fn connect(
     call: InstId,
     copies: impl Iterator<Item = InstId>,
     is_straight: bool,
-) {
+) -> Vec<Resumption> {
+    let mut resumptions = Vec::new();
     let is_exit =
         |&it: &InstId| editor.opcode(it).is(Traits::EXIT) || editor.opcode(it) == Opcode::Yield;
     let exits: Vec<InstId> = copies.filter(is_exit).collect();
@@ -52,16 +78,19 @@ pub(super) fn connect(
                 exit.into_iter().for_each(|exit| go_on_in(editor, exit, target));
             }
         }
-        (Opcode::BeginApply, _, Some(yields)) => suspend(editor, call, yields, [returns, unwinds]),
+        (Opcode::BeginApply, _, Some(yields)) => {
+            resumptions = suspend(editor, call, yields, [returns, unwinds])
+        }
         // What follows the call is never reached, and is erased with it.
         _ => {}
     }
     for exit in exits {
-        if editor.has_inst(exit) {
+        if editor.has_inst(exit) && resumptions.iter().all(|it| it.exit != Some(exit)) {
             editor.before(exit).unreachable();
             editor.erase(exit);
         }
     }
+    resumptions
 }
 
 /// Erases `exit`, and the empty tuple that it returns.
@@ -80,16 +109,21 @@ fn erase_exit(editor: &mut Editor<'_>, exit: InstId) {
 /// `inst` is the first instruction of a block that nothing leads to.
 fn go_on_after(editor: &mut Editor<'_>, exit: InstId, inst: InstId) {
     let (block, left) = (editor.block_of(exit), editor.block_of(inst));
-    let values: Vec<ValueId> = editor.operand_values(exit).collect();
-    for (result, value) in editor.results(inst).zip(values) {
-        editor.replace_uses(result, value);
-    }
+    hand_over(editor, exit, inst);
     erase_exit(editor, exit);
     if let Some(next) = editor.next(inst) {
         editor.move_tail(next, block);
     }
     editor.erase(inst);
     editor.at_end(left).unreachable();
+}
+
+/// Replaces the results of `inst` by the operands of `exit`.
+fn hand_over(editor: &mut Editor<'_>, exit: InstId, inst: InstId) {
+    let values: Vec<ValueId> = editor.operand_values(exit).collect();
+    for (result, value) in editor.results(inst).zip(values) {
+        editor.replace_uses(result, value);
+    }
 }
 
 /// Replaces `exit` by a branch to `target`, whose argument the call would have given.
@@ -104,29 +138,32 @@ fn go_on_in(editor: &mut Editor<'_>, exit: InstId, target: BlockId) {
 }
 
 /// Runs the code between the start and the ends of a coroutine in the place of its `yield`.
-fn suspend(editor: &mut Editor<'_>, call: InstId, yields: InstId, exits: [Option<InstId>; 2]) {
-    let resumptions: Vec<BlockId> = editor.successors(editor.block_of(yields)).collect();
-    borrow_yielded(editor, call, yields, &resumptions);
+fn suspend(
+    editor: &mut Editor<'_>,
+    call: InstId,
+    yields: InstId,
+    exits: [Option<InstId>; 2],
+) -> Vec<Resumption> {
+    let starts: Vec<BlockId> = editor.successors(editor.block_of(yields)).collect();
+    borrow_yielded(editor, call, yields, &starts);
     let token = token(editor.view(), call);
-    for (index, opcode) in [Opcode::EndApply, Opcode::AbortApply].into_iter().enumerate() {
-        let mut users = token.into_iter().flat_map(|token| editor.users(token));
-        let Some(end) = users.find(|&user| editor.opcode(user) == opcode) else { continue };
-        drop(users);
-        let (block, debug) = (editor.block_of(end), editor.debug_info(end));
-        editor.split_block(end);
-        editor.at_end(block).located(debug).br(resumptions[index]);
-        match exits[index] {
-            Some(exit) => go_on_after(editor, exit, end),
-            None => {
-                editor.results(end).for_each(|result| editor.replace_with_undef(result));
-                editor.erase(end);
-            }
-        }
-    }
+    let resumption = |((opcode, start), exit)| {
+        let end = editor.users(token?).find(|&user| editor.opcode(user) == opcode)?;
+        Some(Resumption { end, start, exit })
+    };
+    let ends = [Opcode::EndApply, Opcode::AbortApply].into_iter();
+    let resumptions = ends.zip(starts).zip(exits).filter_map(resumption).collect();
+    token.into_iter().for_each(|token| editor.replace_with_undef(token));
     // After the token comes the frame that a callee has allocated for itself.
     let frames = editor.results(call).skip(editor.operands(yields).len());
     editor.erase_all(frames.flat_map(|frame| editor.users(frame)).collect::<Vec<_>>());
-    go_on_after(editor, yields, call);
+    // The `yield` may lie in the block that the call came from. Moving the rest back there would
+    // move it again for each coroutine around this one.
+    let rest = editor.block_of(call);
+    hand_over(editor, yields, call);
+    editor.before(yields).br(rest);
+    editor.erase_all([yields, call]);
+    resumptions
 }
 
 /// Lends the caller each guaranteed value in a scope of its own, where it needs one.

@@ -122,6 +122,7 @@ impl Site<'_> {
 struct Inliner {
     has_new_blocks: bool,
     has_coroutines: bool,
+    resumptions: Vec<exits::Resumption>,
     casts: Vec<InstId>,
     /// The copies that describe a variable without a scope to tell it from the caller's, which
     /// Swift's back end cannot handle.
@@ -166,12 +167,13 @@ impl Inliner {
             variable_of(editor.view(), it).is_some() && editor.debug_info(it).scope == scope
         };
         self.descriptions.extend(made().filter(is_unscoped));
-        exits::connect(editor, call, made(), is_straight);
+        self.resumptions.extend(exits::connect(editor, call, made(), is_straight));
         erase_unused_callee(editor, reference);
         copies
     }
 
     fn finish(self, editor: &mut Editor<'_>) {
+        exits::resume(editor, self.resumptions);
         self.descriptions.into_iter().for_each(|inst| erase_variable(editor, inst));
         for cast in self.casts {
             if editor.has_inst(cast) {

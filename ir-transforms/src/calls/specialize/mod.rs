@@ -8,6 +8,7 @@
 //! larger types is stopped by the limits on the size of types and on the growth of the module.
 
 mod direct;
+mod draft;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,14 +17,14 @@ use hashbrown::HashMap;
 use ir_analysis::DispatchTables;
 use ir_core::types::{Contains, FunctionType, Representation, Substitution, TypeEnv, TypeKind};
 use ir_core::{
-    Attribute, Cloner, Diagnostic, Editor, Function, FunctionFlag, FunctionHeader, FunctionId,
-    Implementation, InstId, Linkage, Module, ModulePass, Name, Opcode, Traits, Type, TypeList,
-    TypedSymbol, Types, View, Written, may_optimize,
+    Diagnostic, Editor, FunctionFlag, FunctionId, InstId, Module, ModulePass, Name, Opcode, Traits,
+    Type, TypeList, Types, View, Written, may_optimize,
 };
+use rayon::prelude::*;
 
 use self::direct::Passing;
-use super::devirtualize::devirtualize;
-use super::template::{Template, erase_unused_callee, fold_identity_cast};
+use self::draft::Draft;
+use super::template::{Template, erase_unused_callee};
 use crate::tools::calls::{has_known_operands, referenced_function};
 use crate::tools::scopes::Scopes;
 
@@ -62,67 +63,84 @@ struct Plan {
 
 fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
     let tables = module.analysis::<DispatchTables>();
-    let size: usize = module.bodies().map(|(_, view)| view.inst_capacity()).sum();
+    let size: usize = module.par_bodies().map(|(_, view)| view.inst_capacity()).sum();
     let mut budget = ALLOWANCE + GROWTH * size;
     let mut scopes = Scopes::of(module);
     let (mut callers, mut changed) = (ids.to_vec(), Vec::new());
     while !callers.is_empty() {
         let plans = plan(module, &std::mem::take(&mut callers));
+        let is_affordable = |&(name, plan): &(&String, &Plan)| {
+            let size = || Some(module.body(plan.request.generic)?.analysis::<Template>().size);
+            let is_new = module.function_named(name).is_none();
+            let left = is_new.then(|| budget.checked_sub(COST_OF_COPY + size()?)).flatten();
+            left.map(|left| budget = left).is_some()
+        };
+        let wanted: Vec<_> = plans.iter().filter(is_affordable).collect();
+        let draft = |(name, plan): (&String, _)| Draft::new(module, name, plan, &tables, &scopes);
+        let drafts: Vec<Draft> = wanted.into_par_iter().filter_map(draft).collect();
+        let copies: BTreeMap<_, _> =
+            drafts.into_iter().filter_map(|it| it.add(module, &mut scopes)).collect();
+        callers.extend(copies.keys());
+        edit_all(module, &copies, |editor, copies| copies.apply(editor));
         let mut rewrites = BTreeMap::<FunctionId, Vec<_>>::new();
         for (name, plan) in &plans {
-            let special = match module.function_named(name) {
-                Some(id) if module.header(id).ty.ty.ty() == plan.ty => id,
-                Some(_) => continue,
-                None => {
-                    let Some(id) = create(module, name, plan, &tables, &mut scopes, &mut budget)
-                    else {
-                        continue;
-                    };
-                    callers.push(id);
-                    id
-                }
-            };
+            let has_type = |&id: &FunctionId| module.header(id).ty.ty.ty() == plan.ty;
+            let Some(special) = module.function_named(name).filter(has_type) else { continue };
             for &(caller, call) in &plan.calls {
                 rewrites.entry(caller).or_default().push((call, special, &plan.passing));
             }
         }
-        let edited: Vec<_> = rewrites.keys().copied().collect();
-        module.update_bodies(&edited, |module, id, body| {
-            let mut editor = Editor::new(module, body);
-            for &(call, special, passing) in &rewrites[&id] {
+        edit_all(module, &rewrites, |editor, calls| {
+            for &(call, special, passing) in calls {
                 let generic = editor.operand(call, 0);
-                passing.rewrite_call(&mut editor, call, special);
-                erase_unused_callee(&mut editor, generic);
+                passing.rewrite_call(editor, call, special);
+                erase_unused_callee(editor, generic);
             }
-            (editor.finish(), ())
         });
-        changed.extend(edited.iter().chain(&callers));
+        changed.extend(rewrites.keys().chain(&callers));
     }
     changed.sort_unstable();
     changed.dedup();
     Ok(changed)
 }
 
+/// Edits in parallel each function that has an entry in `work`.
+fn edit_all<T: Sync>(
+    module: &mut Module,
+    work: &BTreeMap<FunctionId, T>,
+    edit: impl Fn(&mut Editor<'_>, &T) + Sync,
+) {
+    module.update_bodies(&work.keys().copied().collect::<Vec<_>>(), |module, id, body| {
+        let mut editor = Editor::new(module, body);
+        edit(&mut editor, &work[&id]);
+        (editor.finish(), ())
+    });
+}
+
 /// The specializations that `callers` ask for, by name.
 fn plan(module: &Module, callers: &[FunctionId]) -> BTreeMap<String, Plan> {
-    let (mut names, mut plans) = (HashMap::new(), BTreeMap::new());
-    for (caller, view) in callers.iter().filter_map(|&id| Some((id, module.body(id)?))) {
-        let mut requests =
-            view.all_insts().filter_map(|it| Some((it, Request::of(view, it)?))).peekable();
-        if requests.peek().is_none() || !may_optimize(view) {
-            continue;
-        }
-        for (call, request) in requests {
-            let name = names.entry(request.clone()).or_insert_with(|| {
-                let plan = request.plan(module)?;
-                let name = plan.name(module);
-                plans.entry(name.clone()).or_insert(plan);
-                Some(name)
-            });
-            if let Some(plan) = name.as_ref().and_then(|name| plans.get_mut(name)) {
-                plan.calls.push((caller, call));
-            }
-        }
+    let requests_of = |&caller: &FunctionId| {
+        let view = module.body(caller)?;
+        let request = |call| Some((Request::of(view, call)?, (caller, call)));
+        let requests: Vec<_> = view.all_insts().filter_map(request).collect();
+        (!requests.is_empty() && may_optimize(view)).then_some(requests)
+    };
+    let (mut positions, mut distinct) = (HashMap::new(), Vec::new());
+    for (request, call) in
+        callers.par_iter().filter_map(requests_of).flatten_iter().collect::<Vec<_>>()
+    {
+        let position = *positions.entry(request.clone()).or_insert_with(|| {
+            distinct.push((request, Vec::new()));
+            distinct.len() - 1
+        });
+        distinct[position].1.push(call);
+    }
+    let named = |(request, calls): (Request, _)| {
+        request.plan(module).map(|plan| (plan.name(module), plan, calls))
+    };
+    let mut plans = BTreeMap::new();
+    for (name, plan, calls) in distinct.into_par_iter().filter_map(named).collect::<Vec<_>>() {
+        plans.entry(name).or_insert(plan).calls.extend::<Vec<_>>(calls);
     }
     plans
 }
@@ -218,62 +236,4 @@ impl Plan {
         let generic = module.cx[module.header(request.generic).name].trim_start_matches('$');
         format!("{generic}_specialized_{:016x}", hasher.finish())
     }
-}
-
-fn create(
-    module: &mut Module,
-    name: &str,
-    plan: &Plan,
-    tables: &DispatchTables,
-    scopes: &mut Scopes,
-    budget: &mut usize,
-) -> Option<FunctionId> {
-    let (source, generic) =
-        (module.body(plan.request.generic)?, module.header(plan.request.generic));
-    *budget = budget.checked_sub(COST_OF_COPY + source.analysis::<Template>().size)?;
-    let (name, env) = (module.cx.name(name), plan.request.env());
-    let mut body = Function::new(name, plan.ty, env, source.has_ownership());
-    let mut editor = Editor::new(module, &mut body);
-    let mut cloner = Cloner::with_substitution(plan.substitution.clone());
-    let entry = editor.add_block();
-    let slots = plan.passing.receive(&mut editor, source, &plan.substitution, &mut cloner);
-    cloner.map_block(source.entry(), entry);
-    cloner.clone_blocks(&mut editor, Some(source.function), &source.reverse_postorder(), entry);
-    slots.release(&mut editor);
-    for inst in editor.all_insts().collect::<Vec<_>>() {
-        fold_identity_cast(&mut editor, inst);
-    }
-    devirtualize(&mut editor, tables);
-    editor.finish();
-
-    let is_kept = |attribute: &&Attribute| {
-        use FunctionFlag as F;
-        match attribute {
-            Attribute::Flag(F::Serialized | F::Serializable) => env.serialized,
-            Attribute::Flag(flag) => {
-                matches!(
-                    flag,
-                    F::Ossa | F::Canonical | F::Transparent | F::NoInline | F::AlwaysInline
-                )
-            }
-            Attribute::Semantics(_) => true,
-            Attribute::Other(_) => false,
-        }
-    };
-    let header = FunctionHeader {
-        name,
-        linkage: Some(if env.serialized { Linkage::Shared } else { Linkage::Private }),
-        attributes: generic.attributes.iter().filter(is_kept).cloned().collect(),
-        ty: plan.ty.into(),
-        env,
-        effects: if plan.passing.is_unchanged() { generic.effects.clone() } else { Vec::new() },
-        implementation: Implementation::Body,
-        offset: None,
-    };
-    let (used, original) = (scopes.used_by(source), source.name());
-    let copies = scopes.copy(module, used, original, TypedSymbol { name, ty: header.ty });
-    let id = module.add_function(header).ok()?;
-    module.set_body(id, body);
-    module.edit(id, |editor| copies.apply(editor));
-    Some(id)
 }

@@ -5,6 +5,7 @@
 //! ("A linear time algorithm for placing φ-nodes", 1995), but from an index of the join edges, so
 //! a variable costs time in proportion to its own writes, reads and merges.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 use std::sync::Arc;
@@ -79,9 +80,16 @@ pub struct Joins {
     sources: Vec<usize>,
     /// The depth and block of each edge's target. Level `k` is sorted within runs of `2^k`.
     levels: Vec<Vec<(u32, BlockId)>>,
+    /// How many more join edges may be visited before [`Self::is_exhausted`].
+    allowance: Cell<usize>,
 }
 
 impl Joins {
+    const RESERVE: usize = 100_000;
+    const PER_INST: usize = 4;
+    /// A merge that is read becomes a phi, which every later pass pays for.
+    const PER_MERGE: usize = 8;
+
     /// Indexes the edges that do not come from the immediate dominator of their target.
     pub fn new(view: View<'_>) -> Self {
         let dominators = view.analysis::<Dominators>();
@@ -99,7 +107,14 @@ impl Joins {
             level.chunks_mut(1 << levels.len()).for_each(<[_]>::sort);
             levels.push(level);
         }
-        Self { dominators, sources, levels }
+        let allowance = Cell::new(Self::RESERVE + Self::PER_INST * view.inst_capacity());
+        Self { dominators, sources, levels, allowance }
+    }
+
+    /// Whether the flows so far have met more merges than is linear in the function. The number of
+    /// phis can be quadratic, so a caller should then leave further variables as they are.
+    pub fn is_exhausted(&self) -> bool {
+        self.allowance.get() == 0
     }
 
     /// The dominator tree that it was made from.
@@ -127,7 +142,9 @@ impl Joins {
         let mut next = 0;
         while let Some(block) = flow.merges.get(next).map(|merge| merge.block) {
             let arriving = |edge| (edge, sites.at_end(function.source(edge), &mut flow.merges));
-            flow.merges[next].inputs = function.incoming(block).map(arriving).collect();
+            let inputs: Vec<_> = function.incoming(block).map(arriving).collect();
+            self.allowance.set(self.allowance.get().saturating_sub(Self::PER_MERGE + inputs.len()));
+            flow.merges[next].inputs = inputs;
             next += 1;
         }
         flow
@@ -166,6 +183,7 @@ impl Joins {
                     Site::default()
                 });
                 site.merges = true;
+                self.allowance.set(self.allowance.get().saturating_sub(1));
             };
             // Subtrees inside this one were searched with a looser limit.
             let (ranks, depths) = (self.subtree(block), depth(scope) + 1..limit + 1);

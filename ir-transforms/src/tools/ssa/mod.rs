@@ -25,12 +25,19 @@ pub struct Variable {
     ty: Written,
     blocks: Vec<BlockId>,
     values: Vec<ValueId>,
+    is_always_defined: bool,
 }
 
 impl Variable {
     /// A variable of the type `ty`, which is `undef` until it is defined.
     pub fn new(ty: impl Into<Written>) -> Self {
-        Self { ty: ty.into(), blocks: Vec::new(), values: Vec::new() }
+        Self { ty: ty.into(), blocks: Vec::new(), values: Vec::new(), is_always_defined: false }
+    }
+
+    /// A variable that every path to a read defines anew, since it last passed a block that dominates
+    /// all its definitions and reads. The loops and branches around that block then cost nothing.
+    pub fn always_defined(ty: impl Into<Written>) -> Self {
+        Self { is_always_defined: true, ..Self::new(ty) }
     }
 
     /// Says that the variable holds `value` at the end of `block`.
@@ -192,11 +199,18 @@ impl SsaUpdater {
         self.phis
     }
 
-    /// A defining block that dominates the other definitions and strictly dominates the reads.
+    /// A block that dominates the definitions and strictly dominates the reads, and at whose start
+    /// the variable does not matter.
     fn scope(&self, variable: &Variable, reads: &[BlockId]) -> Option<BlockId> {
         let dominators = self.joins.dominators();
         let reachable = |block: &&BlockId| dominators.is_reachable(**block);
         let mut writes = variable.blocks.iter().filter(reachable);
+        if variable.is_always_defined {
+            let above = reads.iter().filter_map(|&read| dominators.idom(read));
+            let mut blocks = writes.copied().chain(above);
+            let first = blocks.next()?;
+            return blocks.try_fold(first, |all, next| dominators.nearest_common(all, next));
+        }
         let top = *writes.clone().min_by_key(|&&block| dominators.rank(block))?;
         (writes.all(|&block| dominators.dominates(top, block))
             && reads.iter().filter(reachable).all(|&read| dominators.strictly_dominates(top, read)))

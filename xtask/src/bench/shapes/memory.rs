@@ -129,7 +129,16 @@ pub fn captured_boxes(count: usize) -> String {
     large_with(&closure, &bracket(count, capture, "", finish))
 }
 
-pub fn lazy_globals(count: usize) -> String {
+pub fn lazy_globals_in_one_loop(count: usize) -> String {
+    lazy_globals(count, |used| open_loop(0) + &each(count, used) + &close_loop(0))
+}
+
+pub fn lazy_globals_in_nested_loops(count: usize) -> String {
+    lazy_globals(count, |used| bracket(count, |n| open_loop(n) + &used(n), "", close_loop))
+}
+
+/// A module of `count` lazy globals. `body` is given the code that uses each.
+fn lazy_globals(count: usize, body: impl Fn(&dyn Fn(usize) -> String) -> String) -> String {
     const ONCE: &str = "@convention(c) (Builtin.RawPointer) -> ()";
     const ADDRESSOR: &str = "() -> Builtin.RawPointer";
     let global = |n| {
@@ -153,5 +162,5 @@ pub fn lazy_globals(count: usize) -> String {
             + &format!("  %x{n} = load [trivial] %a{n}\n")
             + &call(&format!("s{n}"), "show", &format!("%x{n}"))
     };
-    large_with(&each(count, global), &(open_loop(0) + &each(count, used) + &close_loop(0)))
+    large_with(&each(count, global), &body(&used))
 }

@@ -67,9 +67,11 @@ pub fn chain_of_casts(count: usize) -> String {
     let cast = |n| {
         format!(
             "  %o{n} = unchecked_ref_cast %v{} to $Builtin.NativeObject\n  fix_lifetime %o{n}\n  \
-             %v{n} = unchecked_ref_cast %o{n} to $Node\n",
-            n - 1
-        ) + &look(n)
+             %v{n} = unchecked_ref_cast %o{n} to $Node\n  %c{n} = copy_value %v{n}\n{}  \
+             destroy_value %c{n}\n",
+            n - 1,
+            call(&format!("l{n}"), "look", &format!("%c{n}"))
+        )
     };
     large(&each(count, cast))
 }
@@ -88,7 +90,10 @@ pub fn chain_of_sums(count: usize) -> String {
 }
 
 pub fn wide_tuple(count: usize) -> String {
-    let made = each(count, |n| call(&format!("o{n}"), "make", ""));
+    let made = each(count, |n| match n % 2 {
+        0 => call(&format!("o{n}"), "make", ""),
+        _ => format!("  %o{n} = copy_value %v0\n"),
+    });
     let (elements, parts) = (list(count, |n| format!("%o{n}")), list(count, |n| format!("%p{n}")));
     let read = each(count, |n| format!("  %v{n} = tuple_extract %lent, {}\n", n - 1) + &look(n));
     let given = each(count, |n| call(&format!("g{n}"), "take", &format!("%p{n}")));
@@ -109,7 +114,10 @@ fn two_sides(count: usize, define: impl Fn(&str) -> String, ownership: &str) -> 
 }
 
 pub fn phis_of_one_block(count: usize) -> String {
-    let given = each(count, |n| call(&format!("g{n}"), "take", &format!("%p{n}")));
+    let given = each(count, |n| {
+        format!("  %v{n} = copy_value %p{n}\n  destroy_value %p{n}\n")
+            + &call(&format!("g{n}"), "take", &format!("%v{n}"))
+    });
     large(&(two_sides(count, |name| call(name, "make", ""), "@owned") + &given))
 }
 

@@ -1,0 +1,48 @@
+//! The instructions that push and pop the stack.
+
+use ir_core::{Builtin, Flag, Imm, InstId, Opcode, Traits, ValueId, View};
+
+fn builtin(view: View<'_>, inst: InstId) -> Option<Builtin> {
+    if let [Imm::Builtin(name), ..] = *view.imms(inst) { name.builtin } else { None }
+}
+
+/// The value that `inst` puts on top of the stack.
+#[inline]
+pub fn allocated_by(view: View<'_>, inst: InstId) -> Option<ValueId> {
+    use Opcode as O;
+    let allocates = match view.opcode(inst) {
+        O::AllocStack | O::AllocVector | O::AllocPack | O::AllocPackMetadata => true,
+        O::AllocRef | O::AllocRefDynamic => view.flags(inst).has(Flag::Stack),
+        // With ownership a closure is destroyed instead, except in Swift 5.
+        O::PartialApply if view.flags(inst).has(Flag::OnStack) => {
+            !view.has_ownership()
+                || view.users(view.result(inst)).any(|user| view.opcode(user) == O::DeallocStack)
+        }
+        O::BeginApply => view
+            .callee_type(inst)
+            .is_some_and(|callee| callee.coroutine == Some(ir_core::types::Coroutine::YieldOnce2)),
+        O::BuiltinCall => {
+            matches!(
+                builtin(view, inst),
+                Some(Builtin::StackAlloc | Builtin::UnprotectedStackAlloc)
+            )
+        }
+        _ => false,
+    };
+    view.results(inst).next_back().filter(|_| allocates)
+}
+
+/// The allocation that `inst` takes off the stack.
+#[inline]
+pub fn freed_by(view: View<'_>, inst: InstId) -> Option<ValueId> {
+    let frees = match view.opcode(inst) {
+        Opcode::DeallocRef => view.flags(inst).has(Flag::Stack),
+        Opcode::BuiltinCall => builtin(view, inst) == Some(Builtin::StackDealloc),
+        opcode => opcode.is(Traits::POPS),
+    };
+    let mut freed = frees.then(|| view.operand_values(inst).next())??;
+    while let Some(moved) = view.def_as::<ir_core::inst::MoveValue>(freed) {
+        freed = moved.value;
+    }
+    Some(freed)
+}
