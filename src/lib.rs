@@ -33,7 +33,7 @@ use ir::{Crash, Module, Registry, Verdict};
 pub use ir_codegen as codegen;
 pub use {
     ir_analysis as analysis, ir_core as ir, ir_interp as interp, ir_reduce as reduce,
-    ir_text as text, ir_transforms as transforms, ir_verify as checks,
+    ir_text as text, ir_transforms as transforms, ir_verify as checks, ir_view as view,
 };
 
 /// A registry with every pass, check and analysis of ossa.

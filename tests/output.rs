@@ -82,7 +82,7 @@ mod unix {
     fn what_cannot_be_written_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         symlink("loop", folder.path().join("loop")).unwrap();
-        for name in ["loop", "missing/out.sil", "."] {
+        for name in ["loop", "missing/out.sil"] {
             assert_eq!(write_to(&folder.path().join(name)), Some(2), "{name}");
         }
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);

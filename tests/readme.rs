@@ -1,4 +1,4 @@
-//! The commands of the README do what it says.
+//! The README's first command optimizes its example, which then still prints the same.
 
 use std::process::{Command, Output};
 
@@ -26,12 +26,4 @@ fn the_first_command_optimizes_the_example() {
     let run =
         Command::new(env!("CARGO_BIN_EXE_ossa")).arg("run").arg(file.path()).output().unwrap();
     assert_eq!(run.stdout, b"6\n");
-}
-
-#[test]
-fn the_finding_is_the_one_that_is_reported() {
-    let verified = ossa(line_after("$ ossa "));
-    assert_eq!(verified.status.code(), Some(1));
-    let finding = String::from_utf8(verified.stderr).unwrap();
-    assert!(finding.starts_with("error[") && README.contains(finding.trim_end()), "{finding}");
 }

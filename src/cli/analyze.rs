@@ -3,22 +3,29 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use ossa::ir::{AnalysisOptions, FunctionId, Registry, Tier};
+use ossa::ir::{AnalysisOptions, AnalysisPrinter, FunctionId, Module, Registry, Tier};
 use rayon::prelude::*;
 
 use super::input::{Common, select_functions};
-use super::output::{report, write_to};
+use super::output::write_to;
+use super::pipeline::verify;
 use super::status::{Failure, Outcome, Status};
 
 /// How many functions' facts are held in memory at a time.
 const WINDOW: usize = 512;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ossa analyze liveness Module.sil --function main
+  ossa analyze ownership First.sil Second.sil --format json
+  ossa analyze call-graph Module.sil --format dot -o calls.dot")]
 pub struct Analyze {
     /// The analysis; `ossa passes` lists them
-    name: String,
-    /// The SIL file, or - for standard input
-    pub file: PathBuf,
+    analysis: String,
+    /// The SIL files, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// How to print the facts
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -50,30 +57,41 @@ enum Format {
 
 impl Analyze {
     pub fn run(&self, common: &Common, registry: &Registry) -> Outcome {
-        let analysis = registry.analysis(&self.name)?;
+        let analysis = registry.analysis(&self.analysis)?;
         if self.format == Format::Dot && analysis.dot.is_none() {
             return Err(Failure::message(
                 Status::Unusable,
-                format!("the analysis `{}` makes no graph", self.name),
+                format!("the analysis `{}` makes no graph", self.analysis),
             ));
         }
-        let module = common.read_whole(&self.file)?;
-        let ids = select_functions(&module, &self.functions)?;
+        if self.files.len() > 1 && self.output.is_some() {
+            let message = "the facts about several files go only to standard output";
+            return Err(Failure::message(Status::Unusable, message));
+        }
+        common.each_module(&self.files, |position, module| {
+            let file = (self.files.len() > 1).then(|| self.files[position].display().to_string());
+            self.analyze(module, analysis, registry, file.as_deref())
+        })
+    }
+
+    /// `file` is named in the output, if there is one.
+    fn analyze(
+        &self,
+        module: &Module,
+        analysis: AnalysisPrinter,
+        registry: &Registry,
+        file: Option<&str>,
+    ) -> Outcome {
+        let ids = select_functions(module, &self.functions)?;
         // An analysis can describe faulty ownership, but not a broken graph.
-        let structure: Vec<_> = registry
-            .checks()
-            .iter()
-            .filter(|check| check.tier == Tier::Structure)
-            .copied()
-            .collect();
-        let verdict =
-            ossa::ir::verify(&module, &module.functions().collect::<Vec<_>>(), &structure)?;
+        let mut structure = registry.checks().to_vec();
+        structure.retain(|check| check.tier == Tier::Structure);
+        let verdict = verify(module, &module.functions().collect::<Vec<_>>(), &structure)?;
         if verdict.has_errors() {
-            report(&verdict.diagnostics);
-            return Ok(Status::of(&verdict.diagnostics));
+            return Err(Failure::found(verdict.diagnostics));
         }
         let start = Instant::now();
-        (analysis.prepare)(&module);
+        (analysis.prepare)(module);
         let options =
             AnalysisOptions { stop_at_access: self.stop_at_access, all_pairs: self.all_pairs };
         if self.format == Format::Time {
@@ -99,6 +117,7 @@ impl Analyze {
             for mut record in records {
                 if self.format == Format::Json {
                     record.fields["function"] = name.into();
+                    file.inspect(|&file| record.fields["file"] = file.into());
                     text.extend([&record.fields.to_string(), "\n"]);
                 } else {
                     text.extend(["  ", &record.text, "\n"]);
@@ -107,8 +126,11 @@ impl Analyze {
             text
         };
         write_to(self.output.as_deref(), |out| {
+            if let Some(file) = file.filter(|_| self.format == Format::Text) {
+                writeln!(out, "// {file}")?;
+            }
             match analysis.dot.filter(|_| self.format == Format::Dot) {
-                Some(dot) => out.write_all(dot(&module).as_bytes()),
+                Some(dot) => out.write_all(dot(module).as_bytes()),
                 None => ids.chunks(WINDOW).try_for_each(|window| {
                     window
                         .par_iter()

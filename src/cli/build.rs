@@ -8,11 +8,12 @@ use ossa::codegen::{Error, Object, ObjectOptions, Options};
 use ossa::ir::{PassManager, Registry};
 
 use super::input::Common;
-use super::opt::refuse_raw;
 use super::output::{report, write_to};
+use super::pipeline::{refuse_raw, require_valid, run_passes};
 use super::status::{Failure, Outcome, Status};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  ossa build -O Program.sil -o program")]
 pub struct Build {
     /// The SIL file, or - for standard input
     pub file: PathBuf,
@@ -52,22 +53,15 @@ impl Build {
         if self.optimize {
             refuse_raw(&module)?;
         }
-        if !self.no_verify {
-            let verdict = ossa::verify(&module, registry)?;
-            report(&verdict.diagnostics);
-            if verdict.has_errors() {
-                return Ok(Status::of(&verdict.diagnostics));
-            }
-            module.set_aside(&verdict.tolerated);
-        }
+        let checks = if self.no_verify { &[] } else { registry.checks() };
+        require_valid(&mut module, checks)?;
         // Nothing in the module calls the entry, so the optimizer must be told that it is used.
         if let Some(entry) = module.function_named(self.entry.trim_start_matches('@')) {
             module.header_mut(entry).linkage = Some(ossa::ir::Linkage::Public);
         }
         let pipelines: &[&str] = if self.optimize { &["O", "lower"] } else { &["lower"] };
-        let checks = if self.no_verify { &[] } else { registry.checks() };
-        PassManager { checks, ..Default::default() }
-            .run(&mut module, &registry.resolve(pipelines)?)?;
+        let mut manager = PassManager { checks, ..Default::default() };
+        run_passes(&mut module, &registry.resolve(pipelines)?, &mut manager)?;
 
         let (atomic, check_leaks, free_lists) =
             (self.atomic, self.check_leaks, !self.no_free_lists);

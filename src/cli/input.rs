@@ -9,7 +9,8 @@ use ossa::text::{ReadOptions, Reading};
 
 use super::load::load;
 use super::output::report;
-use super::status::{Failure, Status};
+use super::progress::Phase;
+use super::status::{Failure, Outcome, Status};
 
 /// How much text it takes to make another thread worth starting.
 const BYTES_PER_THREAD: u64 = 32 << 10;
@@ -18,6 +19,7 @@ const MAX_THREADS: usize = 256;
 const STACK_BYTES: usize = 16 << 20;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
 pub struct Common {
     /// Looks in DIR for the .swiftinterface files of imported modules
     #[arg(short = 'I', value_name = "DIR", global = true)]
@@ -31,6 +33,12 @@ pub struct Common {
     /// Takes the file to be its whole module, so that hidden things have no other users
     #[arg(long, global = true)]
     wmo: bool,
+    /// Writes a timeline of each thread to FILE, for Perfetto or chrome://tracing
+    #[arg(long, value_name = "FILE", global = true)]
+    pub trace: Option<PathBuf>,
+    /// Whether messages have color; with `auto`, only on a terminal
+    #[arg(long, value_name = "WHEN", default_value = "auto", global = true)]
+    pub color: clap::ColorChoice,
 }
 
 impl Common {
@@ -51,6 +59,7 @@ impl Common {
         let threads = threads.min(affordable_threads());
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
+            .thread_name(|number| format!("worker {number}"))
             .stack_size(STACK_BYTES)
             .use_current_thread()
             .build();
@@ -75,7 +84,9 @@ impl Common {
     /// Reads as much of `file` as can be read.
     pub fn read(&self, file: &Path) -> Result<Reading, Failure> {
         let options = self.read_options()?;
-        let mut reading = ossa::text::read(load(file)?, &options);
+        let source = load(file)?;
+        let _phase = Phase::open("reading");
+        let mut reading = ossa::text::read(source, &options);
         reading.module.whole_module = self.wmo;
         Ok(reading)
     }
@@ -88,6 +99,28 @@ impl Common {
         }
         report(&reading.diagnostics);
         Ok(ManuallyDrop::new(reading.module))
+    }
+
+    /// Gives `work` the position and the module of each of `files`, going on after a failure.
+    pub fn each_module(
+        &self,
+        files: &[PathBuf],
+        mut work: impl FnMut(usize, &mut Module) -> Outcome,
+    ) -> Outcome {
+        if let [file] = files {
+            return work(0, &mut *self.read_whole(file)?);
+        }
+        let one = |(position, file): (usize, &PathBuf)| {
+            let module = self.read_whole(file).map(ManuallyDrop::into_inner);
+            module.and_then(|mut module| work(position, &mut module)).unwrap_or_else(
+                |mut failure| {
+                    let placeless = failure.diagnostics.iter_mut().filter(|it| it.source.is_none());
+                    placeless.for_each(|error| error.notes.push(format!("in {}", file.display())));
+                    failure.report()
+                },
+            )
+        };
+        Ok(files.iter().enumerate().map(one).max().unwrap_or(Status::Done))
     }
 }
 
@@ -108,11 +141,31 @@ pub fn select_functions(module: &Module, names: &[String]) -> Result<Vec<Functio
     }
     let find = |name: &String| {
         let name = name.strip_prefix('@').unwrap_or(name);
-        let known = module.functions().map(|id| &module.cx[module.header(id).name]);
-        module.function_named(name).ok_or_else(|| UnknownName::new("function", name, known))
+        module.function_named(name).ok_or_else(|| unknown_function(module, name))
     };
     let mut ids = names.iter().map(find).collect::<Result<Vec<_>, _>>()?;
     ids.sort_unstable();
     ids.dedup();
     Ok(ids)
+}
+
+/// Suggests the nearest name, or those that hold `name`, as a mangled name holds the one in Swift.
+fn unknown_function(module: &Module, name: &str) -> Failure {
+    const SHOWN: usize = 5;
+    let symbol = |id| &module.cx[module.header(id).name];
+    let mut failure =
+        Failure::from(UnknownName::new("function", name, module.functions().map(symbol)));
+    let holders = module.bodies().filter_map(|(id, view)| {
+        let line = match view.demangled_name() {
+            Some(readable) => format!("{} is {readable}", symbol(id)),
+            None => symbol(id).to_owned(),
+        };
+        line.contains(name).then_some(line)
+    });
+    let holders: Vec<_> = holders.take(SHOWN).collect();
+    if !holders.is_empty() {
+        failure.diagnostics[0].help =
+            Some(format!("did you mean one of these?\n{}", holders.join("\n")));
+    }
+    failure
 }

@@ -4,28 +4,35 @@ mod analyze;
 #[cfg(feature = "native")]
 mod build;
 mod check_each;
+mod completions;
 mod input;
 mod load;
 mod opt;
 mod output;
 mod passes;
+mod pipeline;
+mod progress;
 mod reduce;
 mod run;
 mod status;
+mod trace;
 mod verify;
+mod view;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use ossa::ir::Registry;
 
 use self::status::{Failure, Outcome, Status};
+use self::trace::Trace;
 
 const AFTER_HELP: &str = "\
 Examples:
   ossa verify Module.sil
   ossa opt -O Module.sil -o Optimized.sil
   ossa analyze ownership Module.sil --format json
+  ossa view Module.sil -o page.html
 
 Exit status:
   0  done
@@ -56,37 +63,54 @@ enum Command {
     /// Compiles a module to a native program
     #[cfg(feature = "native")]
     Build(build::Build),
+    /// Draws control flow, lifetimes and findings as a web page, SVG or DOT
+    View(view::View),
     /// Shrinks a module while a command keeps failing on it
     Reduce(reduce::Reduce),
     /// Lists the passes, checks and analyses
     Passes,
+    /// Prints a script that lets a shell complete commands, options and names
+    Completions(completions::Completions),
 }
 
 pub fn main() -> ExitCode {
-    let outcome = execute(Arguments::parse(), &ossa::registry());
+    let arguments = Arguments::parse();
+    match arguments.common.color {
+        clap::ColorChoice::Auto => {}
+        clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
+    let outcome = Trace::start(arguments.common.trace.as_deref()).map(|trace| {
+        let status = execute(&arguments, &ossa::registry()).unwrap_or_else(Failure::report);
+        let unwritten = trace.and_then(|trace| trace.finish().err());
+        unwritten.map_or(status, |failure| status.max(failure.report()))
+    });
     ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
 }
 
-fn execute(Arguments { command, common }: Arguments, registry: &Registry) -> Outcome {
-    let run = || match &command {
-        Command::Verify(verify) => verify.run(&common, registry),
-        Command::Opt(opt) => opt.run(&common, registry),
-        Command::Analyze(analyze) => analyze.run(&common, registry),
-        Command::Run(run) => run.run(&common, registry),
+fn execute(Arguments { command, common }: &Arguments, registry: &Registry) -> Outcome {
+    let run = || match command {
+        Command::Verify(verify) => verify.run(common, registry),
+        Command::Opt(opt) => opt.run(common, registry),
+        Command::Analyze(analyze) => analyze.run(common, registry),
+        Command::Run(run) => run.run(common, registry),
         #[cfg(feature = "native")]
-        Command::Build(build) => build.run(&common, registry),
-        Command::Reduce(reduce) => reduce.run(&common, registry),
+        Command::Build(build) => build.run(common, registry),
+        Command::Reduce(reduce) => reduce.run(common, registry),
+        Command::View(view) => view.run(common, registry),
         Command::Passes => passes::run(registry),
+        Command::Completions(completions) => completions.run(Arguments::command(), registry),
     };
-    let files = match &command {
+    let files = match command {
         Command::Verify(verify) => &verify.files[..],
-        Command::Opt(opt) => std::slice::from_ref(&opt.file),
-        Command::Analyze(analyze) => std::slice::from_ref(&analyze.file),
+        Command::Opt(opt) => &opt.files,
+        Command::Analyze(analyze) => &analyze.files,
         Command::Run(run) => std::slice::from_ref(&run.file),
         #[cfg(feature = "native")]
         Command::Build(build) => std::slice::from_ref(&build.file),
         Command::Reduce(reduce) => std::slice::from_ref(&reduce.file),
-        Command::Passes => &[],
+        Command::View(view) => std::slice::from_ref(&view.file),
+        Command::Passes | Command::Completions(_) => &[],
     };
     // The panic hook has said where by the time that a panic arrives here.
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
@@ -113,7 +137,7 @@ mod tests {
         std::fs::write(&out, "old").unwrap();
         let words = ["ossa", "opt", "--passes=dce,fragile", "examples/linked_list.sil", "-o"];
         let arguments = Arguments::parse_from(words.into_iter().chain(out.path().to_str()));
-        let failure = execute(arguments, &registry).err().unwrap();
+        let failure = execute(&arguments, &registry).err().unwrap();
         assert_eq!(failure.status as u8, 3);
         assert_eq!(failure.diagnostics[0].message, "`fragile` failed on @main: it broke");
         assert_eq!(std::fs::read_to_string(&out).unwrap(), "old");

@@ -1,31 +1,31 @@
 //! `ossa opt`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ossa::ir::display::{self, OperandTypes};
 use ossa::ir::{
-    AnalysisPrinter, Diagnostic, FunctionId, Module, PassError, PassManager, PassStats, Registry,
-    Stage,
+    AnalysisPrinter, FunctionId, Module, Pass, PassError, PassManager, PassStats, Registry,
 };
-use ossa::transforms::infer;
 
 use super::check_each;
 use super::input::{Common, select_functions};
-use super::load::canonical_sil_command;
-use super::output::{remark, report, write_to};
+use super::output::{destinations, remark, write_to};
+use super::pipeline::{Pipeline, run_passes};
 use super::status::{Failure, Outcome, Status};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ossa opt -O Module.sil -o Optimized.sil
+  ossa opt --passes mem2reg,dce --print-after mem2reg Module.sil
+  ossa opt -O First.sil Second.sil -o optimized/")]
 pub struct Opt {
-    /// The SIL file, or - for standard input
-    pub file: PathBuf,
-    /// Runs the standard pipeline
-    #[arg(short = 'O', conflicts_with = "passes")]
-    optimize: bool,
-    /// Runs these passes, in order; `ossa passes` lists them
-    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
-    passes: Vec<String>,
-    /// Writes to OUT, which is replaced only on success
+    /// The SIL files, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pipeline: Pipeline,
+    /// Writes to OUT, which is replaced only on success; or into it, if it is a folder
     #[arg(short = 'o', long = "output", value_name = "OUT")]
     output: Option<PathBuf>,
     /// Verifies neither the input nor what the passes change
@@ -69,8 +69,7 @@ enum OperandTypesChoice {
 
 impl Opt {
     pub fn run(&self, common: &Common, registry: &Registry) -> Outcome {
-        let passes =
-            if self.optimize { registry.resolve(["O"]) } else { registry.resolve(&self.passes) }?;
+        let passes = self.pipeline.resolve(registry)?;
         for name in &self.print_after {
             if registry.pass(name).map(|_| passes.iter().all(|pass| pass.name() != name))? {
                 return Err(Failure::message(
@@ -79,29 +78,26 @@ impl Opt {
                 ));
             }
         }
-        let mut module = common.read_whole(&self.file)?;
-        if self.optimize {
-            refuse_raw(&module)?;
-        }
-        let only = select_functions(&module, &self.functions)?;
+        let outputs = destinations(&self.files, self.output.as_deref())?;
+        common.each_module(&self.files, |position, module| {
+            self.optimize(module, &passes, registry, outputs[position].as_deref())
+        })
+    }
+
+    fn optimize(
+        &self,
+        module: &mut Module,
+        passes: &[Pass],
+        registry: &Registry,
+        output: Option<&Path>,
+    ) -> Outcome {
+        let only = select_functions(module, &self.functions)?;
         let only = (!self.functions.is_empty()).then_some(&only[..]);
         let checks = if self.no_verify { &[] } else { registry.checks() };
-        let infers = passes.first().is_some_and(|first| first.name() == infer::PASS.name);
-        let (verdict, mut stats) = if infers {
-            let mut manager = PassManager { checks, only, ..PassManager::default() };
-            ossa::infer_ownership(&mut module, &mut manager)?
-        } else if self.no_verify {
-            Default::default()
-        } else {
-            (ossa::verify(&module, registry)?, Vec::new())
-        };
-        stats.iter().for_each(|pass| self.print_after(&module, pass, only));
-        report(&verdict.diagnostics);
-        if verdict.has_errors() {
-            return Ok(Status::of(&verdict.diagnostics));
-        }
-        module.set_aside(&verdict.tolerated);
-        let start_watch = || check_each::start(&module, self.entry.as_deref());
+        let mut manager = PassManager { checks, only, ..PassManager::default() };
+        let mut stats = self.pipeline.admit(module, passes, &mut manager)?;
+        stats.iter().for_each(|pass| self.print_after(module, pass, only));
+        let start_watch = || check_each::start(module, self.entry.as_deref());
         let mut watch = self.check_each.then(start_watch).transpose()?;
         let mut divergence = None;
         let mut after_pass = |module: &Module, pass: &PassStats| {
@@ -117,7 +113,7 @@ impl Opt {
             only,
             after_pass: if is_watched { Some(&mut after_pass) } else { None },
         };
-        let outcome = manager.run(&mut module, &passes[usize::from(infers)..]);
+        let outcome = run_passes(module, &passes[stats.len()..], &mut manager);
         stats.extend(
             outcome.map_err(|error| divergence.map_or_else(|| error.into(), Failure::from))?,
         );
@@ -125,16 +121,14 @@ impl Opt {
             print_stats(&stats);
         }
         if self.remarks {
-            print_remarks(&module, registry.analysis("copies")?, only);
+            print_remarks(module, registry.analysis("copies")?, only);
         }
         let operand_types = match self.operand_types {
             OperandTypesChoice::Keep => OperandTypes::Keep,
             OperandTypesChoice::Always => OperandTypes::Always,
             OperandTypesChoice::Never => OperandTypes::Never,
         };
-        write_to(self.output.as_deref(), |mut out| {
-            ossa::text::print(&module, operand_types, &mut out)
-        })?;
+        write_to(output, |mut out| ossa::text::print(module, operand_types, &mut out))?;
         Ok(Status::Done)
     }
 
@@ -150,27 +144,6 @@ impl Opt {
             }
         }
     }
-}
-
-pub fn refuse_raw(module: &Module) -> Result<(), Failure> {
-    let Some(header) = module
-        .bodies()
-        .map(|(id, _)| module.header(id))
-        .find(|header| module.stage_of(header) == Stage::Raw)
-    else {
-        return Ok(());
-    };
-    let mut error = Diagnostic::error(
-        "raw-sil",
-        format!("`-O` needs canonical SIL, and @{} is raw", &module.cx[header.name]),
-    );
-    if let Some((source, offset)) = module.source.as_ref().zip(header.offset) {
-        error = error.at(source, source.token_span(offset as usize));
-    }
-    error.notes.push("a module without the line `sil_stage canonical` is raw".to_owned());
-    let help =
-        format!("this prints canonical SIL:\n{}", canonical_sil_command("FILE.swift".as_ref()));
-    Err(Failure { status: Status::Unusable, diagnostics: vec![error.with_help(help)] })
 }
 
 fn print_remarks(module: &Module, copies: AnalysisPrinter, only: Option<&[FunctionId]>) {

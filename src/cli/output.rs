@@ -1,12 +1,14 @@
 //! Where results and diagnostics go.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use ossa::ir::Diagnostic;
 
-use super::status::Failure;
+use super::progress;
+use super::status::{Failure, Status};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -18,7 +20,7 @@ pub enum Format {
 
 /// Writes to standard error, where a failure to write has nowhere to be reported.
 pub fn remark(text: impl std::fmt::Display) {
-    _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
+    progress::suspend(|| _ = anstream::stderr().write_all(format!("{text}\n").as_bytes()));
 }
 
 /// Shows diagnostics on standard error, in color if that is a terminal.
@@ -27,6 +29,27 @@ pub fn report(diagnostics: &[Diagnostic]) {
         let color = anstream::stderr().current_choice() != anstream::ColorChoice::Never;
         diagnostics.iter().for_each(|diagnostic| remark(diagnostic.render(color) + "\n"));
     }
+}
+
+/// Where the result for each of `files` goes: to `output`, or into it under its own name.
+pub fn destinations(
+    files: &[PathBuf],
+    output: Option<&Path>,
+) -> Result<Vec<Option<PathBuf>>, Failure> {
+    let refuse = |message: String| Err(Failure::message(Status::Unusable, message));
+    let Some(folder) = output.filter(|output| output.is_dir()) else {
+        return match files {
+            [_] => Ok(vec![output.map(Path::to_owned)]),
+            _ => refuse("for several files, `-o` must name a folder that exists".to_owned()),
+        };
+    };
+    let mut taken = BTreeSet::new();
+    let inside = |file: &PathBuf| match file.file_name().filter(|&name| name != "-") {
+        Some(name) if taken.insert(name.to_owned()) => Ok(Some(folder.join(name))),
+        Some(name) => Err(format!("two files would be written to {}", folder.join(name).display())),
+        None => Err(format!("`{}` has no name to be written under", file.display())),
+    };
+    files.iter().map(inside).collect::<Result<_, _>>().or_else(refuse)
 }
 
 /// Lets `write` write to `path`, or to standard output. A file is replaced only once it is whole.

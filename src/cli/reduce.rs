@@ -15,6 +15,7 @@ use wait_timeout::ChildExt;
 use super::input::Common;
 use super::load::load;
 use super::output::{remark, write_to};
+use super::progress::Phase;
 use super::status::{Failure, Outcome, Status};
 
 /// Without `--timeout`, a run may take this many times as long as the first, and a little more.
@@ -22,9 +23,7 @@ const SLOWDOWN: u32 = 10;
 const SPARE_TIME: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  ossa reduce Big.sil -o Small.sil -- ossa opt -O --check-each {}"
-)]
+#[command(after_help = "Examples:\n  ossa reduce Faulty.sil -o Small.sil -- ossa verify {}")]
 pub struct Reduce {
     /// The SIL file, or - for standard input
     pub file: PathBuf,
@@ -143,12 +142,14 @@ impl Reduce {
         }
 
         let mut trouble = None;
+        let phase = Phase::open("reducing");
         let reducer = Reducer { read: &read, checks: registry.checks() };
         let reduced = reducer.reduce(source.text(), &mut |candidate| {
             trouble.is_none()
                 && tester.run(candidate).map_err(|error| trouble = Some(error))
                     == Ok(symptom.clone())
         });
+        drop(phase);
         trouble.map_or(Ok(()), |error| Err(cannot_run(error)))?;
         write_to(self.output.as_deref(), |out| out.write_all(reduced.as_bytes()))?;
         let [before, after] = [source.text(), &reduced]

@@ -8,9 +8,14 @@ use ossa::ir::Registry;
 
 use super::input::Common;
 use super::output::{remark, report};
+use super::pipeline::require_valid;
 use super::status::{Failure, Outcome, Status};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ossa run Program.sil
+  ossa run Program.sil --entry main --fuel 1000000 --stats")]
 pub struct Run {
     /// The SIL file, or - for standard input
     pub file: PathBuf,
@@ -38,13 +43,7 @@ impl Run {
     pub fn run(&self, common: &Common, registry: &Registry) -> Outcome {
         let mut module = common.read_whole(&self.file)?;
         module.whole_module = true;
-        if !self.no_verify {
-            let verdict = ossa::verify(&module, registry)?;
-            report(&verdict.diagnostics);
-            if verdict.has_errors() {
-                return Ok(Status::of(&verdict.diagnostics));
-            }
-        }
+        require_valid(&mut module, if self.no_verify { &[] } else { registry.checks() })?;
         let limits = Limits {
             fuel: self.fuel.unwrap_or(u64::MAX),
             depth: self.max_depth,

@@ -7,9 +7,15 @@ use serde_json::json;
 
 use super::input::{Common, select_functions};
 use super::output::{Format, remark, report, write_to};
+use super::pipeline::verify;
 use super::status::{Failure, Outcome, Status};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ossa verify First.sil Second.sil
+  ossa verify Module.sil --function main --format json
+  swiftc -emit-silgen Program.swift | ossa verify -")]
 pub struct Verify {
     /// The SIL files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
@@ -86,11 +92,8 @@ impl Verify {
         is_last: bool,
     ) -> Result<(Status, Vec<Diagnostic>, Coverage), Failure> {
         let mut reading = common.read(file)?;
-        let verdict = ossa::ir::verify(
-            &reading.module,
-            &select_functions(&reading.module, &self.functions)?,
-            checks,
-        )?;
+        let verdict =
+            verify(&reading.module, &select_functions(&reading.module, &self.functions)?, checks)?;
         let status =
             if reading.has_errors() { Status::Unusable } else { Status::of(&verdict.diagnostics) };
         reading.diagnostics.extend(verdict.diagnostics);

@@ -1,6 +1,7 @@
 //! Upkeep of the project, run as `cargo xtask COMMAND`.
 
 mod bench;
+mod browser;
 mod cargo;
 mod ci;
 mod conformance;
@@ -21,6 +22,8 @@ use clap::Parser;
 enum Task {
     /// Checks formatting, lints and docs, and runs every test. Needs only Rust.
     Ci,
+    /// Tests the pages of `ossa view` in headless Chromium, and leaves screenshots.
+    Browser(browser::Options),
     /// Compares ossa with the Swift toolchain on PATH, and prints each figure beside its target.
     Conformance(Box<rig::Options<conformance::Section>>),
     /// Times ossa and the Swift toolchain on PATH in turn, and prints ratios and peak memory.
@@ -49,6 +52,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
+        Task::Browser(options) => browser::run(&options),
         Task::Ci => ci::run(),
         Task::Conformance(options) => options.run(),
         Task::Bench(options) => options.run(),
@@ -60,4 +64,14 @@ fn main() -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
     ExitCode::FAILURE
+}
+
+#[test]
+fn the_tasks_in_the_manual_exist_with_their_options() {
+    let tasks = file_test::manual::tasks(cargo::workspace_root()).unwrap();
+    assert!(!tasks.is_empty());
+    for words in tasks {
+        let parsed = Task::try_parse_from(["xtask".to_owned()].iter().chain(&words));
+        assert_eq!(parsed.err().map(|error| error.to_string()), None, "{words:?}");
+    }
 }

@@ -245,7 +245,7 @@ impl Translator<'_, '_, '_> {
 
     fn witness(&mut self, method: &WitnessMethod, args: &[Type]) -> Result<RoutineId> {
         // Swift's optimizer may call it with another opened type, which it knows to be the same.
-let ty = args.first().copied().unwrap_or_else(|| self.formal(method.conforming));
+        let ty = args.first().copied().unwrap_or_else(|| self.formal(method.conforming));
         let concrete = &mut self.e.program.concrete;
         match concrete.witness_method(ty, method.method, args.len().saturating_sub(1)) {
             Ok(witness) => self.e.instance(&witness, args),

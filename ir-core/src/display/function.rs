@@ -78,8 +78,7 @@ impl Printer<'_> {
             .text("]\n");
     }
 
-    /// Appends the blocks of a function.
-    pub fn body(&mut self, function: &Function, mut offsets: Option<&mut Offsets>) {
+    fn body(&mut self, function: &Function, mut offsets: Option<&mut Offsets>) {
         for block in function.blocks() {
             self.ahead.insert(block);
         }
@@ -94,7 +93,8 @@ impl Printer<'_> {
         }
     }
 
-    fn label(&mut self, function: &Function, block: BlockId) {
+    /// Appends the line that opens `block`.
+    pub fn label(&mut self, function: &Function, block: BlockId) {
         self.block_name(function, block);
         if !function.args(block).is_empty() {
             self.text("(").separated(", ", function.args(block), |p, &arg| {

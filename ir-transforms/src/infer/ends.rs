@@ -14,7 +14,12 @@ use super::scopes::{Handovers, is_scope_end};
 use super::uses::{is_counted, is_use, may_hide_consume};
 use crate::tools::complete::end_lifetime;
 
-pub(super) fn insert(editor: &mut Editor<'_>, order: &Order, handovers: &Handovers, copier: &mut Copier) {
+pub(super) fn insert(
+    editor: &mut Editor<'_>,
+    order: &Order,
+    handovers: &Handovers,
+    copier: &mut Copier,
+) {
     copy_borrowed(editor, copier);
     let view = editor.view();
     let Needs { mut sets, of, heirs, .. } = Needs::of_function(view, order, handovers);

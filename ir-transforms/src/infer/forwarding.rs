@@ -143,7 +143,9 @@ impl Walk<'_, '_> {
         }
         for &(operand, _) in demands.iter().filter(|it| it.1 == Demand::Consumed) {
             self.detach_leaners(operand, &demands);
-            if self.editor.opcode(inst) == Opcode::Br && self.dies_at(self.editor.value(operand), inst) {
+            if self.editor.opcode(inst) == Opcode::Br
+                && self.dies_at(self.editor.value(operand), inst)
+            {
                 self.handovers.owners.insert(operand);
             }
         }

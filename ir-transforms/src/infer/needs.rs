@@ -87,7 +87,13 @@ impl Needs {
     }
 
     /// Notes which owned values the edges into `block` hand to its phis.
-    pub fn find_heirs(&mut self, view: View<'_>, order: &Order, handovers: &Handovers, block: BlockId) {
+    pub fn find_heirs(
+        &mut self,
+        view: View<'_>,
+        order: &Order,
+        handovers: &Handovers,
+        block: BlockId,
+    ) {
         for &phi in view.args(block).iter().rev() {
             for input in view.function.phi_inputs(phi) {
                 let value = view.value(input);

@@ -22,6 +22,7 @@
 mod check;
 mod command;
 mod expected;
+pub mod manual;
 mod pattern;
 mod script;
 
