@@ -23,7 +23,9 @@ pub use context::{
     CaseList, Context, GenericsId, KeyPathId, Member, Name, Type, TypeList, VariableId,
 };
 pub use decl::{Case, Decl, DeclId, DeclKind, DeclTraits, Decls, Field, Inherited, Method, Origin};
-pub use diagnostic::{Diagnostic, Findings, Label, Report, Severity, Site, Source, Span};
+pub use diagnostic::{
+    Diagnostic, Findings, Label, Report, Severity, Site, Source, SourcePosition, Span,
+};
 pub use edit::{Changes, Cloner, Cursor, Editor};
 pub use function::{
     Assembler, BlockId, DebugInfo, Def, EdgeId, Function, InstId, LocalName, Location, OperandId,

@@ -30,6 +30,17 @@ pub struct Label {
     pub site: Option<Site>,
 }
 
+/// A place in the source that a front end has compiled, from the `loc` of an instruction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourcePosition {
+    /// The file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+}
+
 /// One finding of the reader, a verifier or a pass.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
@@ -49,6 +60,8 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     /// The blocks on the way to the fault, in order, if it takes a certain way.
     pub path: Vec<crate::BlockId>,
+    /// Where the front end says that the fault comes from. One of the notes says so too.
+    pub origin: Option<Box<SourcePosition>>,
     /// Explanations that have no place.
     pub notes: Vec<String>,
     /// What would mend it.
@@ -67,6 +80,7 @@ impl Diagnostic {
             source: None,
             labels: Vec::new(),
             path: Vec::new(),
+            origin: None,
             notes: Vec::new(),
             help: None,
         }

@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::source::is_word;
-use super::{Diagnostic, Label, Severity, Source, Span};
+use super::{Diagnostic, Label, Severity, Source, SourcePosition, Span};
 use crate::display::{Offsets, Printer};
+use crate::inst::{decode_string, encode_string};
 use crate::{BlockId, Def, InstId, OperandId, ValueId, View};
 
 /// A place in a function.
@@ -47,7 +48,6 @@ pub struct Findings<'a> {
 /// A finding that is being described.
 pub struct Report<'f, 'a> {
     findings: &'f mut Findings<'a>,
-    has_origin: bool,
 }
 
 impl<'a> Findings<'a> {
@@ -129,8 +129,8 @@ impl<'a> Findings<'a> {
             Some(demangled) => format!("in @{name} ({demangled})"),
             None => format!("in @{name}"),
         }];
-        notes.extend(self.origin(site));
-        let has_origin = notes.len() > 1;
+        let origin = self.origin(site);
+        notes.extend(origin.as_deref().map(origin_note));
         let value = match site {
             Site::Value(value) => Some(value),
             Site::Operand(operand) => Some(view.value(operand)),
@@ -141,18 +141,20 @@ impl<'a> Findings<'a> {
             severity,
             function: Some(name.to_owned()),
             value: value.map(|value| view.value_label(value)),
+            origin,
             notes,
             ..Diagnostic::error(kind, message).at(source, span)
         });
-        let mut report = Report { findings: self, has_origin };
+        let mut report = Report { findings: self };
         report.diagnostic().labels[0].site = Some(site);
         report
     }
 
-    /// The note that gives the front end's location of `site`.
-    fn origin(&self, site: Site) -> Option<String> {
+    /// The front end's location of `site`.
+    fn origin(&self, site: Site) -> Option<Box<SourcePosition>> {
         let at = self.view.debug_info(self.inst_of(site)?).location.filter(|at| at.line > 0)?;
-        Some(format!("from {}:{}:{}", &self.view.cx()[at.file], at.line, at.column))
+        let file = String::from_utf8_lossy(&decode_string(&self.view.cx()[at.file])).into_owned();
+        Some(Box::new(SourcePosition { file, line: at.line, column: at.column }))
     }
 
     fn inst_of(&self, site: Site) -> Option<InstId> {
@@ -232,6 +234,10 @@ impl<'a> View<'a> {
     }
 }
 
+fn origin_note(at: &SourcePosition) -> String {
+    format!("from {}:{}:{}", encode_string(&at.file), at.line, at.column)
+}
+
 /// The offset of `word` in `line`, after skipping so many occurrences.
 fn find_word(line: &str, word: &str, skip: usize) -> Option<usize> {
     line.match_indices(word)
@@ -255,9 +261,11 @@ impl Report<'_, '_> {
     pub fn label(&mut self, site: impl Into<Site>, text: impl Into<String>) -> &mut Self {
         let site = site.into();
         // A block argument has no location, so that of the first place with one stands in.
-        if let Some(origin) = self.findings.origin(site).filter(|_| !self.has_origin) {
-            self.has_origin = true;
-            self.diagnostic().notes.insert(1, origin);
+        if let Some(origin) = self.findings.origin(site)
+            && let diagnostic @ Diagnostic { origin: None, .. } = self.diagnostic()
+        {
+            diagnostic.notes.insert(1, origin_note(&origin));
+            diagnostic.origin = Some(origin);
         }
         let (_, span) = self.findings.locate(site);
         self.diagnostic().labels.push(Label { span, text: text.into(), site: Some(site) });
