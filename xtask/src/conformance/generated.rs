@@ -18,13 +18,13 @@ const PROGRAMS_PER_FILE: u64 = 20;
 const COMPILER_OPTIONS: [&str; 2] = ["-Xllvm", "-sil-disable-pass=mandatory-arc-opts"];
 
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
-    let accepted = tally(report, VERIFIED, |source, _| {
+    let accepted = tally(report, VERIFIED, Default::default(), |source, _| {
         let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
         rig.swift.sil_opt(source, &verify)?.require_success("sil-opt").map(drop)
     });
     report.share("generated programs that sil-opt accepts", &accepted, 100.0)?;
 
-    let same = tally(report, COMPILED, |source, count| {
+    let same = tally(report, COMPILED, Default::default(), |source, count| {
         let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
         std::fs::write(&file, source.text)?;
         let interpreted = rig.ossa.run(&["run"], file.path())?.stdout()?;
@@ -43,13 +43,14 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
 }
 
 /// Checks the first `total` programs a file at a time, and those of a file that fails one by one.
-fn tally(
+pub(super) fn tally(
     report: &Report,
     total: u64,
+    options: generator::Options,
     check: impl Fn(Source<'_>, usize) -> Result<()> + Sync,
 ) -> Tally {
     let check = |seeds: Range<u64>| {
-        let text = ir_text::to_string(&generator::programs(seeds.clone(), Default::default()));
+        let text = ir_text::to_string(&generator::programs(seeds.clone(), options));
         check(Source { name: "main.sil", text: &text }, seeds.clone().count()).or_else(|error| {
             let saved = report.save(&format!("{}-{}.sil", seeds.start, seeds.end), &text)?;
             Err(error.context(saved.display().to_string()))

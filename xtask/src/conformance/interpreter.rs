@@ -41,7 +41,7 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
 }
 
 /// A small size is an exponent, and is halved. A large one is a count.
-fn scaled_down(text: &str) -> Result<String> {
+pub(super) fn scaled_down(text: &str) -> Result<String> {
     let smaller = |found: &Captures<'_>| {
         let size: u64 = found[1].parse().unwrap_or_default();
         format!("let size = {}", if size < 1000 { size / 2 } else { size / 40 })

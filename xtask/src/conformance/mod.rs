@@ -5,6 +5,7 @@
 mod analyses;
 mod faults;
 mod generated;
+mod inference;
 mod interpreter;
 mod optimizer;
 mod passes;
@@ -46,6 +47,8 @@ pub enum Section {
     Catalogue,
     /// Swift accepts generated programs, and they print what the interpreter says.
     Generated,
+    /// `infer-ownership` restores stripped programs, with no more retains.
+    Inference,
     /// The output is the same for every number of threads.
     Threads,
     /// Time beside sil-opt's.
@@ -72,6 +75,7 @@ impl Measure for Section {
             Self::Passes => passes::measure(rig, report),
             Self::Counts => passes::counts::measure(rig, report),
             Self::Catalogue => passes::catalogue::measure(rig, report),
+            Self::Inference => inference::measure(rig, report),
             Self::Generated => generated::measure(rig, report),
             Self::Threads => optimizer::thread_counts(rig, report),
             Self::Speed => bench::peer::standard_library(rig, report),
