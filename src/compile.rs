@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ir_core::build::BuildError;
+use ir_core::build::{BuildError, ModuleBuilder};
 use ir_core::{
     Check, Crash, Diagnostic, FunctionId, Module, Pass, PassError, PassManager, PassStats,
     Registry, UnknownName, Verdict,
@@ -41,6 +41,12 @@ impl From<PassError> for Error {
     }
 }
 
+impl From<Vec<Diagnostic>> for Error {
+    fn from(faults: Vec<Diagnostic>) -> Self {
+        Self::Faults(faults)
+    }
+}
+
 impl From<Crash> for Error {
     fn from(crash: Crash) -> Self {
         Self::Pass(crash.into())
@@ -56,6 +62,25 @@ fn with_findings(error: &PassError) -> String {
         PassError::Broke { diagnostics, .. } => format!("{error}\n{}", rendered(diagnostics)),
         _ => error.to_string(),
     }
+}
+
+/// Finishes what `builder` has built, infers its ownership, and verifies it.
+#[track_caller]
+pub fn complete(builder: ModuleBuilder) -> Result<Module, Error> {
+    finish(builder, &[])
+}
+
+/// Does what [`complete`] does, and then optimizes.
+#[track_caller]
+pub fn compile(builder: ModuleBuilder) -> Result<Module, Error> {
+    finish(builder, &["O"])
+}
+
+#[track_caller]
+fn finish(builder: ModuleBuilder, passes: &[&str]) -> Result<Module, Error> {
+    let mut module = builder.finish()?;
+    compile_with(&mut module, &crate::registry(), passes)?;
+    Ok(module)
 }
 
 /// Runs `infer-ownership` through `manager`, on a module that need not verify yet, and then verifies

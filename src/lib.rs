@@ -2,6 +2,9 @@
 //!
 //! This crate gathers the others. Each of them can also be used alone.
 //!
+//! A front end emits plain SSA through [`ir::build`], and [`complete`] or [`compile`] gives it back
+//! with verified reference counting; `docs/embedding.md` walks through that. This reads text:
+//!
 //! ```
 //! use ossa::ir::{PassManager, Source};
 //!
@@ -27,7 +30,7 @@
 
 mod compile;
 
-pub use compile::{Error, compile_with, infer_ownership};
+pub use compile::{Error, compile, compile_with, complete, infer_ownership};
 use ir::{Crash, Module, Registry, Verdict};
 #[cfg(feature = "native")]
 pub use ir_codegen as codegen;
@@ -35,6 +38,10 @@ pub use {
     ir_analysis as analysis, ir_core as ir, ir_interp as interp, ir_reduce as reduce,
     ir_text as text, ir_transforms as transforms, ir_verify as checks, ir_view as view,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct EmbeddingPage;
 
 /// A registry with every pass, check and analysis of ossa.
 pub fn registry() -> Registry {

@@ -1,11 +1,14 @@
-//! Methods, deinitializers and conformances, and the tables that find them at run time.
+//! Methods and conformances, and the tables that find them at run time.
 
+use super::error::{Misuse, Result};
 use super::signature::formal_function;
-use super::{BuildError, MODULE_NAME, ModuleBuilder, Result, Signature};
+use super::{MODULE_NAME, ModuleBuilder, Signature};
+use crate::inst::Quoting;
 use crate::types::{Convention, FunctionType, Representation, TypeKind};
 use crate::{
-    DeclId, DeclKind, DeclTraits, FunctionFlag, FunctionId, Inherited, Item, Linkage, Member,
-    Method, Name, SilType, Type, VTable, VTableEntry, VTableEntryKind, WitnessEntry, WitnessTable,
+    DeclId, DeclKind, DeclTraits, DeinitTable, FunctionFlag, FunctionId, Inherited, Item, Linkage,
+    Member, MemberRef, Method, Name, SilType, Type, VTable, VTableEntry, VTableEntryKind,
+    WitnessEntry, WitnessTable,
 };
 
 /// A method of a class or a requirement of a protocol.
@@ -27,7 +30,10 @@ pub struct Dispatched {
 pub(super) struct Dispatch {
     /// The methods that it introduces, overrides or witnesses. A requirement has no function.
     pub methods: Vec<(Dispatched, Option<Name>)>,
-    pub deinit: Option<Name>,
+    /// The front end's own code for when a value dies.
+    pub deinit: Option<FunctionId>,
+    /// The function that runs that, and frees the value.
+    pub deallocator: Option<Name>,
 }
 
 impl Dispatch {
@@ -40,6 +46,7 @@ impl ModuleBuilder {
     /// Adds a virtual method to a class, and declares the function that implements it there.
     ///
     /// `signature` leaves out `self`, which the function borrows as its last parameter.
+    #[track_caller]
     pub fn add_method(
         &mut self,
         class: Type,
@@ -47,8 +54,9 @@ impl ModuleBuilder {
         signature: Signature,
     ) -> Result<(Dispatched, FunctionId)> {
         let name = self.new_member_name(self.class(class)?, name)?;
+        let signature = self.lowered(signature)?;
         let method = Dispatched {
-            member: self.method_member(class, name, &signature, Signature::thin(), class),
+            member: self.method_member(class, name, &signature, Signature::new(), class),
             ty: SilType::object(of_class(signature.clone(), class).to_type(&self.module.cx)),
             owner: class,
             name,
@@ -59,10 +67,11 @@ impl ModuleBuilder {
     }
 
     /// Declares the function with which a subclass overrides `method`.
+    #[track_caller]
     pub fn add_override(&mut self, class: Type, method: &Dispatched) -> Result<FunctionId> {
         let id = self.class(class)?;
         if !self.lineage(class).contains(&method.owner) {
-            return Err(self.not_inherited(class, method));
+            return self.not_inherited(class, method);
         }
         let signature = of_class(method.signature.clone(), class);
         let function = self.implement(id, method, Linkage::Hidden, &[], signature)?;
@@ -71,25 +80,8 @@ impl ModuleBuilder {
         Ok(function)
     }
 
-    /// Declares the function that runs when the last reference to an object of `class` goes away.
-    ///
-    /// It owns the object. It must destroy the fields, inherited ones too, and then `dealloc_ref`.
-    pub fn declare_deinit(&mut self, class: Type) -> Result<FunctionId> {
-        let id = self.class(class)?;
-        let class_name = &self.module.cx[self.module.decls()[id].name];
-        // Swift finds a deinitializer by its mangled name, and not through the vtable.
-        let name =
-            format!("$s{}{MODULE_NAME}{}{class_name}CfD", MODULE_NAME.len(), class_name.len());
-        let signature = Signature::thin()
-            .representation(Representation::Method)
-            .param(Convention::Owned, class);
-        let function = self.declare_function(&name, Linkage::Hidden, &[], signature)?;
-        self.dispatch.entry(id).or_default().deinit = Some(self.module.header(function).name);
-        self.module.decls_mut()[id].traits |= DeclTraits::DEINIT;
-        Ok(function)
-    }
-
     /// Adds a method to a protocol. `signature` leaves out `self`, which is borrowed by address.
+    #[track_caller]
     pub fn add_requirement(
         &mut self,
         protocol: Type,
@@ -98,6 +90,7 @@ impl ModuleBuilder {
     ) -> Result<Dispatched> {
         let id = self.own_decl(protocol, &[DeclKind::Protocol], "a protocol")?;
         let name = self.new_member_name(id, name)?;
+        let signature = self.lowered(signature)?;
         let cx = &self.module.cx;
         let own_type = cx.ty(TypeKind::Param(Name::SELF));
         let generic = |signature: Signature| signature.generic(cx, Name::SELF, &[protocol]);
@@ -107,7 +100,7 @@ impl ModuleBuilder {
                 protocol,
                 name,
                 &signature,
-                generic(Signature::thin()),
+                generic(Signature::new()),
                 own_type,
             ),
             ty: SilType::object(self.module.types().canonical(lowered)),
@@ -120,12 +113,13 @@ impl ModuleBuilder {
     }
 
     /// Makes `ty` conform to the protocol of `requirement`, and declares the witness of that.
+    #[track_caller]
     pub fn add_witness(&mut self, ty: Type, requirement: &Dispatched) -> Result<FunctionId> {
         let kinds = [DeclKind::Struct, DeclKind::Enum, DeclKind::Class];
         let id = self.own_decl(ty, &kinds, "a struct, enum or class")?;
         let protocol = requirement.owner;
         if !self.is_protocol(protocol) {
-            return Err(self.not_inherited(ty, requirement));
+            return self.not_inherited(ty, requirement);
         }
         let signature = self.of_witness(requirement.signature.clone(), protocol, ty);
         let function =
@@ -137,6 +131,7 @@ impl ModuleBuilder {
         Ok(function)
     }
 
+    #[track_caller]
     fn implement(
         &mut self,
         id: DeclId,
@@ -147,15 +142,16 @@ impl ModuleBuilder {
     ) -> Result<FunctionId> {
         let cx = &self.module.cx;
         let name = format!("{}${}", &cx[self.module.decls()[id].name], &cx[method.name]);
-        let function = self.declare_function(&name, linkage, flags, signature)?;
+        let function = self.declare_function_as(&name, linkage, flags, signature)?;
         let name = self.module.header(function).name;
         self.dispatch.entry(id).or_default().methods.push((method.clone(), Some(name)));
         Ok(function)
     }
 
-    fn not_inherited(&self, ty: Type, method: &Dispatched) -> BuildError {
-        let method = self.module.cx[method.name].to_owned();
-        BuildError::NotInherited { ty: self.module.types().display(ty), method }
+    #[track_caller]
+    pub(super) fn not_inherited<T>(&self, ty: Type, method: &Dispatched) -> Result<T> {
+        let member = self.module.cx[method.name].to_owned();
+        Misuse::NoMember { ty: self.type_name(ty), what: "method", member }.here()
     }
 
     /// `#Owner.name : <outer> (receiver) -> (parameters) -> result`.
@@ -190,11 +186,11 @@ impl ModuleBuilder {
     }
 
     pub(super) fn is_protocol(&self, ty: Type) -> bool {
-        self.module.decls()[self.id_of(ty)].kind == DeclKind::Protocol
+        self.module.types().decl(ty).is_some_and(|(_, decl)| decl.kind == DeclKind::Protocol)
     }
 
     /// `class` and its superclasses, the root last.
-    fn lineage(&self, class: Type) -> Vec<Type> {
+    pub(super) fn lineage(&self, class: Type) -> Vec<Type> {
         std::iter::successors(Some(class), |&class| self.module.types().superclass(class)).collect()
     }
 
@@ -205,6 +201,9 @@ impl ModuleBuilder {
             let decl = &self.module.decls()[self.id_of(ty)];
             if decl.kind == DeclKind::Class {
                 tables.push(Item::VTable(Box::new(self.vtable(ty))));
+            } else if let Some(function) = self.dispatch[&self.id_of(ty)].deallocator {
+                let attributes = Vec::new();
+                tables.push(Item::Deinit(DeinitTable { attributes, ty: ty.into(), function }));
             }
             let inherited = decl.inherits.iter().map(|inherited| inherited.ty);
             for protocol in inherited.filter(|&inherited| self.is_protocol(inherited)) {
@@ -237,9 +236,11 @@ impl ModuleBuilder {
                 }
             }
         }
-        if let Some(deinit) = self.dispatch[&self.id_of(class)].deinit {
-            let name = self.module.cx.name("deinit");
-            let member = self.member(self.name_of(class), name, Some("deallocator"), None);
+        if let Some(deinit) = self.dispatch[&self.id_of(class)].deallocator {
+            let cx = &self.module.cx;
+            let member =
+                self.member(self.name_of(class), cx.name("deinit"), Some("deallocator"), None);
+            let member = cx.member(MemberRef { quoting: Quoting::None, ..cx[member] });
             entries.push(entry(member, Some(deinit), None));
         }
         VTable { attributes: Vec::new(), class: class.into(), specialized: false, entries }

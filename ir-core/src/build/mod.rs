@@ -1,98 +1,109 @@
-//! Builds a module from nothing: its types, tables, globals and functions.
+//! Builds a module from nothing: its types, globals and functions.
 //!
-//! What is built prints as SIL that reads back, here and in Swift's own tools.
+//! A front end emits plain SSA, and never says when to copy or destroy a value: `infer-ownership`
+//! works that out. What is built prints as SIL that reads back.
 //!
 //! ```
-//! use ir_core::build::{ModuleBuilder, Mutability, Signature};
-//! use ir_core::types::Convention;
-//! use ir_core::{Linkage, Type};
+//! use ir_core::Type;
+//! use ir_core::build::{ModuleBuilder, Op, Signature};
 //!
 //! # fn main() -> Result<(), ir_core::build::BuildError> {
-//! let mut builder = ModuleBuilder::new(Default::default());
-//! let point = builder.declare_struct("Point")?;
-//! let x = builder.add_field(point, "x", Type::INT64, Mutability::Var)?;
-//! let signature = Signature::thin()
-//!     .param(Convention::Unowned, point)
-//!     .result(Convention::Unowned, Type::INT64);
-//! let get_x = builder.declare_function("get_x", Linkage::Public, &[], signature)?;
-//! builder.define(get_x, |editor, params| {
-//!     let mut cursor = editor.at_end(editor.entry());
-//!     let value = cursor.struct_extract(params[0], x);
-//!     cursor.r#return(value);
-//! })?;
-//! assert_eq!(builder.finish().bodies().count(), 1);
+//! let mut module = ModuleBuilder::new();
+//! let point = module.declare_class("Point")?;
+//! let x = module.add_field(point, "x", Type::INT64)?;
+//!
+//! let signature = Signature::new().borrows(point).returns(Type::INT64);
+//! let twice_x = module.declare_function("twice_x", signature)?;
+//! let mut f = module.define(twice_x)?;
+//! let value = f.get_field(f.param(0)?, x)?;
+//! let sum = f.binary(Op::Add, value, value)?;
+//! f.ret(sum)?;
+//! f.finish()?;
+//!
+//! assert!(module.finish()?.function_named("twice_x").is_some());
 //! # Ok(()) }
 //! ```
 
+mod deinit;
 mod dispatch;
+mod error;
+mod function;
+mod layout;
+mod names;
 mod nominal;
 mod signature;
 mod swift;
 
+use std::panic::Location;
+
 pub use dispatch::Dispatched;
+pub use error::{BuildError, Misuse};
+pub use function::{Arm, Block, Callee, FunctionBuilder, Op, Switch, Value, Variable};
 use hashbrown::HashMap;
-pub use nominal::Mutability;
 pub use signature::Signature;
 
 use self::dispatch::Dispatch;
-use crate::types::{Convention, Parameter};
+use self::error::{Caller, Result};
+use self::layout::Layouts;
+use self::names::{NameSupply, check_symbol};
+use self::nominal::Stored;
+use crate::types::{Convention, Parameter, Representation};
 use crate::{
-    Attribute, Cursor, DeclId, Dialect, Editor, Function, FunctionFlag, FunctionHeader, FunctionId,
-    Global, GlobalId, Implementation, Item, Linkage, Module, Ownership, SilType, Stage, Type,
-    ValueId, Written,
+    Attribute, BuiltinName, Cursor, DeclId, Dialect, Editor, Function, FunctionFlag,
+    FunctionHeader, FunctionId, Global, GlobalId, Id, IdMap, Implementation, Item, Linkage, Member,
+    Module, Ownership, SilType, Stage, Type, ValueId, Written,
 };
 
 /// The name of the module that is built, which Swift's tools must be given as well.
 pub const MODULE_NAME: &str = "main";
 
-/// A call that the builder refuses. The module is as it was before the call.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BuildError {
-    /// The name is taken in its scope.
-    #[error("`{0}` is declared already")]
-    Duplicate(String),
-    /// The name cannot be written in SIL.
-    #[error("`{0}` is not a valid name")]
-    InvalidName(String),
-    /// A type is not of the kind that the call needs, or belongs to a library.
-    #[error("`{ty}` is not {expected} that this builder has declared")]
-    WrongKind {
-        /// The type that was given.
-        ty: String,
-        /// What it should have been, with its article.
-        expected: &'static str,
-    },
-    /// The function has a body already.
-    #[error("`@{0}` is defined already")]
-    Defined(String),
-    /// A method is overridden or witnessed by a type that has nothing to do with it.
-    #[error("`{ty}` does not inherit `{method}`")]
-    NotInherited {
-        /// The type that was to implement the method.
-        ty: String,
-        /// The name of the method.
-        method: String,
-    },
+/// How far a function has come, with the call that has brought it there.
+#[derive(Clone, Copy, Default)]
+enum Progress {
+    Declared(Caller),
+    Begun(Caller),
+    /// It has its body, or needs none.
+    #[default]
+    Done,
 }
 
-type Result<T> = std::result::Result<T, BuildError>;
-
 /// A canonical module with ownership, under construction.
+///
+/// Declare types and functions in any order, as long as a type has all its members before code uses
+/// it. Then [`define`](Self::define) each function.
 pub struct ModuleBuilder {
     module: Module,
     /// The types that are declared here, in order.
     declared: Vec<Type>,
     dispatch: HashMap<DeclId, Dispatch>,
+    stored: HashMap<Member, Stored>,
+    layouts: Layouts,
+    progress: IdMap<FunctionId, Progress>,
+    names: NameSupply,
+    builtins: HashMap<(&'static str, Type), BuiltinName>,
+}
+
+impl Default for ModuleBuilder {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl ModuleBuilder {
-    /// An empty module, to be printed in `dialect`. Of the library it knows only `Optional`.
-    pub fn new(dialect: Dialect) -> Self {
+    /// An empty module. Of Swift's library it knows only `Optional`.
+    pub fn new() -> Self {
+        Self::with_dialect(Dialect::default())
+    }
+
+    /// An empty module, to be printed in `dialect`.
+    pub fn with_dialect(dialect: Dialect) -> Self {
         let mut module = Module::default();
         module.dialect = dialect;
+        module.whole_module = true;
         module.set_stage(Stage::Canonical);
         nominal::declare_optional(&mut module);
-        Self { module, declared: Vec::new(), dispatch: HashMap::new() }
+        let (declared, dispatch, stored, layouts, progress, names, builtins) = Default::default();
+        Self { module, declared, dispatch, stored, layouts, progress, names, builtins }
     }
 
     /// The module so far, without its tables and the text of its declarations.
@@ -100,34 +111,123 @@ impl ModuleBuilder {
         &self.module
     }
 
-    /// Declares a global variable that starts out uninitialized.
-    pub fn declare_global(&mut self, name: &str, linkage: Linkage, ty: Type) -> Result<GlobalId> {
-        check_symbol(name)?;
-        let global = Global {
-            name: self.module.cx.name(name),
-            linkage: written_linkage(linkage),
-            attributes: Vec::new(),
-            ty: ty.into(),
-            initializer: None,
-        };
-        self.module.add_global(global).map_err(|_| BuildError::Duplicate(format!("@{name}")))
+    /// `ty` as SIL spells it.
+    pub fn type_name(&self, ty: Type) -> String {
+        self.module.types().display(if self.knows(ty) { ty } else { Type::UNKNOWN })
     }
 
-    /// Declares a function. It is external unless [`Self::define`] gives it a body.
-    pub fn declare_function(
+    fn knows(&self, ty: Type) -> bool {
+        ty != Type::UNKNOWN && ty.index() < self.module.cx.type_count()
+    }
+
+    #[track_caller]
+    fn check_type(&self, ty: Type) -> Result<Type> {
+        if self.knows(ty) { Ok(ty) } else { Misuse::OtherModule("type").here() }
+    }
+
+    #[track_caller]
+    fn wrong_kind<T>(&self, expected: &'static str, found: Type) -> Result<T> {
+        Misuse::WrongKind { expected, found: self.type_name(found) }.here()
+    }
+
+    #[track_caller]
+    fn header(&self, id: FunctionId) -> Result<&FunctionHeader> {
+        match id.index() < self.module.function_capacity() {
+            true => Ok(self.module.header(id)),
+            false => Misuse::OtherModule("function").here(),
+        }
+    }
+
+    /// Declares a global variable. It holds nothing until a function initializes it.
+    #[track_caller]
+    pub fn declare_global(&mut self, name: &str, ty: Type) -> Result<GlobalId> {
+        self.declare_global_as(name, Linkage::Hidden, ty)
+    }
+
+    /// Declares a global variable of an integer type, which starts out as `value`.
+    #[track_caller]
+    pub fn declare_int_global(&mut self, name: &str, ty: Type, value: i64) -> Result<GlobalId> {
+        let value = self.literal(ty, value)?;
+        let id = self.declare_global(name, ty)?;
+        let name = self.module.global(id).name;
+        let mut initializer = Function::new(name, Type::UNKNOWN, Default::default(), false);
+        let mut editor = Editor::new(&self.module, &mut initializer);
+        let block = editor.add_block();
+        editor.at_end(block).integer_literal(SilType::object(ty), value);
+        editor.finish();
+        self.module.global_mut(id).initializer = Some(Box::new(initializer));
+        Ok(id)
+    }
+
+    /// Like [`Self::declare_global`], with any linkage.
+    #[track_caller]
+    pub fn declare_global_as(
+        &mut self,
+        name: &str,
+        linkage: Linkage,
+        ty: Type,
+    ) -> Result<GlobalId> {
+        let global = Global {
+            name: self.new_symbol(name)?,
+            linkage: written_linkage(linkage),
+            attributes: Vec::new(),
+            ty: self.check_type(ty)?.into(),
+            initializer: None,
+        };
+        Ok(self.module.add_global(global).expect("the name is new"))
+    }
+
+    #[track_caller]
+    fn new_symbol(&self, text: &str) -> Result<crate::Name> {
+        check_symbol(text)?;
+        let name = self.module.cx.name(text);
+        match self.module.find_function(name).is_some() || self.module.find_global(name).is_some() {
+            true => Misuse::Duplicate(format!("@{text}")).here(),
+            false => Ok(name),
+        }
+    }
+
+    /// Declares a public function: one that keeps its name and signature, so that it can be run.
+    #[track_caller]
+    pub fn declare_function(&mut self, name: &str, signature: Signature) -> Result<FunctionId> {
+        self.declare_function_as(name, Linkage::Public, &[], signature)
+    }
+
+    /// Declares a function that only this module calls. The optimizer may change or remove it.
+    #[track_caller]
+    pub fn declare_private(&mut self, name: &str, signature: Signature) -> Result<FunctionId> {
+        self.declare_function_as(name, Linkage::Private, &[], signature)
+    }
+
+    /// Declares a function that is defined elsewhere: by the C library, or by the interpreter's host.
+    #[track_caller]
+    pub fn declare_external(&mut self, name: &str, signature: Signature) -> Result<FunctionId> {
+        self.declare_function_as(name, Linkage::PublicExternal, &[], signature)
+    }
+
+    /// Declares `main`, where a program starts. It returns the exit status as a [`Type::INT32`].
+    #[track_caller]
+    pub fn declare_main(&mut self) -> Result<FunctionId> {
+        let signature = Signature::new().representation(Representation::C).returns(Type::INT32);
+        self.declare_function("main", signature)
+    }
+
+    /// Declares a function with any linkage and attributes.
+    #[track_caller]
+    pub fn declare_function_as(
         &mut self,
         name: &str,
         linkage: Linkage,
         flags: &[FunctionFlag],
         signature: Signature,
     ) -> Result<FunctionId> {
-        check_symbol(name)?;
-        let (cx, types) = (&self.module.cx, self.module.types());
-        let ty = signature.to_type(cx);
+        let name = self.new_symbol(name)?;
+        let ty = self.lowered(signature)?.to_type(&self.module.cx);
+        let types = self.module.types();
         // The body speaks of the generic parameters by the names that the signature gives them.
-        let spelling = Some(cx.name(&types.display(ty)));
+        let spelling = Some(self.module.cx.name(&types.display(ty)));
         let mut header = FunctionHeader {
-            name: cx.name(name),
+            name,
             linkage: written_linkage(linkage),
             attributes: flags.iter().copied().map(Attribute::Flag).collect(),
             ty: Written { ty: SilType::object(ty), spelling },
@@ -137,46 +237,88 @@ impl ModuleBuilder {
             offset: None,
         };
         header.resolve(types);
-        self.module.add_function(header).map_err(|_| BuildError::Duplicate(format!("@{name}")))
+        let id = self.module.add_function(header).expect("the name is new");
+        if !linkage.keyword().ends_with("_external") {
+            self.progress[id] = Progress::Declared(Location::caller());
+        }
+        Ok(id)
     }
 
-    /// Gives a function its body. `emit` gets an editor whose entry block is empty, and that
-    /// block's arguments: the addresses of the indirect results, and then the parameters.
-    pub fn define<T>(
+    /// Begins the body of a function, in its entry block. [`FunctionBuilder::finish`] ends it.
+    ///
+    /// If the function builder is dropped before that, the function can be defined anew.
+    #[track_caller]
+    pub fn define(&mut self, id: FunctionId) -> Result<FunctionBuilder<'_>> {
+        let body = self.begin_body(id)?;
+        Ok(FunctionBuilder::new(self, id, body))
+    }
+
+    /// Gives a function a body that `emit` writes with the editor, which has every instruction of
+    /// SIL and checks nothing. It gets the addresses of the indirect results, then the parameters.
+    #[track_caller]
+    pub fn define_with_editor<T>(
         &mut self,
         id: FunctionId,
         emit: impl FnOnce(&mut Editor<'_>, &[ValueId]) -> T,
     ) -> Result<T> {
-        let header = self.module.header(id);
-        if header.implementation != Implementation::External {
-            return Err(BuildError::Defined(self.module.cx[header.name].to_owned()));
+        let mut body = self.begin_body(id)?;
+        let params = body.args(body.entry()).to_vec();
+        let answer = emit(&mut Editor::new(&self.module, &mut body), &params);
+        self.end_body(id, body)?;
+        Ok(answer)
+    }
+
+    /// A body that has only its entry block, with the parameters.
+    #[track_caller]
+    fn begin_body(&mut self, id: FunctionId) -> Result<Function> {
+        let header = self.header(id)?;
+        if matches!(self.progress[id], Progress::Done) {
+            return Misuse::Defined(self.module.cx[header.name].to_owned()).here();
         }
         let ty = header.ty.ty.ty();
         let mut body = Function::new(header.name, ty, header.env, true);
         let mut editor = Editor::new(&self.module, &mut body);
         let entry = editor.add_block();
         let signature = editor.types().own_signature(ty).expect("a signature is a function type");
-        let params: Vec<ValueId> = (signature.indirect_results().chain(&signature.params))
-            .map(|param| {
-                let (ty, ownership) = as_argument(&editor, param);
-                editor.add_argument(entry, ty, ownership)
-            })
-            .collect();
-        let answer = emit(&mut editor, &params);
-        editor.finish();
-        self.module.set_body(id, body);
-        Ok(answer)
+        for param in signature.indirect_results().chain(&signature.params) {
+            let ownership = received_ownership(&editor, param);
+            editor.add_argument(entry, type_passed(param), ownership);
+            self.layouts.fix(&self.module, param.ty);
+        }
+        self.progress[id] = Progress::Begun(Location::caller());
+        Ok(body)
     }
 
-    /// The module, with its declarations and tables.
-    pub fn finish(mut self) -> Module {
+    #[track_caller]
+    fn end_body(&mut self, id: FunctionId, mut body: Function) -> Result<()> {
+        if matches!(std::mem::take(&mut self.progress[id]), Progress::Done) {
+            return Misuse::Defined(self.module.cx[body.name()].to_owned()).here();
+        }
+        body.renumber();
+        self.module.set_body(id, body);
+        Ok(())
+    }
+
+    /// The module, with its declarations, tables and deinitializers.
+    ///
+    /// It is plain SSA, and does not verify until `infer-ownership` has run. The package `ossa` does
+    /// all that in one call, `ossa::complete`.
+    #[track_caller]
+    pub fn finish(mut self) -> Result<Module> {
+        for id in self.module.functions() {
+            if let Progress::Declared(caller) | Progress::Begun(caller) = self.progress[id] {
+                let name = &self.module.cx[self.module.header(id).name];
+                return Misuse::Undefined(name.to_owned()).at(caller);
+            }
+        }
+        self.define_deallocators()?;
         for item in self.tables() {
             self.module.add_item(item);
         }
         let text = self.swift_text();
         self.module.add_item(Item::Swift(text));
         self.module.put_declarations_first();
-        self.module
+        Ok(self.module)
     }
 }
 
@@ -194,38 +336,26 @@ impl Cursor<'_, '_> {
     }
 }
 
-/// The type and ownership with which the body of a function sees `param`.
-fn as_argument(editor: &Editor<'_>, param: &Parameter) -> (SilType, Ownership) {
+/// The type of the value that stands for `param`.
+fn type_passed(param: &Parameter) -> SilType {
     if param.convention.is_indirect() {
-        return (SilType::address(param.ty), Ownership::None);
+        SilType::address(param.ty)
+    } else {
+        SilType::object(param.ty)
     }
-    let ownership = match param.convention {
-        _ if editor.types().is_trivial(param.ty) => Ownership::None,
+}
+
+/// The ownership with which `param` is received.
+fn received_ownership(editor: &Editor<'_>, param: &Parameter) -> Ownership {
+    match param.convention {
+        by if by.is_indirect() || editor.types().is_trivial(param.ty) => Ownership::None,
         Convention::Owned => Ownership::Owned,
         Convention::Guaranteed => Ownership::Guaranteed,
         _ => Ownership::Unowned,
-    };
-    (SilType::object(param.ty), ownership)
+    }
 }
 
 /// Swift leaves out the linkage that a definition or a declaration has by default.
 fn written_linkage(linkage: Linkage) -> Option<Linkage> {
     Some(linkage).filter(|linkage| !matches!(linkage, Linkage::Public | Linkage::PublicExternal))
-}
-
-fn check_symbol(name: &str) -> Result<()> {
-    check_name(name, |c| c.is_ascii_alphanumeric() || matches!(c, '_' | '$'))
-}
-
-fn check_identifier(name: &str) -> Result<()> {
-    check_name(name, |c| c.is_ascii_alphanumeric() || c == '_')
-}
-
-fn check_name(name: &str, allowed: impl Fn(char) -> bool) -> Result<()> {
-    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
-    if starts_well && name.chars().all(allowed) {
-        Ok(())
-    } else {
-        Err(BuildError::InvalidName(name.to_owned()))
-    }
 }

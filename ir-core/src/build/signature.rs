@@ -1,12 +1,23 @@
 //! Function types, written one part at a time.
 
+use super::ModuleBuilder;
+use super::error::Result;
 use crate::types::{
     Convention, Coroutine, FunctionTraits, FunctionType, GenericParam, Generics, ParamKind,
-    Parameter, Relation, Representation, Requirement, TypeKind,
+    Parameter, Relation, Representation, Requirement, TupleElement, TypeKind,
 };
 use crate::{Context, Name, Type};
 
-/// A lowered function type under construction.
+/// What a function takes, returns and throws.
+///
+/// ```
+/// # use ir_core::{Type, build::Signature};
+/// # let list = Type::NATIVE_OBJECT;
+/// let length = Signature::new().borrows(list).returns(Type::INT64);
+/// ```
+///
+/// Whether a parameter is taken or borrowed changes only what the counting costs, unless its type is
+/// noncopyable. For types that hold no references it makes no difference at all.
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
     function: FunctionType,
@@ -18,14 +29,33 @@ fn append(parts: &mut Box<[Parameter]>, convention: Convention, ty: Type) {
 }
 
 impl Signature {
-    /// `@convention(thin) () -> ()`: a plain function.
-    pub fn thin() -> Self {
+    /// A plain function that takes nothing and returns `()`.
+    pub fn new() -> Self {
         Self::default()
     }
 
-    /// `@callee_guaranteed () -> ()`: a closure.
-    pub fn closure() -> Self {
-        Self::thin().representation(Representation::Thick(Convention::Guaranteed))
+    /// Adds a parameter that the function owns: best if it stores or returns it, or loops by tail calls.
+    #[must_use]
+    pub fn takes(self, ty: Type) -> Self {
+        self.param(Convention::Owned, ty)
+    }
+
+    /// Adds a parameter that the caller keeps alive: best if the function only looks at it.
+    #[must_use]
+    pub fn borrows(self, ty: Type) -> Self {
+        self.param(Convention::Guaranteed, ty)
+    }
+
+    /// Adds a parameter that is the address of a value, which the function may replace.
+    #[must_use]
+    pub fn inout(self, ty: Type) -> Self {
+        self.param(Convention::Inout, ty)
+    }
+
+    /// Adds a result, which the caller owns. Several are returned as a tuple.
+    #[must_use]
+    pub fn returns(self, ty: Type) -> Self {
+        if ty == Type::UNIT { self } else { self.result(Convention::Owned, ty) }
     }
 
     /// The same signature with another representation.
@@ -53,14 +83,14 @@ impl Signature {
         self
     }
 
-    /// Adds a parameter.
+    /// Adds a parameter with any convention.
     #[must_use]
     pub fn param(mut self, convention: Convention, ty: Type) -> Self {
         append(&mut self.function.params, convention, ty);
         self
     }
 
-    /// Adds a result.
+    /// Adds a result with any convention.
     #[must_use]
     pub fn result(mut self, convention: Convention, ty: Type) -> Self {
         append(&mut self.function.results, convention, ty);
@@ -82,7 +112,7 @@ impl Signature {
         self
     }
 
-    /// The type.
+    /// The type, with the conventions as they are given.
     pub fn to_type(&self, cx: &Context) -> Type {
         cx.ty(TypeKind::Function(Box::new(self.to_function(cx))))
     }
@@ -94,6 +124,34 @@ impl Signature {
     }
 }
 
+impl ModuleBuilder {
+    /// `signature` as Swift would lower it: with trivial values unmarked, and a flat tuple returned
+    /// as its elements.
+    #[track_caller]
+    pub(super) fn lowered(&mut self, mut signature: Signature) -> Result<Signature> {
+        let function = &mut signature.function;
+        for part in function.parts() {
+            self.check_type(part.ty)?;
+        }
+        let cx = &self.module.cx;
+        if let [Parameter { convention: Convention::Owned, ty, .. }] = function.results[..]
+            && let TypeKind::Tuple(elements) = &cx[ty]
+            && elements.iter().all(|element| !matches!(cx[element.ty], TypeKind::Tuple(_)))
+        {
+            let owned = |element: &TupleElement| Parameter::new(Convention::Owned, element.ty);
+            function.results = elements.iter().map(owned).collect();
+        }
+        for part in function.params.iter_mut().chain(&mut function.results) {
+            if matches!(part.convention, Convention::Owned | Convention::Guaranteed)
+                && self.layouts.settle_as_trivial(&self.module, part.ty)
+            {
+                part.convention = Convention::Unowned;
+            }
+        }
+        Ok(signature)
+    }
+}
+
 /// The type of the source language whose values have the lowered type `ty`.
 pub(super) fn formal(cx: &Context, ty: Type) -> Type {
     let kind = match &cx[ty] {
@@ -102,6 +160,10 @@ pub(super) fn formal(cx: &Context, ty: Type) -> Type {
             let mut elements = elements.clone();
             elements.iter_mut().for_each(|element| element.ty = formal(cx, element.ty));
             TypeKind::Tuple(elements)
+        }
+        TypeKind::Nominal { decl, name, parent, args } if !args.is_empty() => {
+            let args = args.iter().map(|&arg| formal(cx, arg)).collect();
+            TypeKind::Nominal { decl: *decl, name: *name, parent: *parent, args }
         }
         _ => return ty,
     };
@@ -115,7 +177,10 @@ pub(super) fn formal_function(cx: &Context, function: &FunctionType) -> Function
             convention if convention.is_consumed() => Convention::Owned,
             _ => Convention::Unowned,
         };
-        Parameter::new(convention, formal(cx, param.ty))
+        let escapes = matches!(&cx[param.ty], TypeKind::Function(closure)
+            if !closure.traits.contains(FunctionTraits::NO_ESCAPE) && convention != Convention::Inout);
+        let annotations = escapes.then(|| cx.name(Parameter::ESCAPING)).into_iter().collect();
+        Parameter { convention, ty: formal(cx, param.ty), annotations }
     };
     let result = match &function.results[..] {
         [only] => only.ty,

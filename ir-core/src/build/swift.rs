@@ -1,9 +1,10 @@
 //! Writes the declared types as Swift, which is where SIL keeps layouts.
 
+use super::names::is_keyword;
 use super::signature::formal_function;
 use super::{Dispatched, ModuleBuilder};
 use crate::types::{Convention, Parameter, TypeKind, Wrapper};
-use crate::{Case, DeclKind, Field, Type};
+use crate::{Case, DeclKind, DeclTraits, Field, Name, Type};
 
 impl ModuleBuilder {
     pub(super) fn swift_text(&self) -> String {
@@ -17,6 +18,11 @@ impl ModuleBuilder {
 
     fn spell(&self, ty: Type) -> String {
         self.module.types().display(ty)
+    }
+
+    fn member_name(&self, name: Name) -> String {
+        let text = &self.module.cx[name];
+        if is_keyword(text) { format!("`{text}`") } else { text.to_owned() }
     }
 
     fn declaration(&self, ty: Type) -> String {
@@ -35,7 +41,7 @@ impl ModuleBuilder {
         lines.extend(decl.fields.iter().map(|field| self.field(field)));
         lines.extend(decl.cases.iter().map(|case| self.case(case)));
         lines.extend(self.dispatch[&id].methods.iter().map(|(method, _)| self.method(ty, method)));
-        lines.extend((decl.kind == DeclKind::Class).then(|| "deinit".to_owned()));
+        lines.extend(decl.traits.contains(DeclTraits::DEINIT).then(|| "deinit".to_owned()));
         lines.join("\n  ") + "\n}"
     }
 
@@ -47,26 +53,33 @@ impl ModuleBuilder {
             _ => "",
         };
         let binding = if field.mutable { "var" } else { "let" };
-        let name = &self.module.cx[field.name];
+        let name = self.member_name(field.name);
         format!("@_hasStorage {storage}{binding} {name}: {}", self.spell(field.ty))
     }
 
     fn case(&self, case: &Case) -> String {
         let payload = match case.payload {
             None => String::new(),
-            Some(ty) if matches!(self.module.cx[ty], TypeKind::Tuple(_)) => self.spell(ty),
+            Some(ty) if ty != Type::UNIT && matches!(self.module.cx[ty], TypeKind::Tuple(_)) => {
+                self.spell(ty)
+            }
             Some(ty) => format!("({})", self.spell(ty)),
         };
-        format!("case {}{payload}", &self.module.cx[case.name])
+        let modifier = if case.indirect { "indirect " } else { "" };
+        format!("{modifier}case {}{payload}", self.member_name(case.name))
     }
 
     fn method(&self, owner: Type, method: &Dispatched) -> String {
         let cx = &self.module.cx;
         let function = formal_function(cx, &method.signature.to_function(cx));
-        let param = |param: &Parameter| match param.convention {
-            Convention::Inout => format!("_: inout {}", self.spell(param.ty)),
-            Convention::Owned => format!("_: __owned {}", self.spell(param.ty)),
-            _ => format!("_: {}", self.spell(param.ty)),
+        let param = |param: &Parameter| {
+            let marker = match param.convention {
+                Convention::Inout => "inout ",
+                Convention::Owned => "__owned ",
+                _ => "",
+            };
+            let escaping = if param.annotations.is_empty() { "" } else { "@escaping " };
+            format!("_: {marker}{escaping}{}", self.spell(param.ty))
         };
         let params: Vec<_> = function.params.iter().map(param).collect();
         let throws = function.error.map(|error| format!(" throws({})", self.spell(error.ty)));
@@ -79,7 +92,7 @@ impl ModuleBuilder {
         };
         format!(
             "{modifier}func {}({}){} -> {}",
-            &cx[method.name],
+            self.member_name(method.name),
             params.join(", "),
             throws.unwrap_or_default(),
             self.spell(function.results[0].ty)

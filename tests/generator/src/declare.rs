@@ -1,8 +1,8 @@
 //! Invents the types of one program, and declares the functions that belong to them.
 
 use fastrand::Rng;
-use ir_core::build::{BuildError, Dispatched, ModuleBuilder, Mutability, Signature};
-use ir_core::types::{Convention, TypeKind};
+use ir_core::build::{BuildError, Dispatched, ModuleBuilder, Signature};
+use ir_core::types::{Convention, Representation, TypeKind};
 use ir_core::{FunctionFlag, FunctionId, Linkage, Type};
 
 use crate::Options;
@@ -59,7 +59,7 @@ pub fn world(
     declarer.optional_of(parameter);
     let Declarer { shapes, pending, .. } = declarer;
     let mut counter =
-        |name| builder.declare_global(&format!("{name}{suffix}"), Linkage::Hidden, Type::INT64);
+        |name| builder.declare_global_as(&format!("{name}{suffix}"), Linkage::Hidden, Type::INT64);
     let (tally, counter) = (counter("tally")?, counter("counter")?);
     let world = World {
         size: options.size,
@@ -73,7 +73,7 @@ pub fn world(
         error,
         loud,
         optional_cases: builder.optional_cases(),
-        callback: maps_integer(Signature::closure().no_escape()).to_type(&builder.module().cx),
+        callback: maps_integer(closure_signature().no_escape()).to_type(&builder.module().cx),
         callback_bodies,
         tally,
         globals: vec![Global::Eager(counter)],
@@ -81,6 +81,10 @@ pub fn world(
         suffix,
     };
     Ok((world, pending))
+}
+
+fn closure_signature() -> Signature {
+    Signature::new().representation(Representation::Thick(Convention::Guaranteed))
 }
 
 fn maps_integer(signature: Signature) -> Signature {
@@ -144,8 +148,9 @@ impl Declarer<'_> {
     }
 
     fn field(&mut self, owner: Type, name: &str, ty: Ty, mutable: bool) -> Result<Field> {
-        let mutability = if mutable { Mutability::Var } else { Mutability::Let };
-        let member = self.builder.add_field(owner, name, self.shapes[ty.0].ty, mutability)?;
+        let add =
+            if mutable { ModuleBuilder::add_field } else { ModuleBuilder::add_immutable_field };
+        let member = add(self.builder, owner, name, self.shapes[ty.0].ty)?;
         Ok(Field { member, ty, mutable })
     }
 
@@ -172,7 +177,10 @@ impl Declarer<'_> {
         for name in &["x", "y", "z"][..self.rng.usize(2..=3)] {
             let payload = (self.rng.u8(..3) > 0).then(|| self.part());
             let payload_type = payload.map(|payload| self.shapes[payload.0].ty);
-            cases.push(Case { member: self.builder.add_case(ty, name, payload_type)?, payload });
+            cases.push(Case {
+                member: self.builder.add_case(ty, name, payload_type.as_slice())?,
+                payload,
+            });
         }
         let parts: Vec<Ty> = cases.iter().filter_map(|case| case.payload).collect();
         Ok(self.add(ty, Form::Enum(cases), &parts))
@@ -189,13 +197,13 @@ impl Declarer<'_> {
 
     fn class(&mut self) -> Result<Ty> {
         let (name, own) = (self.name("C"), Ty(self.shapes.len()));
-        let ty = self.builder.declare_class(&name, None)?;
+        let ty = self.builder.declare_class(&name)?;
         let (part, mutable) = (self.part(), self.rng.u8(..4) > 0);
         let fields = vec![self.field(ty, "id", INT, false)?, self.field(ty, "a", part, mutable)?];
         let (method, function) =
-            self.builder.add_method(ty, "m", maps_integer(Signature::thin()))?;
+            self.builder.add_method(ty, "m", maps_integer(Signature::new()))?;
         self.pending.push((function, Pending::Method(own, None)));
-        self.pending.push((self.builder.declare_deinit(ty)?, Pending::Deinit(own, None)));
+        self.pending.push((self.builder.declare_deallocator(ty)?, Pending::Deinit(own, None)));
         let subclasses = (0..self.rng.usize(..3))
             .map(|position| self.subclass(ty, &method, position))
             .collect::<Result<_>>()?;
@@ -204,22 +212,22 @@ impl Declarer<'_> {
 
     fn subclass(&mut self, base: Type, method: &Dispatched, position: usize) -> Result<Subclass> {
         let (name, class) = (self.name("D"), Ty(self.shapes.len()));
-        let ty = self.builder.declare_class(&name, Some(base))?;
+        let ty = self.builder.declare_subclass(&name, base)?;
         let part = self.part_where(|shape| shape.weight <= 2);
         let fields = vec![self.field(ty, "b", part, true)?];
         if self.rng.bool() {
             let function = self.builder.add_override(ty, method)?;
             self.pending.push((function, Pending::Method(class, Some(position))));
         }
-        let deinit = self.builder.declare_deinit(ty)?;
+        let deinit = self.builder.declare_deallocator(ty)?;
         self.pending.push((deinit, Pending::Deinit(class, Some(position))));
         Ok(Subclass { ty, fields })
     }
 
     fn loud(&mut self) -> Result<Loud> {
         let name = self.name("Loud");
-        let ty = self.builder.declare_class(&name, None)?;
-        self.pending.push((self.builder.declare_deinit(ty)?, Pending::LoudDeinit));
+        let ty = self.builder.declare_class(&name)?;
+        self.pending.push((self.builder.declare_deallocator(ty)?, Pending::LoudDeinit));
         let field = self.field(ty, "id", INT, true)?.member;
         Ok(Loud { ty, field, optional: self.builder.optional(ty) })
     }
@@ -229,7 +237,7 @@ impl Declarer<'_> {
         let name = self.name("P");
         let protocol = self.builder.declare_protocol(&name)?;
         let requirement =
-            self.builder.add_requirement(protocol, "p", maps_integer(Signature::thin()))?;
+            self.builder.add_requirement(protocol, "p", maps_integer(Signature::new()))?;
         let conformers = vec![Ty(1), Ty(2)];
         for &ty in &conformers {
             let witness = self.builder.add_witness(self.shapes[ty.0].ty, &requirement)?;
@@ -241,12 +249,12 @@ impl Declarer<'_> {
 
     fn closure(&mut self) -> Result<Ty> {
         let bodies = vec![self.closure_body(false)?, self.closure_body(false)?];
-        let ty = maps_integer(Signature::closure()).to_type(&self.builder.module().cx);
+        let ty = maps_integer(closure_signature()).to_type(&self.builder.module().cx);
         Ok(self.add(ty, Form::Closure(bodies), &[Ty(1)]))
     }
 
     fn closure_body(&mut self, on_stack: bool) -> Result<ClosureBody> {
-        let (mut signature, mut captures) = (maps_integer(Signature::thin()), Vec::new());
+        let (mut signature, mut captures) = (maps_integer(Signature::new()), Vec::new());
         for _ in 0..self.rng.u8(u8::from(on_stack)..=2) {
             let ty = self.part_where(|shape| shape.loadable);
             let shape = &self.shapes[ty.0];
@@ -260,7 +268,8 @@ impl Declarer<'_> {
         }
         let name = self.name("closure");
         let flags = if self.rng.u8(..3) == 0 { &[FunctionFlag::Transparent][..] } else { &[] };
-        let function = self.builder.declare_function(&name, Linkage::Private, flags, signature)?;
+        let function =
+            self.builder.declare_function_as(&name, Linkage::Private, flags, signature)?;
         self.pending.push((function, Pending::Closure(captures.clone())));
         Ok(ClosureBody { function, captures })
     }

@@ -17,12 +17,16 @@ type Result<T> = std::result::Result<T, BuildError>;
 
 /// Declares `putchar`, and defines the function that prints an integer with it.
 pub fn support(builder: &mut ModuleBuilder) -> Result<Support> {
-    let takes = |ty| Signature::thin().param(Convention::Unowned, ty);
+    let takes = |ty| Signature::new().param(Convention::Unowned, ty);
     let signature = takes(Type::INT32).result(Convention::Unowned, Type::INT32);
-    let putchar = builder.declare_function("putchar", Linkage::PublicExternal, &[], signature)?;
+    let putchar =
+        builder.declare_function_as("putchar", Linkage::PublicExternal, &[], signature)?;
     let flags = [FunctionFlag::NoInline];
-    let print = builder.declare_function("print", Linkage::Hidden, &flags, takes(Type::INT64))?;
-    builder.define(print, |editor, params| body::define_print(editor, putchar, params[0]))?;
+    let print =
+        builder.declare_function_as("print", Linkage::Hidden, &flags, takes(Type::INT64))?;
+    builder.define_with_editor(print, |editor, params| {
+        body::define_print(editor, putchar, params[0])
+    })?;
     Ok(Support { putchar, print })
 }
 
@@ -40,7 +44,7 @@ pub fn define_all(
         function(builder, rng, world, Dispatch::Static)?;
     }
     for (id, pending) in pending {
-        builder.define(id, |editor, params| {
+        builder.define_with_editor(id, |editor, params| {
             Body::new(editor, world, rng).define_pending(&pending, params)
         })?;
     }
@@ -49,8 +53,8 @@ pub fn define_all(
     }
     // Since it is never inlined, every object has died by the time that `main` reads the sum.
     let (name, flags) = (format!("run{}", world.suffix), [FunctionFlag::NoInline]);
-    let entry = builder.declare_function(&name, Linkage::Hidden, &flags, Signature::thin())?;
-    builder.define(entry, |editor, _| Body::new(editor, world, rng).define_entry())?;
+    let entry = builder.declare_function_as(&name, Linkage::Hidden, &flags, Signature::new())?;
+    builder.define_with_editor(entry, |editor, _| Body::new(editor, world, rng).define_entry())?;
     Ok(entry)
 }
 
@@ -70,8 +74,8 @@ fn function(
     let linkage = if rng.bool() { Linkage::Private } else { Linkage::Hidden };
     let name = format!("f{}{}", world.functions.len(), world.suffix);
     let signature = signature(builder, world, &interface);
-    let id = builder.declare_function(&name, linkage, flags, signature)?;
-    let cost = builder.define(id, |editor, params| {
+    let id = builder.declare_function_as(&name, linkage, flags, signature)?;
+    let cost = builder.define_with_editor(id, |editor, params| {
         Body::new(editor, world, rng).define_function(id, &interface, dispatch, params)
     })?;
     world.functions.push(Callable { id, interface, cost, is_called: Cell::new(false) });
@@ -115,7 +119,7 @@ fn interface(rng: &mut Rng, world: &World, dispatch: Dispatch) -> Interface {
 
 fn signature(builder: &ModuleBuilder, world: &World, interface: &Interface) -> Signature {
     let cx = &builder.module().cx;
-    let mut signature = Signature::thin();
+    let mut signature = Signature::new();
     if interface.params.first().is_some_and(|&(_, ty)| ty == world.parameter()) {
         let existential = world.shapes.iter().find(|shape| matches!(shape.form, Form::Existential));
         if let Some(TypeKind::Existential(protocols)) = existential.map(|shape| &cx[shape.ty]) {
@@ -141,23 +145,25 @@ fn lazy_global(builder: &mut ModuleBuilder, rng: &mut Rng, world: &mut World) ->
     let loadable: Vec<Ty> = world.types(false).filter(|&ty| world[ty].loadable).collect();
     let ty = if rng.bool() { INT } else { loadable[rng.usize(..loadable.len())] };
     let name = |part: &str| format!("g{}{part}{}", world.globals.len(), world.suffix);
-    let token = builder.declare_global(&name("_token"), Linkage::Private, Type::WORD)?;
-    let storage = builder.declare_global(&name(""), Linkage::Private, world[ty].ty)?;
-    let once = builder.declare_function(
+    let token = builder.declare_global_as(&name("_token"), Linkage::Private, Type::WORD)?;
+    let storage = builder.declare_global_as(&name(""), Linkage::Private, world[ty].ty)?;
+    let once = builder.declare_function_as(
         &name("_once"),
         Linkage::Private,
         &[FunctionFlag::GlobalInitOnce],
-        (Signature::thin().representation(Representation::C))
+        (Signature::new().representation(Representation::C))
             .param(Convention::Unowned, Type::RAW_POINTER),
     )?;
-    builder.define(once, |editor, _| Body::new(editor, world, rng).define_once(storage, ty))?;
-    let addressor = builder.declare_function(
+    builder.define_with_editor(once, |editor, _| {
+        Body::new(editor, world, rng).define_once(storage, ty)
+    })?;
+    let addressor = builder.declare_function_as(
         &name("_address"),
         Linkage::Hidden,
         &[FunctionFlag::GlobalInit],
-        Signature::thin().result(Convention::Unowned, Type::RAW_POINTER),
+        Signature::new().result(Convention::Unowned, Type::RAW_POINTER),
     )?;
-    builder.define(addressor, |editor, _| {
+    builder.define_with_editor(addressor, |editor, _| {
         Body::new(editor, world, rng).define_addressor(token, storage, once)
     })?;
     world.globals.push(Global::Lazy { addressor, ty });

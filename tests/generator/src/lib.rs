@@ -54,8 +54,11 @@ pub fn programs(seeds: impl IntoIterator<Item = u64>, options: Options) -> Modul
 
 fn build(seeds: impl IntoIterator<Item = u64>, options: Options) -> Result<Module, BuildError> {
     let operand_types = options.release < Release::Swift6_1;
-    let mut builder =
-        ModuleBuilder::new(Dialect { release: options.release, operand_types, long_init: false });
+    let mut builder = ModuleBuilder::with_dialect(Dialect {
+        release: options.release,
+        operand_types,
+        long_init: false,
+    });
     let support = functions::support(&mut builder)?;
     let mut programs = Vec::new();
     for (index, seed) in seeds.into_iter().enumerate() {
@@ -66,11 +69,10 @@ fn build(seeds: impl IntoIterator<Item = u64>, options: Options) -> Result<Modul
         let entry = functions::define_all(&mut builder, &mut rng, &mut world, pending)?;
         programs.push((world, entry, rng));
     }
-    let signature = Signature::thin()
-        .representation(Representation::C)
-        .result(Convention::Unowned, Type::INT32);
-    let main = builder.declare_function("main", Linkage::Public, &[], signature)?;
-    builder.define(main, |editor, _| {
+    let signature =
+        Signature::new().representation(Representation::C).result(Convention::Unowned, Type::INT32);
+    let main = builder.declare_function_as("main", Linkage::Public, &[], signature)?;
+    builder.define_with_editor(main, |editor, _| {
         for (world, entry, rng) in &mut programs {
             Body::new(editor, world, rng).launch(*entry);
         }
@@ -78,7 +80,7 @@ fn build(seeds: impl IntoIterator<Item = u64>, options: Options) -> Result<Modul
         let status = cursor.integer_literal(SilType::object(Type::INT32), 0);
         cursor.r#return(status);
     })?;
-    Ok(builder.finish())
+    builder.finish()
 }
 
 /// The kinds of instruction that occur in `module`.
