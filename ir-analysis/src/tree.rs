@@ -153,9 +153,13 @@ impl Search {
         successors: impl Fn(usize) -> S,
     ) -> Self {
         let mut numbers = vec![ABSENT; node_count];
-        let (mut nodes, mut parents) = (vec![root as u32], vec![0]);
+        let (mut nodes, mut parents) =
+            (Vec::with_capacity(node_count), Vec::with_capacity(node_count));
+        let mut path = Vec::with_capacity(node_count.min(64));
         numbers[root] = 0;
-        let mut path = vec![(0, successors(root))];
+        nodes.push(root as u32);
+        parents.push(0);
+        path.push((0, successors(root)));
         while let Some((number, edges)) = path.last_mut() {
             let Some(next) = edges.find(|&next| numbers[next] == ABSENT) else {
                 path.pop();
@@ -222,6 +226,7 @@ impl Forest {
     }
 
     /// Of `start` and its ancestors numbered above `limit`, one with the least semidominator.
+    #[inline]
     fn best_above(&mut self, start: u32, limit: usize) -> u32 {
         if start as usize <= limit {
             return start;

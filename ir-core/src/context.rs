@@ -91,12 +91,12 @@ impl TypeList {
 
 /// The interners of one module. Index it with an id to get what the id stands for.
 pub struct Context {
-    names: Interner<str>,
+    names: Interner<Box<str>>,
     types: Interner<TypeKind, TypeSummary>,
     generics: Interner<Generics>,
-    type_lists: Interner<[Written]>,
+    type_lists: Interner<Box<[Written]>>,
     members: Interner<MemberRef>,
-    case_lists: Interner<[Member]>,
+    case_lists: Interner<Box<[Member]>>,
     variables: Interner<DebugVariable>,
     key_paths: Interner<KeyPathPattern>,
 }
@@ -125,11 +125,11 @@ impl Default for Context {
 }
 
 impl Context {
-    /// Makes room for the names and types of about `bytes` of text, since a table is slow when it
-    /// is nearly full, and stalls all threads when it grows.
+    /// Makes room for the names and types of about `bytes` of text, since a table stalls all
+    /// threads while it grows.
     pub fn reserve_for_text(&self, bytes: usize) {
-        self.names.reserve(bytes / 256);
-        self.types.reserve(bytes / 256);
+        self.names.reserve(bytes / 512);
+        self.types.reserve(bytes / 512);
     }
 
     pub(crate) fn type_count(&self) -> usize {
@@ -138,12 +138,12 @@ impl Context {
 
     /// Interns a string.
     pub fn name(&self, text: &str) -> Name {
-        Name::new(self.names.intern(text))
+        Name::new(self.names.intern::<str, _>(text))
     }
 
-    /// The id of a string, if it has been interned.
+    /// The id of a string, if it has been interned. The names of a library may be at any time.
     pub fn find_name(&self, text: &str) -> Option<Name> {
-        self.names.find(text).map(Name::new)
+        self.names.find(text).map(|(index, ())| Name::new(index))
     }
 
     /// Interns a type. One that is past the limit of size or nesting becomes [`Type::UNKNOWN`].
@@ -151,7 +151,7 @@ impl Context {
         let summarize = |kind: &TypeKind| {
             Some(TypeSummary::of(kind, self)).filter(|summary| !summary.is_too_large())
         };
-        self.types.intern_with(kind, summarize).map_or(Type::UNKNOWN, Type::new)
+        self.types.intern_with(kind, summarize).map_or(Type::UNKNOWN, |(index, _)| Type::new(index))
     }
 
     /// Interns a tuple type without labels.
@@ -173,7 +173,7 @@ impl Context {
 
     /// Interns a list of types.
     pub fn type_list(&self, types: &[Written]) -> TypeList {
-        TypeList::new(self.type_lists.intern(types))
+        TypeList::new(self.type_lists.intern::<[_], _>(types))
     }
 
     /// Interns a reference to a member.
@@ -183,7 +183,7 @@ impl Context {
 
     /// Interns a list of enum cases.
     pub fn case_list(&self, cases: &[Member]) -> CaseList {
-        CaseList::new(self.case_lists.intern(cases))
+        CaseList::new(self.case_lists.intern::<[_], _>(cases))
     }
 
     /// Interns the description of a source variable.

@@ -6,11 +6,11 @@ use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
-use id_arena::Arena;
 
 use crate::id::define_ids;
+use crate::shelves::Shelves;
 use crate::types::{Generics, Requirement};
-use crate::{Name, Type};
+use crate::{Catalog, Id, Name, Type};
 
 define_ids! {
     /// A declared type or alias.
@@ -198,7 +198,10 @@ pub struct Method {
 /// All the declarations that a module can see.
 #[derive(Default)]
 pub struct Decls {
-    arena: Arena<Decl, DeclId>,
+    added: Vec<Decl>,
+    /// The index in the id of the first of `added`.
+    first: usize,
+    shelves: Option<Shelves>,
     by_name: HashMap<(Option<DeclId>, Name), DeclId>,
     in_libraries: HashMap<Name, DeclId>,
     modules: HashSet<Name>,
@@ -207,13 +210,23 @@ pub struct Decls {
 }
 
 impl Decls {
+    pub(crate) fn starting_at(first: usize) -> Self {
+        Self { first, ..Self::default() }
+    }
+
+    /// Lets `catalog` supply the top-level names that nothing else declares.
+    pub fn set_catalog(&mut self, catalog: impl Catalog + 'static) {
+        self.shelves = Some(Shelves::new(Box::new(catalog)));
+    }
+
     /// Adds a declaration. If its scope has the name already, lookups keep finding the first.
     pub fn add(&mut self, decl: Decl) -> DeclId {
         self.library_evolution |=
             decl.origin == Origin::Module && decl.traits.contains(DeclTraits::FROZEN);
         let key = (decl.parent, decl.name);
         let is_library_type = decl.parent.is_none() && decl.origin != Origin::Module;
-        let id = self.arena.alloc(decl);
+        let id = DeclId::new(self.first + self.added.len());
+        self.added.push(decl);
         if is_library_type {
             self.in_libraries.entry(key.1).or_insert(id);
         }
@@ -223,17 +236,22 @@ impl Decls {
 
     /// The declaration of `name` directly inside `parent`, or at the top level.
     pub fn find(&self, parent: Option<DeclId>, name: Name) -> Option<DeclId> {
-        self.by_name.get(&(parent, name)).copied()
+        self.by_name.get(&(parent, name)).copied().or_else(|| {
+            match (self.shelves.as_ref()?, parent) {
+                (shelves, None) => shelves.find(name),
+                (shelves, Some(id)) => shelves.holding(id)?.find(parent, name),
+            }
+        })
     }
 
     /// A library's top-level declaration of `name`, even if one of the module's own hides it.
     pub fn find_in_libraries(&self, name: Name) -> Option<DeclId> {
-        self.in_libraries.get(&name).copied()
+        self.in_libraries.get(&name).copied().or_else(|| self.shelves.as_ref()?.find(name))
     }
 
-    /// Every declaration, in the order added.
+    /// Every declaration but those of the catalog, in the order added.
     pub fn iter(&self) -> impl Iterator<Item = (DeclId, &Decl)> {
-        self.arena.iter()
+        (self.first..).map(DeclId::new).zip(&self.added)
     }
 
     /// Lets `name` qualify top-level names, as in `Swift.Int`.
@@ -265,13 +283,18 @@ impl Decls {
 impl Index<DeclId> for Decls {
     type Output = Decl;
 
+    #[inline]
     fn index(&self, id: DeclId) -> &Decl {
-        &self.arena[id]
+        let holder = self.shelves.as_ref().and_then(|shelves| shelves.holding(id)).unwrap_or(self);
+        &holder.added[id.index() - holder.first]
     }
 }
 
 impl IndexMut<DeclId> for Decls {
     fn index_mut(&mut self, id: DeclId) -> &mut Decl {
-        &mut self.arena[id]
+        match self.shelves.as_mut().and_then(|shelves| shelves.holding_mut(id)) {
+            Some(shelf) => &mut shelf[id],
+            None => &mut self.added[id.index() - self.first],
+        }
     }
 }

@@ -3,8 +3,6 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-use bitvec::vec::BitVec;
-
 /// A dense index into one arena or interner.
 pub trait Id: Copy + Eq + std::hash::Hash {
     /// The id of the entry at `index`.
@@ -22,7 +20,6 @@ macro_rules! define_ids {
         impl $name {
             // Stored plus one, so that an optional id is four bytes too.
             pub(crate) const fn at(index: usize) -> Self {
-                assert!(index < i32::MAX as usize, "more than 2^31 entries in one arena");
                 Self(std::num::NonZeroU32::MIN.saturating_add(index as u32))
             }
         }
@@ -42,6 +39,7 @@ macro_rules! define_ids {
             type Id = Self;
             #[inline]
             fn new_id(_: u32, index: usize) -> Self {
+                assert!(index < i32::MAX as usize, "more than 2^31 entries in one arena");
                 Self::at(index)
             }
             #[inline]
@@ -81,6 +79,11 @@ impl<I: Id> IdRange<I> {
         Self { start: start as u32, end: end as u32, marker: PhantomData }
     }
 
+    #[inline]
+    pub(crate) fn without_last(self, count: u16) -> Self {
+        Self { end: self.end - u32::from(count), ..self }
+    }
+
     /// Whether there are no ids.
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -112,9 +115,10 @@ impl<I: Id> Iterator for IdRange<I> {
 
     #[inline]
     fn next(&mut self) -> Option<I> {
-        let id = self.get(0)?;
-        self.start += 1;
-        Some(id)
+        (self.start < self.end).then(|| {
+            self.start += 1;
+            I::new(self.start as usize - 1)
+        })
     }
 
     #[inline]
@@ -149,6 +153,12 @@ impl<I: Id, V: Clone> IdMap<I, V> {
     pub fn filled(capacity: usize, default: V) -> Self {
         Self { entries: vec![default.clone(); capacity], default, marker: PhantomData }
     }
+
+    #[cold]
+    fn grow(&mut self, index: usize) {
+        self.entries
+            .resize((index + 1).max(self.entries.len() * 3 / 2).max(16), self.default.clone());
+    }
 }
 
 impl<I: Id, V: Clone + Default> Default for IdMap<I, V> {
@@ -170,7 +180,7 @@ impl<I: Id, V: Clone> IndexMut<I> for IdMap<I, V> {
     #[inline]
     fn index_mut(&mut self, id: I) -> &mut V {
         if id.index() >= self.entries.len() {
-            self.entries.resize(id.index() + 1, self.default.clone());
+            self.grow(id.index());
         }
         &mut self.entries[id.index()]
     }
@@ -179,40 +189,62 @@ impl<I: Id, V: Clone> IndexMut<I> for IdMap<I, V> {
 /// A set of ids, one bit each. Make one for a function, never one for each value.
 #[derive(Clone, Debug)]
 pub struct IdSet<I> {
-    bits: BitVec,
+    words: Vec<u64>,
     marker: PhantomData<I>,
 }
 
 impl<I> Default for IdSet<I> {
     fn default() -> Self {
-        Self { bits: BitVec::new(), marker: PhantomData }
+        Self { words: Vec::new(), marker: PhantomData }
     }
 }
 
 impl<I: Id> IdSet<I> {
+    #[inline]
+    fn word_and_bit(id: I) -> (usize, u64) {
+        (id.index() / 64, 1 << (id.index() % 64))
+    }
+
     /// Adds `id`, and says whether it was new.
     #[inline]
     pub fn insert(&mut self, id: I) -> bool {
-        if id.index() >= self.bits.len() {
-            self.bits.resize((id.index() + 1).next_power_of_two().max(64), false);
+        let (word, bit) = Self::word_and_bit(id);
+        if word >= self.words.len() {
+            self.grow(word);
         }
-        !self.bits.replace(id.index(), true)
+        let old = self.words[word];
+        self.words[word] = old | bit;
+        old & bit == 0
+    }
+
+    #[cold]
+    fn grow(&mut self, word: usize) {
+        self.words.resize((word + 1).next_power_of_two().max(4), 0);
     }
 
     /// Removes `id`, and says whether it was there.
     #[inline]
     pub fn remove(&mut self, id: I) -> bool {
-        id.index() < self.bits.len() && self.bits.replace(id.index(), false)
+        let (word, bit) = Self::word_and_bit(id);
+        self.words
+            .get_mut(word)
+            .is_some_and(|word| std::mem::replace(word, *word & !bit) & bit != 0)
     }
 
     /// Whether `id` is in the set.
     #[inline]
     pub fn contains(&self, id: I) -> bool {
-        self.bits.get(id.index()).is_some_and(|bit| *bit)
+        let (word, bit) = Self::word_and_bit(id);
+        self.words.get(word).is_some_and(|word| word & bit != 0)
     }
 
     /// The members, in the order of their indices.
     pub fn iter(&self) -> impl Iterator<Item = I> + '_ {
-        self.bits.iter_ones().map(I::new)
+        self.words.iter().enumerate().flat_map(|(position, &word)| {
+            let rests =
+                std::iter::successors(Some(word), |&rest| Some(rest & rest.wrapping_sub(1)));
+            let bits = rests.take_while(|&rest| rest != 0).map(u64::trailing_zeros);
+            bits.map(move |bit| I::new(position * 64 + bit as usize))
+        })
     }
 }

@@ -17,6 +17,7 @@ mod intern;
 mod keyword;
 mod module;
 mod pass;
+mod shelves;
 pub mod types;
 
 pub use context::{
@@ -40,4 +41,5 @@ pub use inst::{
 pub use keyword::nearest_name;
 pub use module::*;
 pub use pass::*;
+pub use shelves::Catalog;
 pub use types::{SilType, Types, Written};

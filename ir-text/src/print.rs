@@ -9,7 +9,7 @@ use ir_core::{
 use rayon::prelude::*;
 
 /// How many entities one task prints.
-const BATCH: usize = 32;
+const BATCH: usize = 16;
 /// How many batches are held in memory for each thread.
 const BATCHES_PER_THREAD: usize = 16;
 
@@ -21,7 +21,8 @@ pub fn print(
 ) -> io::Result<()> {
     let _span = tracing::info_span!("print").entered();
     let print_batch = |batch: &[Item]| {
-        let mut text = String::with_capacity(1 << 14);
+        let mut text =
+            String::with_capacity(batch.iter().map(|item| likely_size(module, item)).sum());
         let mut printer = Printer::new(module, &mut text).with_operand_types(operand_types);
         batch.iter().for_each(|item| print_item(&mut printer, module, item));
         text
@@ -36,6 +37,15 @@ pub fn print(
         ready = next;
     }
     write(ready)
+}
+
+/// Enough bytes for most items of this kind and size.
+fn likely_size(module: &Module, item: &Item) -> usize {
+    match item {
+        Item::Function(id) => 512 + module.body(*id).map_or(0, |body| 128 * body.inst_capacity()),
+        Item::Swift(text) => text.len() + 2,
+        _ => 256,
+    }
 }
 
 /// `module` as SIL, with operand types as they were read.

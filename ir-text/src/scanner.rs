@@ -137,6 +137,10 @@ impl<'a> Scanner<'a> {
         loop {
             match self.byte_at(pos) {
                 b' ' => pos += self.spaces_at(pos),
+                b'\n' if self.text.as_bytes()[pos..].starts_with(b"\n  %") => {
+                    pos += 3;
+                    break;
+                }
                 b'\t'..=b'\r' => pos += 1,
                 b'/' if let Some(end) = self.comment_end(pos) => pos = end,
                 _ => break,

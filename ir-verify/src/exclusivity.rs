@@ -39,7 +39,10 @@ struct Place {
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     // An access that is never ended overlaps all that follow, which is no further fault.
-    if !may_overlap(view) || findings.has("scope-not-ended") {
+    if !view.may_hold(&[Opcode::BeginAccess])
+        || !may_overlap(view)
+        || findings.has("scope-not-ended")
+    {
         return;
     }
     let (order, accesses) = (view.analysis::<BlockOrder>(), view.analysis::<Accesses>());

@@ -59,6 +59,14 @@ fn described(begin: Opcode) -> Option<(&'static str, Opcode)> {
 }
 
 fn check_scopes(view: View<'_>, findings: &mut Findings<'_>) {
+    use Opcode as O;
+    let beginnings =
+        [O::BeginAccess, O::BeginApply, O::GetAsyncContinuation, O::GetAsyncContinuationAddr];
+    if !view.may_hold(&beginnings)
+        && !view.may_hold(&[O::EndAccess, O::EndApply, O::AbortApply, O::AwaitAsyncContinuation])
+    {
+        return;
+    }
     let order = view.analysis::<BlockOrder>();
     let (mut steps, mut scopes) = (Vec::new(), Vec::new());
     let mut cell_of: IdMap<InstId, u32> = IdMap::default();

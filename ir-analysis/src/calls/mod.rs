@@ -1,6 +1,7 @@
 //! Which functions a call may reach.
 
 mod graph;
+mod hierarchy;
 mod tables;
 mod vtables;
 mod witnesses;

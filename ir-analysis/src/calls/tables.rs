@@ -70,7 +70,7 @@ pub(super) fn find_decl(module: &Module, path: Name) -> Option<DeclId> {
     let (cx, decls) = (&module.cx, module.decls());
     let mut found = None;
     for (position, word) in cx[path].split('.').enumerate() {
-        let name = cx.find_name(word)?;
+        let name = cx.name(word);
         found = decls.find(found, name);
         if found.is_none() && !(position == 0 && decls.is_module_name(name)) {
             return None;

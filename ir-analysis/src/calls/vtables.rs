@@ -5,14 +5,13 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use ir_core::types::TypeKind;
 use ir_core::{
-    DeclId, DeclKind, DeclTraits, Id, IdMap, Member, MemberRef, Module, Name, Origin, Type, Types,
+    DeclId, DeclKind, DeclTraits, Member, MemberRef, Module, Name, Origin, Type, Types,
     VTableEntry, VTableEntryKind,
 };
 
 use super::CalleeList;
+use super::hierarchy::Hierarchy;
 use super::tables::{find_decl, sees_all_of};
-use crate::adjacency::Adjacency;
-use crate::tree::Tree;
 
 /// One entry of the vtable at a position among the module's.
 type Entry = (usize, VTableEntry);
@@ -30,9 +29,7 @@ pub(super) struct VTables {
     by_slot: Index<Name>,
     /// The entries by the class whose table they are in.
     by_class: Index<DeclId>,
-    superclasses: IdMap<DeclId, Option<DeclId>>,
-    /// The classes, under one more node for those without a declared superclass.
-    hierarchy: Tree,
+    hierarchy: Hierarchy,
     /// How many classes of each name lack a vtable here.
     missing: HashMap<Name, isize>,
 }
@@ -40,24 +37,14 @@ pub(super) struct VTables {
 impl VTables {
     pub fn new(module: &Module) -> Self {
         let (decls, types) = (module.decls(), module.types());
-        let root = decls.iter().count();
-        let mut by_name = HashMap::<_, Option<DeclId>>::new();
-        let (mut superclasses, mut missing) =
-            (IdMap::<_, Option<DeclId>>::default(), HashMap::new());
-        let mut edges = Vec::new();
-        for (id, decl) in decls.iter().filter(|(_, decl)| decl.kind == DeclKind::Class) {
-            if decl.origin == Origin::Module {
+        let (mut by_name, mut missing) = (HashMap::<_, Option<DeclId>>::new(), HashMap::new());
+        for (id, decl) in decls.iter() {
+            if decl.kind == DeclKind::Class && decl.origin == Origin::Module {
                 by_name.entry(decl.name).and_modify(|known| *known = None).or_insert(Some(id));
                 *missing.entry(decl.name).or_default() += 1;
             }
-            superclasses[id] =
-                types.superclass(own_type(module, id)).and_then(|ty| class_of(types, ty));
-            edges.push((superclasses[id].map_or(root, Id::index), id.index()));
         }
-        let below = Adjacency::new(root + 1, edges.iter().copied());
-        let above = Adjacency::new(root + 1, edges.iter().map(|&(from, to)| (to, from)));
-        let hierarchy = Tree::build(root + 1, root, |node| below.of(node), |node| above.of(node));
-
+        let hierarchy = Hierarchy::new(module);
         let (mut classes, mut by_slot, mut by_class) = (Vec::new(), Index::new(), Index::new());
         for (position, table) in module.vtables().enumerate() {
             let name = match *types.kind(table.class.ty.ty()) {
@@ -82,32 +69,26 @@ impl VTables {
                     .push((position, entry));
             }
         }
-        let rank = |class: DeclId| {
-            hierarchy.rank(class.index()).filter(|_| has_known_ancestry(module, &hierarchy, class))
-        };
+        let rank =
+            |class| hierarchy.rank(class).filter(|_| hierarchy.has_known_ancestry(module, class));
         let ranks: Vec<_> = classes.iter().map(|&class| rank(class?)).collect();
         by_slot.values_mut().for_each(|entries| entries.sort_by_key(|entry| ranks[entry.0]));
-        Self { classes, ranks, by_slot, by_class, superclasses, hierarchy, missing }
+        Self { classes, ranks, by_slot, by_class, hierarchy, missing }
     }
 
     /// `class` and the declared classes that it inherits from.
     pub fn ancestry(&self, class: DeclId) -> impl Iterator<Item = DeclId> + '_ {
-        // A class that inherits from itself is not in the tree.
-        let count = self.hierarchy.depth(class.index()).unwrap_or(1);
-        std::iter::successors(Some(class), |&class| self.superclasses[class]).take(count)
-    }
-
-    fn inherits(&self, class: DeclId, ancestor: DeclId) -> bool {
-        self.hierarchy.is_ancestor(ancestor.index(), class.index())
+        self.hierarchy.ancestry(class)
     }
 
     /// What `method` may be for an instance of `class` or of a subclass.
     pub fn overrides(&self, module: &Module, method: Member, class: Option<DeclId>) -> CalleeList {
         let method = &module.cx[method];
         let owner = method.owner.and_then(|owner| find_decl(module, owner));
-        let class =
-            class.filter(|&class| owner.is_none_or(|owner| self.inherits(class, owner))).or(owner);
-        let ranks = class.and_then(|class| self.hierarchy.subtree_ranks(class.index()));
+        let class = class
+            .filter(|&class| owner.is_none_or(|owner| self.hierarchy.inherits(class, owner)))
+            .or(owner);
+        let ranks = class.and_then(|class| self.hierarchy.subtree_ranks(class));
         let entries = self.implementations(module, method, owner, ranks.unwrap_or(0..usize::MAX));
         let is_complete = !entries.is_empty()
             && entries.iter().all(|entry| entry.1.function.is_some())
@@ -119,14 +100,14 @@ impl VTables {
 
     /// What `method` is in the superclass of `class`.
     pub fn inherited(&self, module: &Module, method: Member, class: Option<DeclId>) -> CalleeList {
-        self.exact(module, method, class.and_then(|class| self.superclasses[class]))
+        self.exact(module, method, class.and_then(|class| self.hierarchy.superclass(class)))
     }
 
     /// What `method` is for an instance of `class` itself.
     pub fn exact(&self, module: &Module, method: Member, class: Option<DeclId>) -> CalleeList {
         let method = &module.cx[method];
         let owner = method.owner.and_then(|owner| find_decl(module, owner));
-        let rank = class.and_then(|class| self.hierarchy.rank(class.index())).unwrap_or(0);
+        let rank = class.and_then(|class| self.hierarchy.rank(class)).unwrap_or(0);
         let functions: Vec<_> = self
             .implementations(module, method, owner, rank..rank + 1)
             .into_iter()
@@ -196,27 +177,12 @@ impl VTables {
         let is_foreign = method.kind.is_some_and(|kind| module.cx[kind].contains("foreign"));
         !is_foreign
             && !declared(owner).any(|traits| traits.contains(DeclTraits::DYNAMIC))
-            && self.hierarchy.rank(class.index()).is_some()
-            && self.hierarchy.subtree(class.index()).map(DeclId::new).all(|below| {
+            && self.hierarchy.rank(class).is_some()
+            && self.hierarchy.subtree(class).all(|below| {
                 self.missing.get(&decls[below].name).is_some_and(|&count| count <= 0)
                     && !is_extensible(below)
             })
     }
-}
-
-/// Whether `class` cannot inherit from a declared class by way of an undeclared one.
-fn has_known_ancestry(module: &Module, hierarchy: &Tree, class: DeclId) -> bool {
-    let types = module.types();
-    let top = hierarchy.top_ancestor(class.index()).map(DeclId::new);
-    top.is_some_and(|top| {
-        module.whole_module
-            || types.inherited(own_type(module, top)).first().is_none_or(|&ty| {
-                !matches!(
-                    types.kind(ty),
-                    TypeKind::Named { .. } | TypeKind::Member { .. } | TypeKind::Unknown
-                )
-            })
-    })
 }
 
 /// Whether two references to one name may mean one overload. Old text leaves signatures out.
@@ -234,16 +200,4 @@ pub(super) fn class_of(types: Types<'_>, ty: Type) -> Option<DeclId> {
     let instance =
         if let TypeKind::Metatype { instance, .. } = *types.kind(ty) { instance } else { ty };
     types.decl(instance).filter(|(_, decl)| decl.kind == DeclKind::Class).map(|(id, _)| id)
-}
-
-/// The type of `decl` in terms of its own generic parameters.
-fn own_type(module: &Module, decl: DeclId) -> Type {
-    let (cx, decls) = (&module.cx, module.decls());
-    let levels: Vec<_> = std::iter::successors(Some(decl), |&inner| decls[inner].parent).collect();
-    let nest = |parent, &decl: &DeclId| {
-        let params = decls[decl].generics.params.iter();
-        let args = params.map(|param| cx.ty(TypeKind::Param(param.name))).collect();
-        Some(cx.ty(TypeKind::Nominal { decl, name: decls[decl].name, parent, args }))
-    };
-    levels.iter().rev().fold(None, nest).unwrap_or(Type::UNKNOWN)
 }

@@ -79,6 +79,7 @@ impl Printer<'_> {
     }
 
     fn body(&mut self, function: &Function, mut offsets: Option<&mut Offsets>) {
+        function.prefetch();
         for block in function.blocks() {
             self.ahead.insert(block);
         }
@@ -129,11 +130,13 @@ impl Printer<'_> {
             }
             self.bare_inst(function, inst);
             let debug = function.debug_info(inst);
-            // Swift puts a space after every mnemonic, even before a comma.
-            if debug != DebugInfo::default() && function.opcode(inst).row().syntax.is_empty() {
-                self.text(" ");
+            if debug != DebugInfo::default() {
+                // Swift puts a space after every mnemonic, even before a comma.
+                if function.opcode(inst).row().syntax.is_empty() {
+                    self.text(" ");
+                }
+                self.debug_info(debug);
             }
-            self.debug_info(debug);
             self.text("\n");
         }
     }

@@ -12,7 +12,7 @@ impl Printer<'_> {
     #[inline]
     pub fn value_name(&mut self, function: &Function, value: ValueId) {
         match function.value_name(value) {
-            LocalName::Number(number) => self.text("%").number(number),
+            LocalName::Number(number) => self.text("%").local_number(number),
             LocalName::Word(word) => self.text("%").name(word),
             LocalName::Anonymous if function.def(value) == Def::Undef => self.text("undef"),
             LocalName::Anonymous => self.text("%_"),
@@ -23,7 +23,7 @@ impl Printer<'_> {
     #[inline]
     pub fn block_name(&mut self, function: &Function, block: BlockId) {
         match function.block_name(block) {
-            LocalName::Number(number) => self.text("bb").number(number),
+            LocalName::Number(number) => self.text("bb").local_number(number),
             LocalName::Word(word) => self.name(word),
             LocalName::Anonymous => self.text("bb_"),
         };
@@ -44,9 +44,10 @@ impl Printer<'_> {
         }
         let opcode = function.opcode(inst);
         let pieces = opcode.syntax();
-        self.text(opcode.mnemonic())
-            .text(if pieces.is_empty() { "" } else { " " })
-            .pieces(function, inst, pieces);
+        self.text(opcode.mnemonic());
+        if !pieces.is_empty() {
+            self.text(" ").pieces(function, inst, pieces);
+        }
         if let Some(ownership) = function.flags(inst).ownership {
             self.text(", forwarding: @").text(ownership.keyword());
         }
@@ -56,7 +57,8 @@ impl Printer<'_> {
         let operands = function.operands(inst);
         for piece in pieces {
             match *piece {
-                Piece::Text(text, _) => _ = self.text(text),
+                Piece::Text(text, _) => self.short_text(text),
+                Piece::Flags(_) if function.flags(inst).is_empty() => {}
                 Piece::Flags(ref allowed) => {
                     for flag in function.flags(inst).iter().filter(|flag| allowed.contains(flag)) {
                         let word = self.flag_word(function.opcode(inst), flag);
@@ -74,7 +76,9 @@ impl Printer<'_> {
                     );
                 }
                 Piece::Operand(position, annotation) => {
-                    _ = self.operands(function, operands.slice(position, 1), annotation)
+                    if let Some(operand) = operands.get(position) {
+                        self.operand(function, operand, annotation);
+                    }
                 }
                 Piece::List(position, style) => {
                     self.list(function, inst, operands.slice(position, usize::MAX), style)

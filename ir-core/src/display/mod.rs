@@ -69,13 +69,37 @@ impl<'a> Printer<'a> {
         self.text(itoa::Buffer::new().format(number))
     }
 
+    /// Like [`Self::text`]. A copy of a known length needs no call.
+    #[inline]
+    fn short_text(&mut self, text: &str) {
+        match text.len() {
+            1 => self.out.push_str(&text[..1]),
+            2 => self.out.push_str(&text[..2]),
+            3 => self.out.push_str(&text[..3]),
+            _ => self.out.push_str(text),
+        }
+    }
+
+    /// Like [`Self::number`], for those that mostly have a few digits.
+    #[inline]
+    fn local_number(&mut self, number: u32) -> &mut Self {
+        let digit = |unit: u32| char::from(b'0' + (number / unit % 10) as u8);
+        match number {
+            ..10 => self.out.push(digit(1)),
+            10..100 => [10, 1].into_iter().for_each(|unit| self.out.push(digit(unit))),
+            100..1000 => [100, 10, 1].into_iter().for_each(|unit| self.out.push(digit(unit))),
+            _ => _ = self.number(number),
+        }
+        self
+    }
+
     /// Appends `"name"`.
     pub fn quoted(&mut self, name: Name) -> &mut Self {
         self.text("\"").name(name).text("\"")
     }
 
     /// Appends each item through `print`, with `separator` between them.
-    #[inline]
+    #[inline(always)]
     pub fn separated<T>(
         &mut self,
         separator: &str,

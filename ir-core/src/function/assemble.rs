@@ -9,6 +9,9 @@ use crate::{
     Written,
 };
 
+/// The number of instructions from which a function is better not copied.
+const LARGE: usize = 1 << 14;
+
 /// A function under construction by a reader. Programs that generate code use the editor instead.
 pub struct Assembler {
     function: Function,
@@ -19,9 +22,11 @@ impl Assembler {
     pub fn new(name: Name, has_ownership: bool, size: usize) -> Self {
         let function = Function {
             insts: Arena::with_capacity(size),
-            values: Arena::with_capacity(size),
-            operands: Arena::with_capacity(size + size / 4),
-            imms: Vec::with_capacity(size),
+            values: Arena::with_capacity(size + 8),
+            operands: Arena::with_capacity(2 * size),
+            imms: Vec::with_capacity(2 * size),
+            blocks: Arena::with_capacity(size / 3 + 1),
+            edges: Arena::with_capacity(size / 3),
             as_read: true,
             ..Function::new(name, Type::UNKNOWN, TypeEnv::default(), has_ownership)
         };
@@ -130,6 +135,7 @@ impl Assembler {
 
     /// The function, whose types are still as spelled.
     pub fn finish(self) -> Function {
-        self.function
+        // The copy has no room to spare, and the next function gets memory that is still cached.
+        if self.function.insts.len() < LARGE { self.function.clone() } else { self.function }
     }
 }

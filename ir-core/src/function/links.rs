@@ -55,6 +55,8 @@ impl Function {
             opcode => opcode.is(Traits::ERROR_SLOT),
         };
         let inst = self.insts.next_id();
+        self.opcodes[spec.opcode as usize / 64] |= 1 << (spec.opcode as usize % 64);
+        self.traits |= spec.opcode.row().traits;
         let first_result = self.values.len();
         for (position, (ty, name)) in results.into_iter().enumerate() {
             self.add_value(ty, Def::Result(inst), position, name);
@@ -71,7 +73,7 @@ impl Function {
             self.link_edge(edge, target);
         }
         let imm_start = self.imms.len() as u32;
-        self.imms.extend_from_slice(&spec.imms);
+        spec.imms.iter().for_each(|&imm| self.imms.push(imm));
         let operands = self.add_operands(inst, &spec.operands);
         self.insts.alloc(InstData {
             opcode: spec.opcode,

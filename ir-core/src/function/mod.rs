@@ -23,7 +23,9 @@ pub use view::View;
 use crate::id::define_ids;
 use crate::pass::AnalysisCache;
 use crate::types::TypeEnv;
-use crate::{Flags, IdMap, IdRange, IdSet, Imm, Name, Opcode, Ownership, SilType, Type, Written};
+use crate::{
+    Flags, IdMap, IdRange, IdSet, Imm, Name, Opcode, Ownership, SilType, Traits, Type, Written,
+};
 
 define_ids! {
     /// A basic block.
@@ -75,7 +77,7 @@ pub(crate) struct BlockData {
     pub erased: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct InstData {
     pub opcode: Opcode,
     pub flags: Flags,
@@ -95,7 +97,7 @@ pub(crate) struct InstData {
     pub order: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct ValueData {
     pub ty: Written,
     pub def: Def,
@@ -152,6 +154,9 @@ pub struct Function {
     /// The value that defines each opened existential or pack element, by its id.
     pub(crate) archetypes: HashMap<Name, ValueId>,
     pub(crate) fresh_archetypes: u32,
+    /// The kinds of instruction that it has ever held, a bit for each, and all their traits.
+    pub(crate) opcodes: [u64; Opcode::ALL.len().div_ceil(64)],
+    pub(crate) traits: Traits,
     /// Whether offsets into the source still describe it.
     pub(crate) as_read: bool,
     pub(crate) analyses: AnalysisCache,
@@ -181,11 +186,28 @@ impl Function {
             undefs: HashMap::new(),
             archetypes: HashMap::new(),
             fresh_archetypes: 0,
+            opcodes: Default::default(),
+            traits: Traits::empty(),
             as_read: false,
             analyses: AnalysisCache::default(),
         }
     }
 
+    /// Brings the body into the processor's cache in one sweep, which is several times faster
+    /// than meeting each part for the first time at the end of a link.
+    pub(crate) fn prefetch(&self) {
+        fn sweep<T>(count: usize, read: impl Fn(usize) -> u32) {
+            let lines = (0..count).step_by((64 / size_of::<T>()).max(1));
+            std::hint::black_box(lines.map(read).fold(0, u32::wrapping_add));
+        }
+        sweep::<InstData>(self.insts.len(), |at| self.insts[InstId::at(at)].offset);
+        sweep::<BlockData>(self.blocks.len(), |at| self.blocks[BlockId::at(at)].offset);
+        sweep::<ValueData>(self.values.len(), |at| self.values[ValueId::at(at)].position);
+        sweep::<OperandData>(self.operands.len(), |at| self.value(OperandId::at(at)).0.get());
+        sweep::<Imm>(self.imms.len(), |at| matches!(self.imms[at], Imm::Absent).into());
+    }
+
+    #[inline]
     pub(crate) fn add_value(
         &mut self,
         ty: Written,

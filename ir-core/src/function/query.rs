@@ -5,7 +5,7 @@ use std::iter::successors;
 use crate::types::TypeEnv;
 use crate::{
     BlockId, DebugInfo, Def, EdgeId, Flags, Function, IdRange, IdSet, Imm, Inst, InstId, InstSpec,
-    InstView, LocalName, Name, Opcode, OperandId, Ownership, SilType, ValueId, Written,
+    InstView, LocalName, Name, Opcode, OperandId, Ownership, SilType, Traits, ValueId, Written,
 };
 
 /// The function as a whole.
@@ -64,7 +64,17 @@ impl Function {
 
     /// Every instruction, in layout order.
     pub fn all_insts(&self) -> impl Iterator<Item = InstId> + '_ {
-        self.blocks().flat_map(|block| self.insts(block))
+        let (mut block, mut next) = (self.first_block, None);
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(inst) = next {
+                    next = self.next(inst);
+                    return Some(inst);
+                }
+                let data = &self.blocks[block?];
+                (block, next) = (data.next, data.first);
+            }
+        })
     }
 
     /// Every block argument and result, in layout order.
@@ -79,7 +89,31 @@ impl Function {
 
     /// The views of all instructions of one kind, in layout order.
     pub fn collect<V: InstView>(&self) -> Vec<V> {
+        if !self.may_hold(&[V::OPCODE]) {
+            return Vec::new();
+        }
         self.all_insts().filter_map(|inst| V::of(self, inst)).collect()
+    }
+
+    /// False if the function has none of `opcodes`. It takes no walk, and counts erased ones too.
+    #[inline]
+    pub fn may_hold(&self, opcodes: &[Opcode]) -> bool {
+        opcodes
+            .iter()
+            .any(|&opcode| self.opcodes[opcode as usize / 64] >> (opcode as usize % 64) & 1 == 1)
+    }
+
+    /// The same for the instructions with any of `traits`.
+    #[inline]
+    pub fn may_hold_any(&self, traits: Traits) -> bool {
+        self.traits.intersects(traits)
+    }
+
+    /// Whether the ownership of any value is unknown.
+    pub fn has_unknown_ownership(&self) -> bool {
+        self.values
+            .iter()
+            .any(|(_, it)| it.ownership == Ownership::Unknown && it.def != Def::Erased)
     }
 
     /// The reachable blocks, each after all that dominate it.
@@ -111,7 +145,7 @@ impl Function {
         roots: impl IntoIterator<Item = BlockId>,
         seen: &mut IdSet<BlockId>,
     ) -> Vec<BlockId> {
-        let (mut order, mut path) = (Vec::with_capacity(self.blocks.len()), Vec::new());
+        let (mut order, mut path) = (Vec::with_capacity(self.blocks.len()), Vec::with_capacity(32));
         for root in roots {
             path.extend(seen.insert(root).then(|| (root, self.outgoing(root))));
             while let Some((block, edges)) = path.last_mut() {
@@ -230,6 +264,7 @@ impl Function {
     }
 
     /// The operands that a `br` or `cond_br` passes along `edge`.
+    #[inline]
     pub fn edge_args(&self, edge: EdgeId) -> IdRange<OperandId> {
         let terminator = self.edge_terminator(edge);
         let (operands, edges) = (self.operands(terminator), self.edges(terminator));
@@ -321,7 +356,7 @@ impl Function {
     #[inline]
     pub fn operands(&self, inst: InstId) -> IdRange<OperandId> {
         let data = &self.insts[inst];
-        data.operands.slice(0, data.operands.len() - usize::from(data.type_dependent_count))
+        data.operands.without_last(data.type_dependent_count)
     }
 
     /// The operands of `inst`, and then one for each local archetype that its types mention.
@@ -549,6 +584,7 @@ impl Function {
     }
 
     /// The type that the text gives `operand`, if that is not spelled as its value's type is.
+    #[inline]
     pub fn other_annotation(&self, operand: OperandId) -> Option<Written> {
         if self.other_annotations.is_empty() {
             None

@@ -6,12 +6,30 @@ use smallvec::SmallVec;
 use crate::inst::{forwarded_ownership, result_ownership};
 use crate::types::{Contains, TypeEnv, TypeKind};
 use crate::{
-    BlockId, Def, Flag, Function, IdSet, Imm, InstId, Module, Name, Opcode, Ownership, SilType,
+    BlockId, Def, Flag, Function, Id, IdSet, Imm, InstId, Module, Name, Opcode, Ownership, SilType,
     Traits, Type, Types, ValueId, View, Written,
 };
 
-fn canonical(types: Types<'_>, written: Written) -> Written {
-    Written { ty: written.ty.with(types.canonical(written.ty.ty())), ..written }
+/// Makes types canonical, and remembers the latest few, since a function repeats them.
+struct Canonicalizer<'a> {
+    types: Types<'a>,
+    recent: [(Type, Type); 64],
+}
+
+impl<'a> Canonicalizer<'a> {
+    fn new(types: Types<'a>) -> Self {
+        Self { types, recent: [(Type::UNKNOWN, Type::UNKNOWN); 64] }
+    }
+
+    #[inline]
+    fn update(&mut self, written: &mut Written) {
+        let spelled = written.ty.ty();
+        let recent = &mut self.recent[spelled.index() % 64];
+        if recent.0 != spelled {
+            *recent = (spelled, self.types.canonical(spelled));
+        }
+        written.ty = written.ty.with(recent.1);
+    }
 }
 
 impl Function {
@@ -19,19 +37,22 @@ impl Function {
     /// function's canonical type.
     pub fn resolve(&mut self, module: &Module, ty: Type, env: TypeEnv) {
         (self.ty, self.env) = (ty, env);
-        let types = Types::new(module, env);
+        self.prefetch();
+        let mut canonical = Canonicalizer::new(Types::new(module, env));
         self.undefs.clear();
-        self.values.iter_mut().for_each(|(_, value)| value.ty = canonical(types, value.ty));
-        self.other_annotations
-            .values_mut()
-            .for_each(|written| *written = canonical(types, *written));
+        let mut has_undefs = false;
+        for (_, value) in self.values.iter_mut() {
+            canonical.update(&mut value.ty);
+            has_undefs |= value.def == Def::Undef;
+        }
+        self.other_annotations.values_mut().for_each(|written| canonical.update(written));
         let mut has_archetypes = false;
         for imm in &mut self.imms {
             match imm {
-                Imm::Type(written) | Imm::Formal(written) => *written = canonical(types, *written),
+                Imm::Type(written) | Imm::Formal(written) => canonical.update(written),
                 Imm::Substitutions(list) | Imm::Types(list) if *list != crate::TypeList::EMPTY => {
-                    let resolved: SmallVec<[Written; 4]> =
-                        module.cx[*list].iter().map(|&ty| canonical(types, ty)).collect();
+                    let mut resolved = SmallVec::<[Written; 4]>::from_slice(&module.cx[*list]);
+                    resolved.iter_mut().for_each(|written| canonical.update(written));
                     *list = module.cx.type_list(&resolved);
                 }
                 _ => {}
@@ -41,7 +62,11 @@ impl Function {
             self.update_arguments(module, block);
             let mut next = self.first_inst(block);
             while let Some(inst) = next {
-                has_archetypes |= self.register_archetype(module, inst);
+                has_archetypes |=
+                    self.opcode(inst).is(Traits::OPENS) && self.register_archetype(module, inst);
+                if has_undefs {
+                    self.type_undefs(module, inst);
+                }
                 self.infer_types(module, inst);
                 self.update_ownership(module, inst);
                 next = self.next(inst);
@@ -66,7 +91,6 @@ impl Function {
     }
 
     fn infer_types(&mut self, module: &Module, inst: InstId) {
-        self.type_undefs(module, inst);
         let results = self.results(inst);
         if results.is_empty() {
             return;

@@ -37,6 +37,9 @@ pub(crate) fn forwarded_ownership(view: View<'_>, inst: InstId) -> Ownership {
         return written;
     }
     let opcode = view.opcode(inst);
+    if !opcode.row().may_forward {
+        return Ownership::None;
+    }
     let mut forwarded = Ownership::None;
     for (position, operand) in view.operands(inst).enumerate() {
         match (Role::at(opcode, position), view.ownership(view.value(operand))) {

@@ -24,8 +24,12 @@ impl Role {
         roles.get(position).or(roles.last()).copied().unwrap_or(rules::MENTION)
     }
 
-    pub(crate) fn forwards(self) -> bool {
+    pub(crate) const fn forwards(self) -> bool {
         matches!(self, Self::Forward | Self::ForwardBorrowed)
+    }
+
+    pub(crate) const fn any_forwards(roles: &[Self]) -> bool {
+        matches!(roles, [first, rest @ ..] if first.forwards() || Self::any_forwards(rest))
     }
 }
 

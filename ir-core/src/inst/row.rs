@@ -60,7 +60,7 @@ bitflags::bitflags! {
 
 /// The description of one instruction.
 pub struct Row {
-    pub(super) spelled_mnemonic: &'static str,
+    pub(super) mnemonic: &'static str,
     /// What it means.
     pub doc: &'static str,
     /// What follows the mnemonic, in the notation of [`super::syntax`].
@@ -75,6 +75,7 @@ pub struct Row {
     pub traits: Traits,
     /// One for each operand field; the last also serves any further operands.
     pub(crate) roles: &'static [Role],
+    pub(crate) may_forward: bool,
     pub(crate) result: Option<(TypeRule, OwnershipRule)>,
     pub(crate) effects: EffectRule,
 }
@@ -91,9 +92,9 @@ pub trait InstView: Sized {
 
 impl Opcode {
     /// The word that starts the instruction.
+    #[inline]
     pub fn mnemonic(self) -> &'static str {
-        let spelled = self.row().spelled_mnemonic;
-        spelled.strip_prefix("r#").unwrap_or(spelled)
+        self.row().mnemonic
     }
 
     /// The instruction that `word` starts.
@@ -164,7 +165,10 @@ macro_rules! instructions {
         }
 
         static ROWS: [Row; Opcode::ALL.len()] = [$(Row {
-            spelled_mnemonic: stringify!($mnemonic),
+            mnemonic: match stringify!($mnemonic).as_bytes() {
+                [b'r', b'#', ..] => stringify!($mnemonic).split_at(2).1,
+                _ => stringify!($mnemonic),
+            },
             doc: concat!($($doc),*),
             syntax: $syntax,
             fields: &[$((stringify!($field), <$kind as Field>::KIND)),*],
@@ -172,6 +176,7 @@ macro_rules! instructions {
             arity: [$(Arity::$arity,)? Arity::Zero][0],
             traits: Traits::empty()$($(.union(Traits::$traits))+)?,
             roles: &[$($($role,)?)*],
+            may_forward: super::roles::Role::any_forwards(&[$($($role,)?)*]),
             result: [$(Some(($type_rule as TypeRule, $ownership)),)? None][0],
             effects: $effects,
         }),*];

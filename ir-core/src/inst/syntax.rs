@@ -74,6 +74,7 @@ pub enum ListStyle {
 
 impl Opcode {
     /// Its syntax after the mnemonic.
+    #[inline]
     pub fn syntax(self) -> &'static [Piece] {
         static COMPILED: [OnceLock<Box<[Piece]>>; Opcode::ALL.len()] =
             [const { OnceLock::new() }; Opcode::ALL.len()];

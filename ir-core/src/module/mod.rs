@@ -32,11 +32,14 @@ define_ids! {
     GlobalId;
 }
 
+/// Functions differ so much in size that a thread with a longer run of them would finish alone.
+pub(crate) const FUNCTIONS_PER_TASK: usize = 8;
+
 /// One SIL file.
 #[derive(Default)]
 pub struct Module {
     /// The interners.
-    pub cx: Context,
+    pub cx: Arc<Context>,
     /// How its text is spelled.
     pub dialect: Dialect,
     /// Whether no other file belongs to the module, so that all uses of hidden things are here.
@@ -217,6 +220,16 @@ impl Module {
         self.globals.iter()
     }
 
+    /// Makes room for so many more functions.
+    pub fn reserve_functions(&mut self, count: usize) {
+        self.functions.reserve(count);
+        self.bodies.reserve(count);
+        self.items.reserve(count);
+        if self.headers.len() == 0 {
+            self.headers = Arena::with_capacity(count);
+        }
+    }
+
     /// Adds a function without a body, or gives back the one that has its name.
     pub fn add_function(&mut self, header: FunctionHeader) -> Result<FunctionId, FunctionId> {
         if let Some(existing) = self.find_function(header.name) {
@@ -314,7 +327,7 @@ impl Module {
 
     /// The functions that have a body, for rayon to collect in order.
     pub fn par_bodies(&self) -> impl IndexedParallelIterator<Item = (FunctionId, View<'_>)> {
-        self.bodies().collect::<Vec<_>>().into_par_iter()
+        self.bodies().collect::<Vec<_>>().into_par_iter().with_max_len(FUNCTIONS_PER_TASK)
     }
 
     /// Gives a function its body.
@@ -335,8 +348,11 @@ impl Module {
         let mut taken: Vec<_> =
             ids.iter().filter_map(|&id| Some((id, self.bodies[id.index()].take()?))).collect();
         let cached = self.analyses.len();
-        let (changes, answers): (Vec<Changes>, Vec<T>) =
-            taken.par_iter_mut().map(|(id, body)| work(self, *id, body)).unzip();
+        let (changes, answers): (Vec<Changes>, Vec<T>) = taken
+            .par_iter_mut()
+            .with_max_len(FUNCTIONS_PER_TASK)
+            .map(|(id, body)| work(self, *id, body))
+            .unzip();
         for (id, body) in taken {
             self.bodies[id.index()] = Some(body);
         }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::contain::{Crash, contain};
+use crate::module::FUNCTIONS_PER_TASK;
 use crate::{Diagnostic, Findings, FunctionId, Implementation, Module, Ownership, View};
 
 /// When a check runs. One is skipped where an earlier tier has found an error, so that it never
@@ -74,7 +75,11 @@ impl Verdict {
 
 /// Runs `checks` on the functions `ids` in parallel.
 pub fn verify(module: &Module, ids: &[FunctionId], checks: &[Check]) -> Result<Verdict, Crash> {
-    let verdicts: Vec<_> = ids.par_iter().map(|&id| verify_function(module, id, checks)).collect();
+    let verdicts: Vec<_> = ids
+        .par_iter()
+        .with_max_len(FUNCTIONS_PER_TASK)
+        .map(|&id| verify_function(module, id, checks))
+        .collect();
     if let Some(error) = module.types().overwork() {
         // Which types were given up on depends on the threads, and so do the findings.
         return Ok(Verdict { diagnostics: vec![error], ..Verdict::default() });
@@ -96,6 +101,7 @@ fn verify_function(module: &Module, id: FunctionId, checks: &[Check]) -> Result<
             ..Verdict::default()
         });
     };
+    view.prefetch();
     let mut findings = Findings::new(view);
     let cached = view.analyses.len();
     for tier in [Tier::Structure, Tier::Meaning] {

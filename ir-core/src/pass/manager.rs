@@ -192,6 +192,7 @@ fn run_on_function(
     if !may_lower(View { module, function: body }) {
         return Ok(Vec::new());
     }
+    body.prefetch();
     let name = &module.cx[body.name()];
     let run = |pass: &FunctionPass| {
         if pass.needs_ownership && !body.has_ownership()
@@ -223,6 +224,7 @@ fn is_past_optimizing(view: View<'_>) -> bool {
 
 fn may_lower(view: View<'_>) -> bool {
     !view.module.is_set_aside(view.name())
-        && (view.stage() != Stage::Raw
+        && (!view.may_hold_any(Traits::RAW)
+            || view.stage() != Stage::Raw
             || !view.all_insts().any(|inst| view.opcode(inst).is(Traits::RAW)))
 }

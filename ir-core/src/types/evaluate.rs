@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::query::memo;
 use super::reduce::Path;
 use super::{
     BoxField, BoxType, BuiltinType, FunctionType, GenericParam, Generics, MAX_TYPE_DEPTH,
@@ -424,8 +425,14 @@ impl<'a> Evaluator<'a> {
 
     /// A signature with its parameters renamed to `τ_depth_index`, and that renaming.
     fn canonical_signature(&mut self, spelled: GenericsId) -> (GenericsId, Substitution) {
-        let cx = self.types.cx();
-        self.signature(spelled, |param, index| cx.name(&format!("τ_{}_{index}", param.depth)))
+        let (cx, known) = (self.types.cx(), &self.types.cache().signatures);
+        let is_shared = !self.layout_only && self.reducing.is_empty();
+        if let Some((_, answer)) = known.find(&spelled).filter(|_| is_shared) {
+            return answer.clone();
+        }
+        let answer =
+            self.signature(spelled, |param, index| cx.name(&format!("τ_{}_{index}", param.depth)));
+        if is_shared && !self.gave_up() { memo(known, spelled, || answer) } else { answer }
     }
 
     /// Resolves a signature, naming each parameter by `rename` of it and its index at its depth.

@@ -1,6 +1,7 @@
 //! Whether a type is trivial, loadable and copyable.
 
 use super::evaluate::Evaluator;
+use super::query::memo;
 use super::{
     BuiltinType, FunctionTraits, MAX_TYPE_DEPTH, Representation, TypeEnv, TypeKind, Types, Wrapper,
 };
@@ -124,7 +125,7 @@ impl Types<'_> {
             return Some(Measured { properties: self.of_builtin(builtin), height: 0 });
         }
         let key = (TypeEnv { generics: self.generics_for(ty), ..self.env }, ty);
-        let known = self.cache().properties.pin().get(&key).copied();
+        let known = self.cache().properties.find(&key).map(|(_, &measured)| measured);
         let measured = match known {
             Some(measured) => measured,
             None if depth > MAX_TYPE_DEPTH => return None,
@@ -139,8 +140,7 @@ impl Types<'_> {
                 }
                 whole.properties =
                     self.module.evidence().refine(self.generics_for(ty), ty, whole.properties);
-                self.cache().properties.pin().insert(key, whole);
-                whole
+                memo(&self.cache().properties, key, || whole)
             }
         };
         (depth + measured.height <= MAX_TYPE_DEPTH).then_some(measured)

@@ -9,7 +9,7 @@ use super::reduce::Rules;
 use super::summary::name_bit;
 use super::work::Work;
 use super::{Contains, FunctionType, SilType, TypeKind, Written};
-use crate::intern::SharedMap;
+use crate::intern::Interner;
 use crate::{Context, Decl, DeclId, GenericsId, Module, Name, Type, TypeList};
 
 /// What the meaning of a type depends on inside one function.
@@ -24,28 +24,25 @@ pub struct TypeEnv {
 /// Answers already given. They hold until the declarations or the evidence change.
 #[derive(Default)]
 pub(crate) struct TypeCache {
-    pub(super) canonical: SharedMap<(Option<GenericsId>, Type), Type>,
-    pub(super) properties: SharedMap<(TypeEnv, Type), Measured>,
-    pub(super) members: SharedMap<(Option<GenericsId>, Type, Name), Option<Type>>,
-    pub(super) calls: SharedMap<(Option<GenericsId>, Type, TypeList), Type>,
-    pub(super) rules: SharedMap<GenericsId, Arc<Rules>>,
-    pub(super) protocol_rules: SharedMap<DeclId, Arc<Rules>>,
-    pub(super) reduced: SharedMap<(Option<GenericsId>, Type), Type>,
+    pub(super) canonical: Interner<(Option<GenericsId>, Type), Type>,
+    pub(super) properties: Interner<(TypeEnv, Type), Measured>,
+    pub(super) members: Interner<(Option<GenericsId>, Type, Name), Option<Type>>,
+    pub(super) calls: Interner<(Option<GenericsId>, Type, TypeList), Type>,
+    pub(super) rules: Interner<GenericsId, Arc<Rules>>,
+    pub(super) protocol_rules: Interner<DeclId, Arc<Rules>>,
+    pub(super) reduced: Interner<(Option<GenericsId>, Type), Type>,
+    pub(super) signatures: Interner<GenericsId, (GenericsId, Substitution)>,
     pub(super) work: Work,
 }
 
 /// The entry of `key`, computed outside any lock if it is missing.
+#[inline]
 pub(super) fn memo<K: Hash + Eq, V: Clone>(
-    table: &SharedMap<K, V>,
+    table: &Interner<K, V>,
     key: K,
     compute: impl FnOnce() -> V,
 ) -> V {
-    if let Some(known) = table.pin().get(&key) {
-        return known.clone();
-    }
-    let value = compute();
-    table.pin().insert(key, value.clone());
-    value
+    table.intern_with(key, |_: &K| Some(compute())).expect("nothing is refused").1.clone()
 }
 
 /// The type system, as seen from inside one function or from the top level of a module.
@@ -140,25 +137,35 @@ impl<'a> Types<'a> {
     }
 
     /// The declaration of a struct, enum, class or protocol type.
+    #[inline]
     pub fn decl(self, ty: Type) -> Option<(DeclId, &'a Decl)> {
-        match *self.kind(self.unwrapped(ty)) {
+        match *self.unwrapped_with_kind(ty).1 {
             TypeKind::Nominal { decl, .. } => Some((decl, &self.module.decls()[decl])),
             _ => None,
         }
     }
 
     /// `ty` without `@moveOnly` and `@dynamic_self`, which leave its layout alone.
-    pub fn unwrapped(self, mut ty: Type) -> Type {
+    #[inline]
+    pub fn unwrapped(self, ty: Type) -> Type {
+        self.unwrapped_with_kind(ty).0
+    }
+
+    #[inline]
+    fn unwrapped_with_kind(self, mut ty: Type) -> (Type, &'a TypeKind) {
         use super::Wrapper::{DynamicSelf, MoveOnly};
-        while let TypeKind::Wrapped(MoveOnly | DynamicSelf, inner) = *self.kind(ty) {
-            ty = inner;
+        loop {
+            match self.kind(ty) {
+                TypeKind::Wrapped(MoveOnly | DynamicSelf, inner) => ty = *inner,
+                kind => return (ty, kind),
+            }
         }
-        ty
     }
 
     /// The function type that `ty` is.
+    #[inline]
     pub fn function(self, ty: Type) -> Option<&'a FunctionType> {
-        match self.kind(self.unwrapped(ty)) {
+        match self.unwrapped_with_kind(ty).1 {
             TypeKind::Function(function) => Some(function),
             _ => None,
         }
@@ -195,14 +202,14 @@ impl TypeCache {
         let cache = Self::default();
         // Below this, growing costs less than making room.
         if count > 4096 {
-            cache.canonical.pin().reserve(2 * count);
-            cache.properties.pin().reserve(count / 2);
-            cache.calls.pin().reserve(count / 2);
+            cache.canonical.reserve(count);
+            cache.properties.reserve(count / 2);
+            cache.calls.reserve(count / 2);
         }
         cache
     }
 
     pub(crate) fn forget_properties(&mut self) {
-        self.properties = SharedMap::default();
+        self.properties = Interner::default();
     }
 }

@@ -1,19 +1,27 @@
-//! Loads from the built-in table what a module mentions, and no more.
+//! Reads from the built-in table what a module looks up, and no more.
 //!
 //! A line `module M` starts the entries of one module. An entry is one line: the name of a
 //! top-level type, a space, and Swift declarations of that type and its extensions.
 
-use ir_core::{Context, DeclKind, Decls, Name, Origin};
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use ir_core::{Catalog, Context, DeclKind, Decls, Name, Origin};
+use smallvec::SmallVec;
 
 use super::mark_as_library;
 use crate::scanner::Scanner;
-use crate::swift::{Declarations, parse_declarations};
+use crate::swift::{Declarations, merge_into, parse_declarations};
 use crate::types::TypeReader;
 
 const TABLES: [&str; 2] = [include_str!("standard.txt"), include_str!("supplement.txt")];
 
+/// About how many entries there are.
+const ENTRY_COUNT: usize = 600;
+
 /// The modules that every file sees without importing them.
-const IMPLICIT_IMPORTS: [&str; 4] = ["Swift", "_Concurrency", "_StringProcessing", "SwiftShims"];
+pub(crate) const IMPLICIT_IMPORTS: [&str; 4] =
+    ["Swift", "_Concurrency", "_StringProcessing", "SwiftShims"];
 
 pub(super) struct Entry {
     pub module: &'static str,
@@ -23,7 +31,14 @@ pub(super) struct Entry {
 
 pub(super) fn entries() -> impl Iterator<Item = Entry> {
     let mut module = "";
-    let lines = TABLES.into_iter().flat_map(str::lines).filter_map(|line| line.split_once(' '));
+    let lines = TABLES.into_iter().flat_map(|table| {
+        let mut start = 0;
+        let ends = memchr::memchr_iter(b'\n', table.as_bytes());
+        ends.filter_map(move |end| {
+            let line = table[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end();
+            line.bytes().position(|byte| byte == b' ').map(|at| (&line[..at], &line[at + 1..]))
+        })
+    });
     lines.filter_map(move |(name, text)| match name {
         "//" => None,
         "module" => {
@@ -41,54 +56,78 @@ pub(crate) fn is_built_in(module: &str) -> bool {
         || entries().any(|entry| entry.module == module)
 }
 
-/// The entries whose names `cx` holds, and those that they mention in turn.
-pub(crate) fn built_in(cx: &Context, imports: &[Name], declared: &Decls) -> Declarations {
-    let is_imported = |module: &str| {
-        IMPLICIT_IMPORTS.contains(&module) || imports.iter().any(|&import| cx[import] == *module)
-    };
-    let replaces_table = super::is_standard_library(declared);
-    let is_needed = |entry: &Entry, name: Name| {
-        let hidden = declared
-            .find(None, name)
-            .is_some_and(|own| !matches!(declared[own].kind, DeclKind::Alias(_)))
-            && (replaces_table || entry.module != "Swift");
-        !hidden && declared.find_in_libraries(name).is_none()
-    };
-    let mut loaded = Declarations::default();
-    loaded.imports.extend(IMPLICIT_IMPORTS.map(|module| cx.name(module)));
-    let mut types = TypeReader::new(cx);
-    let mut unmentioned: Vec<Entry> = entries().filter(|entry| is_imported(entry.module)).collect();
-    loop {
-        let count = unmentioned.len();
-        unmentioned.retain(|entry| {
-            let Some(name) = cx.find_name(entry.name) else { return true };
-            if is_needed(entry, name) {
-                let mut s = Scanner::new(entry.text, 0, entry.text.len());
-                let parsed =
-                    parse_declarations(&mut s, &mut types).expect("a test reads every entry");
-                loaded.types.extend(parsed.types);
-                loaded.extensions.extend(parsed.extensions);
-            }
-            false
-        });
-        if unmentioned.len() == count {
-            choose_array_buffer(&types, &mut loaded);
-            mark_as_library(&mut loaded, Origin::StandardLibrary, true);
-            return loaded;
+/// The entries that one module can see, on a shelf for each top-level type.
+pub(crate) struct BuiltIn {
+    cx: Arc<Context>,
+    shelves: Vec<SmallVec<[&'static str; 1]>>,
+    by_name: HashMap<&'static str, usize>,
+    /// Arrays wrap `_ArrayBuffer` where they bridge to Objective-C. No other platform has that
+    /// type, so a module that mentions it was built for one that does.
+    bridged_buffer: Option<Name>,
+}
+
+impl BuiltIn {
+    /// What a module with these `imports` sees, apart from what is `declared` already.
+    pub fn new(cx: &Arc<Context>, imports: &[Name], declared: &Decls) -> Self {
+        let imports: Vec<&str> = imports.iter().map(|&import| &cx[import]).collect();
+        let replaces_table = super::is_standard_library(declared);
+        let is_hidden = |entry: &Entry| {
+            let Some(name) = cx.find_name(entry.name) else { return false };
+            let is_own = |own| !matches!(declared[own].kind, DeclKind::Alias(_));
+            declared.find_in_libraries(name).is_some()
+                || (declared.find(None, name).is_some_and(is_own)
+                    && (replaces_table || entry.module != "Swift"))
+        };
+        let (mut shelves, mut by_name) = (Vec::new(), HashMap::with_capacity(ENTRY_COUNT));
+        for entry in entries().filter(|entry| imports.contains(&entry.module) && !is_hidden(entry))
+        {
+            let shelf = *by_name.entry(extended_by(&entry)).or_insert_with(|| {
+                shelves.push(SmallVec::new());
+                shelves.len() - 1
+            });
+            by_name.insert(entry.name, shelf);
+            shelves[shelf].push(entry.text);
+        }
+        Self { cx: cx.clone(), shelves, by_name, bridged_buffer: cx.find_name("_ArrayBuffer") }
+    }
+
+    fn choose_array_buffer(&self, types: &TypeReader<'_>, read: &mut Declarations) {
+        let Some(bridged) = self.bridged_buffer else { return };
+        let arrays = read.types.iter_mut().filter(|ty| ty.decl.name == Name::ARRAY);
+        let nested = arrays.flat_map(|array| &mut array.nested);
+        for alias in nested.filter(|ty| &self.cx[ty.decl.name] == "_Buffer") {
+            let element = types.named(self.cx.name("Element"), []);
+            alias.decl.kind = DeclKind::Alias(types.named(bridged, [element]));
         }
     }
 }
 
-/// Arrays wrap `_ArrayBuffer` where they bridge to Objective-C. No other platform has that type,
-/// so a module that mentions it was built for one that does.
-fn choose_array_buffer(types: &TypeReader<'_>, loaded: &mut Declarations) {
-    let cx = types.cx;
-    let Some(bridged) = cx.find_name("_ArrayBuffer") else { return };
-    let arrays = loaded.types.iter_mut().filter(|ty| ty.decl.name == Name::ARRAY);
-    for alias in
-        arrays.flat_map(|array| &mut array.nested).filter(|ty| &cx[ty.decl.name] == "_Buffer")
-    {
-        alias.decl.kind =
-            DeclKind::Alias(types.named(bridged, [types.named(cx.name("Element"), [])]));
+/// The type that the extensions of `entry` add to: for an alias, the one that it stands for.
+fn extended_by(entry: &Entry) -> &'static str {
+    let alias = entry.text.strip_prefix("typealias").filter(|text| text.contains("; extension"));
+    let underlying = alias.and_then(|text| text.split_once("= ")?.1.split(['<', ';']).next());
+    underlying.unwrap_or(entry.name)
+}
+
+impl Catalog for BuiltIn {
+    fn shelf_count(&self) -> usize {
+        self.shelves.len()
+    }
+
+    fn shelf_of(&self, name: Name) -> Option<usize> {
+        self.by_name.get(&self.cx[name]).copied()
+    }
+
+    fn fill(&self, shelf: usize, empty: Decls) -> Decls {
+        let (mut read, mut types) = (Declarations::default(), TypeReader::new(&self.cx));
+        for text in &self.shelves[shelf] {
+            let parsed = parse_declarations(&mut Scanner::new(text, 0, text.len()), &mut types);
+            let parsed = parsed.expect("a test reads every entry");
+            read.types.extend(parsed.types);
+            read.extensions.extend(parsed.extensions);
+        }
+        self.choose_array_buffer(&types, &mut read);
+        mark_as_library(&mut read, Origin::StandardLibrary, true);
+        merge_into(&self.cx, empty, read)
     }
 }

@@ -20,7 +20,7 @@ fn find<'a>(cx: &Context, decls: &'a Decls, name: &str) -> Option<&'a ir_core::D
 
 #[test]
 fn every_entry_declares_or_extends_its_name() {
-    let cx = Context::default();
+    let cx = std::sync::Arc::new(Context::default());
     let mut declared = hashbrown::HashSet::new();
     for entry in table::entries() {
         let Declarations { types, extensions, .. } = parse(&cx, entry.text);
@@ -39,8 +39,8 @@ fn every_entry_declares_or_extends_its_name() {
 }
 
 #[test]
-fn the_table_gives_what_is_mentioned_and_imported() {
-    let cx = Context::default();
+fn the_table_gives_what_is_imported() {
+    let cx = std::sync::Arc::new(Context::default());
     let decls = build_decls(
         &cx,
         vec![parse(&cx, "struct S { var a: Character; var b: Mutex<S> }")],
@@ -50,7 +50,15 @@ fn the_table_gives_what_is_mentioned_and_imported() {
     .unwrap();
     let loaded = ["Character", "_StringObject", "Optional", "Mutex", "JoinedSequence"]
         .map(|name| find(&cx, &decls, name).is_some());
-    assert_eq!(loaded, [true, true, true, false, false]);
+    assert_eq!(loaded, [true, true, true, false, true]);
+}
+
+#[test]
+fn an_extension_of_an_alias_adds_to_the_type_that_it_stands_for() {
+    let cx = std::sync::Arc::new(Context::default());
+    let decls = build_decls(&cx, Vec::new(), &[], &[]).unwrap();
+    let sequence = decls.find(None, cx.name("LazyMapSequence"));
+    assert!(sequence.is_some() && decls.find(sequence, cx.name("Index")).is_some());
 }
 
 #[test]
@@ -67,7 +75,7 @@ fn interfaces_are_found_through_imports() {
         "import A\npublic struct Plain { public var a: Swift.Int }",
     );
     write("Broken.swiftinterface", "\nstruct {}");
-    let cx = Context::default();
+    let cx = std::sync::Arc::new(Context::default());
     let build =
         |text| build_decls(&cx, vec![parse(&cx, text)], &[], &[directory.path().to_owned()]);
 

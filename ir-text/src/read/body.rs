@@ -3,13 +3,17 @@
 use ir_core::inst::Arity;
 use ir_core::types::{FunctionTraits, Representation, TypeKind};
 use ir_core::{
-    Assembler, BlockId, Flag, Flags, Function, InstSpec, LocalName, Name, Opcode, Ownership,
-    Traits, ValueId, Written,
+    Assembler, BlockId, DebugInfo, Flag, Flags, Function, InstId, InstSpec, LocalName, Name,
+    Opcode, Ownership, Traits, ValueId, Written,
 };
 
 use super::item::{Reader, suggest};
+use super::lines::{LineContext, Meaning, ends_fields, plain_number};
 use super::locals::{Binding, Locals};
 use crate::scanner::{Result, SyntaxError};
+
+/// How the common instructions with successors start. Any other is read anew each time.
+const BRANCHES: [&[u8]; 5] = [b"br ", b"cond_br ", b"switch_", b"try_apply ", b"yield "];
 
 /// Why a body could not be read.
 pub(super) enum BodyError {
@@ -33,20 +37,27 @@ pub(super) struct BodyReader<'r, 'a> {
     pub spec: InstSpec,
     pub annotations: Vec<Written>,
     results: Vec<LocalName>,
+    /// Where the values and blocks of the instruction stand, as far as its fields are in that order.
+    pub name_offsets: Vec<usize>,
+    /// Whether the last instruction had a location or a scope.
+    has_locations: bool,
 }
 
 impl<'r, 'a> BodyReader<'r, 'a> {
     pub fn new(reader: &'r mut Reader<'a>, name: Name, has_ownership: bool) -> Self {
         let rest = &reader.text.as_bytes()[reader.scanner.pos..reader.end];
         let lines = memchr::memchr_iter(b'\n', rest).count();
+        let size = lines.min(rest.len() / 8);
         Self {
-            assembler: Assembler::new(name, has_ownership, lines.min(rest.len() / 8) * 3 / 4),
-            values: Locals::new(rest.len()),
-            blocks: Locals::new(rest.len()),
+            assembler: Assembler::new(name, has_ownership, size),
+            values: Locals::new(size + 8, rest.len()),
+            blocks: Locals::new(size / 3 + 1, rest.len()),
             reader,
             spec: InstSpec::new(Opcode::Unreachable),
             annotations: Vec::new(),
             results: Vec::new(),
+            name_offsets: Vec::new(),
+            has_locations: false,
         }
     }
 
@@ -55,7 +66,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
         let mut block =
             if self.reader.scanner.peek() == b'%' { self.unlabeled_block() } else { self.label()? };
         while !self.reader.scanner.eat(b'}') {
-            if self.at_label(block) {
+            if self.reader.scanner.next_byte() != b'%' && self.at_label(block) {
                 block = self.label()?;
             } else {
                 self.instruction(block)?;
@@ -120,23 +131,29 @@ impl<'r, 'a> BodyReader<'r, 'a> {
         self.assembler.function().terminator(block).is_some()
     }
 
-    /// `digits` as a number if printing that gives the same text, and else `word` as a word.
+    /// The number that comes after `prefix` right here, if it prints back the same.
     #[inline]
-    fn local_name(&mut self, word: &'a str, digits: Option<&str>) -> LocalName {
-        let plain = |digits: &&str| matches!(digits.as_bytes(), [b'0'] | [b'1'..=b'9', ..]);
-        match digits.filter(plain).and_then(|digits| digits.parse().ok()) {
-            Some(number) => LocalName::Number(number),
-            None => LocalName::Word(self.reader.types.name(word)),
-        }
+    fn numbered(&mut self, prefix: &[u8]) -> Option<LocalName> {
+        let scanner = &mut self.reader.scanner;
+        let (number, digits) =
+            plain_number(scanner.text().as_bytes()[scanner.pos..].strip_prefix(prefix)?)?;
+        scanner.pos += prefix.len() + digits;
+        Some(LocalName::Number(number))
     }
 
     #[inline]
     fn value_name(&mut self) -> Result<LocalName> {
-        let start = self.reader.offset();
+        self.reader.scanner.skip_trivia();
+        self.numbered(b"%").map_or_else(|| self.value_word(), Ok)
+    }
+
+    #[inline(never)]
+    fn value_word(&mut self) -> Result<LocalName> {
+        let start = self.reader.scanner.pos;
         if self.reader.scanner.eat(b'%') {
             let word = self.reader.scanner.word_here();
             if !word.is_empty() {
-                return Ok(self.local_name(word, Some(word)));
+                return Ok(LocalName::Word(self.reader.types.name(word)));
             }
         }
         self.reader.scanner.pos = start;
@@ -144,38 +161,32 @@ impl<'r, 'a> BodyReader<'r, 'a> {
     }
 
     fn block_name(&mut self) -> Result<LocalName> {
-        let word = self
-            .reader
-            .scanner
-            .word()
-            .ok_or_else(|| self.reader.scanner.expected("the name of a block"))?;
-        Ok(self.local_name(word, word.strip_prefix("bb")))
+        self.reader.scanner.skip_trivia();
+        if let Some(name) = self.numbered(b"bb") {
+            return Ok(name);
+        }
+        match self.reader.scanner.word() {
+            Some(word) => Ok(LocalName::Word(self.reader.types.name(word))),
+            None => Err(self.reader.scanner.expected("the name of a block")),
+        }
     }
 
     /// Reads a use of a named value.
     #[inline]
     pub fn value(&mut self) -> Result<ValueId> {
-        let offset = self.reader.offset();
-        let name = self.value_name()?;
-        Ok(self.values.get(name).unwrap_or_else(|| {
-            let placeholder = self.assembler.placeholder();
-            self.values.bind(name, Binding::Promised(placeholder, offset));
-            placeholder
-        }))
+        let (offset, name) = (self.reader.offset(), self.value_name()?);
+        self.name_offsets.push(offset);
+        Ok(self.values.get_or_promise(name, offset, || self.assembler.placeholder()))
     }
 
     /// Reads the name of a successor.
     pub fn block(&mut self) -> Result<BlockId> {
-        let offset = self.reader.offset();
-        let name = self.block_name()?;
-        Ok(self.blocks.get(name).unwrap_or_else(|| {
-            let block = self.assembler.declare_block(name);
-            self.blocks.bind(name, Binding::Promised(block, offset));
-            block
-        }))
+        let (offset, name) = (self.reader.offset(), self.block_name()?);
+        self.name_offsets.push(offset);
+        Ok(self.blocks.get_or_promise(name, offset, || self.assembler.declare_block(name)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, name: LocalName, value: ValueId, offset: usize) -> Result<()> {
         match self.values.bind(name, Binding::Defined(value)) {
             Some(Binding::Defined(_)) => {
@@ -238,6 +249,16 @@ impl<'r, 'a> BodyReader<'r, 'a> {
 
     fn result_names(&mut self) -> Result<()> {
         self.results.clear();
+        let start = self.reader.scanner.pos;
+        if let Some(name) = self.numbered(b"%") {
+            let scanner = &mut self.reader.scanner;
+            if scanner.text().as_bytes()[scanner.pos..].starts_with(b" = ") {
+                scanner.pos += 3;
+                self.results.push(name);
+                return Ok(());
+            }
+            scanner.pos = start;
+        }
         let several = match self.reader.scanner.peek() {
             b'%' => false,
             b'(' => self.reader.scanner.eat(b'('),
@@ -259,42 +280,27 @@ impl<'r, 'a> BodyReader<'r, 'a> {
     fn instruction(&mut self, block: BlockId) -> std::result::Result<(), BodyError> {
         let offset = self.reader.offset();
         self.result_names()?;
-        let mnemonic_offset = self.reader.offset();
-        let Some(word) = self.reader.scanner.word() else {
-            let expected = if self.results.is_empty() {
-                "an instruction, a label or `}`"
-            } else {
-                "an instruction"
-            };
-            return Err(self.reader.scanner.expected(expected).into());
+        let start = self.reader.offset();
+        let text = self.reader.scanner.text().as_bytes();
+        let context = LineContext {
+            may_branch: self.results.is_empty()
+                && BRANCHES.iter().any(|word| text[start..].starts_with(word)),
+            may_have_location: self.has_locations,
         };
-        let Some(opcode) = Opcode::from_mnemonic(word) else {
-            let error = SyntaxError::new(mnemonic_offset, format!("unknown instruction `{word}`"));
-            return Err(BodyError::UnknownInstruction(suggest(
-                error,
-                word,
-                Opcode::ALL.iter().map(|opcode| opcode.mnemonic()),
-            )));
+        let end = self.reader.lines.scan(text, start, context);
+        let inst = match end.and_then(|end| self.repeat_known(block, offset, end.rest)) {
+            Some(inst) => inst,
+            None => {
+                self.reader.scanner.pos = start;
+                self.read_anew(block, offset, end.map(|end| end.fields))?
+            }
         };
-        match (opcode.row().arity, self.results.len()) {
-            (Arity::One, 0) => self.results.push(LocalName::Anonymous),
-            (Arity::One, 2..) => {
-                return Err(
-                    SyntaxError::new(offset, format!("`{opcode}` has only one result")).into()
-                );
-            }
-            (Arity::Zero, 1..) => {
-                return Err(SyntaxError::new(offset, format!("`{opcode}` has no result")).into());
-            }
-            _ => {}
-        }
-        let debug = self.fields(opcode)?;
-        self.note_dialect_of_instruction();
-        let inst =
-            self.assembler.append(block, &self.spec, &self.annotations, &self.results, offset);
-        if debug != ir_core::DebugInfo::default() {
+        let debug = self.reader.debug_info()?;
+        self.has_locations = debug != DebugInfo::default();
+        if self.has_locations {
             self.assembler.set_debug_info(inst, debug);
         }
+        self.note_dialect_of_instruction(inst);
         for (position, result) in self.assembler.function().results(inst).enumerate() {
             if self.results[position] != LocalName::Anonymous {
                 self.define(self.results[position], result, offset)?;
@@ -303,17 +309,102 @@ impl<'r, 'a> BodyReader<'r, 'a> {
         Ok(())
     }
 
-    fn note_dialect_of_instruction(&mut self) {
-        let (opcode, function) = (self.spec.opcode, self.assembler.function());
+    /// Appends the instruction at `offset`, whose fields reach to `end`, if its like is known.
+    #[inline]
+    fn repeat_known(&mut self, block: BlockId, offset: usize, end: usize) -> Option<InstId> {
+        let Reader { lines, scanner, signs, .. } = &mut *self.reader;
+        let (Meaning { spec, annotations, typed_and_untyped }, holes) = lines.recall()?;
+        scanner.pos = end;
+        if !ends_fields(scanner) || !fit_results(&mut self.results, spec.opcode) {
+            return None;
+        }
+        let (mut operands, mut edges) = (spec.operands.iter_mut(), spec.edges.iter_mut());
+        for hole in holes {
+            if hole.is_block {
+                let declare = || self.assembler.declare_block(hole.name);
+                edges.next()?.0 = self.blocks.get_or_promise(hole.name, hole.offset, declare);
+            } else {
+                let stand_in = || self.assembler.placeholder();
+                *operands.next()? = self.values.get_or_promise(hole.name, hole.offset, stand_in);
+            }
+        }
+        signs.typed_operands += typed_and_untyped[0];
+        signs.untyped_operands += typed_and_untyped[1];
+        Some(self.assembler.append(block, spec, annotations, &self.results, offset))
+    }
+
+    /// Reads and appends the instruction at `offset`, from its mnemonic on. `end` is that of its pattern.
+    fn read_anew(
+        &mut self,
+        block: BlockId,
+        offset: usize,
+        end: Option<usize>,
+    ) -> std::result::Result<InstId, BodyError> {
+        let opcode = self.mnemonic()?;
+        if !fit_results(&mut self.results, opcode) {
+            let how_many = if opcode.row().arity == Arity::One { "only one" } else { "no" };
+            return Err(
+                SyntaxError::new(offset, format!("`{opcode}` has {how_many} result")).into()
+            );
+        }
+        let before = self.reader.signs;
+        self.name_offsets.clear();
+        self.fields(opcode)?;
+        let (spec, after) = (&self.spec, self.reader.signs);
+        if end == Some(self.reader.scanner.token_end()) {
+            self.reader.lines.remember(&self.name_offsets, || Meaning {
+                spec: spec.clone(),
+                annotations: self.annotations[..].into(),
+                typed_and_untyped: [
+                    after.typed_operands - before.typed_operands,
+                    after.untyped_operands - before.untyped_operands,
+                ],
+            });
+        }
+        Ok(self.assembler.append(block, spec, &self.annotations, &self.results, offset))
+    }
+
+    fn mnemonic(&mut self) -> std::result::Result<Opcode, BodyError> {
+        let offset = self.reader.offset();
+        let Some(word) = self.reader.scanner.word() else {
+            let expected = if self.results.is_empty() {
+                "an instruction, a label or `}`"
+            } else {
+                "an instruction"
+            };
+            return Err(self.reader.scanner.expected(expected).into());
+        };
+        Opcode::from_mnemonic(word).ok_or_else(|| {
+            let error = SyntaxError::new(offset, format!("unknown instruction `{word}`"));
+            let known = Opcode::ALL.iter().map(|opcode| opcode.mnemonic());
+            BodyError::UnknownInstruction(suggest(error, word, known))
+        })
+    }
+
+    #[inline]
+    fn note_dialect_of_instruction(&mut self, inst: InstId) {
+        let function = self.assembler.function();
+        let opcode = function.opcode(inst);
         self.reader.signs.swift_6_1 |= opcode.is(Traits::SWIFT_6_1);
         self.reader.signs.swift_5 |= match opcode {
-            Opcode::CheckedCastBr => self.spec.imms[0] == ir_core::Imm::Absent,
+            Opcode::CheckedCastBr => function.imms(inst)[0] == ir_core::Imm::Absent,
             Opcode::DeallocStack if function.has_ownership() => function
-                .def_inst(self.spec.operands[0])
+                .def_inst(function.operand(inst, 0))
                 .is_some_and(|def| function.opcode(def) == Opcode::PartialApply),
             _ => opcode.is(Traits::SWIFT_5),
         };
     }
+}
+
+/// Whether `opcode` can have the results that the text names. One that goes unnamed is added.
+#[inline]
+fn fit_results(results: &mut Vec<LocalName>, opcode: Opcode) -> bool {
+    match (opcode.row().arity, results.len()) {
+        (Arity::One, 0) => results.push(LocalName::Anonymous),
+        (Arity::One, 2..) | (Arity::Zero, 1..) => return false,
+        _ => {}
+    }
+    true
 }
 
 impl Reader<'_> {

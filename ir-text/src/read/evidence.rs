@@ -2,9 +2,7 @@
 
 use hashbrown::HashSet;
 use ir_core::types::Evidence;
-use ir_core::{
-    Changes, Diagnostic, Findings, Function, FunctionId, Module, Ownership, ValueId, View,
-};
+use ir_core::{Changes, Diagnostic, Findings, Function, FunctionId, Module, ValueId, View};
 
 /// What one function shows, and whether it would gain from knowing more.
 pub(super) struct Observations {
@@ -21,8 +19,7 @@ pub(super) fn observe(module: &Module, id: FunctionId, function: &Function) -> O
             uses.push((value, trivial));
         }
     });
-    let has_unknown_ownership =
-        function.all_values().any(|value| function.ownership(value) == Ownership::Unknown);
+    let has_unknown_ownership = function.has_unknown_ownership();
     Observations { function: id, uses, has_unknown_ownership }
 }
 

@@ -9,13 +9,13 @@ use ir_core::{
 use num_bigint::BigInt;
 
 use super::item::Reader;
-use crate::scanner::{Result, SyntaxError};
+use crate::scanner::{Result, SyntaxError, is_word_byte};
 
 /// How many digits an integer literal may have. Converting one takes quadratic time.
 const MAX_DIGITS: usize = 20_000;
 
 pub(super) fn is_symbol_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.' | 0x80..)
+    is_word_byte(byte) || byte == b'.'
 }
 
 impl<'a> Reader<'a> {
@@ -218,8 +218,16 @@ impl<'a> Reader<'a> {
         Ok(Location { file, line: number()?, column: number()?, implicit })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn debug_info(&mut self) -> Result<DebugInfo> {
+        if self.scanner.peek() == b',' {
+            self.location_and_scope()
+        } else {
+            Ok(DebugInfo::default())
+        }
+    }
+
+    fn location_and_scope(&mut self) -> Result<DebugInfo> {
         let location = if self.eat_clause("loc") { Some(self.location()?) } else { None };
         let scope =
             if self.eat_clause("scope") { Some(ScopeId(self.scanner.number()?)) } else { None };

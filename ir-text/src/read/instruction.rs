@@ -2,7 +2,7 @@
 
 use ir_core::inst::field::ImmKind;
 use ir_core::inst::syntax::{Annotation, ListStyle, Piece};
-use ir_core::{DebugInfo, Flag, Flags, Imm, Opcode, TypeList, Written};
+use ir_core::{Flag, Flags, Imm, Opcode, TypeList, Written};
 
 use super::body::BodyReader;
 use super::item::suggest;
@@ -16,8 +16,8 @@ fn eat_token(scanner: &mut Scanner<'_>, token: &str) -> bool {
 }
 
 impl BodyReader<'_, '_> {
-    /// Reads all that follows the mnemonic into `spec`, and gives the location and scope.
-    pub(super) fn fields(&mut self, opcode: Opcode) -> Result<DebugInfo> {
+    /// Reads all that follows the mnemonic into `spec`, up to the location and scope.
+    pub(super) fn fields(&mut self, opcode: Opcode) -> Result<()> {
         let spec = &mut self.spec;
         (spec.opcode, spec.flags) = (opcode, Flags::default());
         spec.operands.clear();
@@ -31,7 +31,7 @@ impl BodyReader<'_, '_> {
             self.reader.scanner.expect(b'@')?;
             self.spec.flags.ownership = Some(self.reader.ownership()?);
         }
-        self.reader.debug_info()
+        Ok(())
     }
 
     fn pieces(&mut self, pieces: &[Piece]) -> Result<()> {
@@ -65,6 +65,7 @@ impl BodyReader<'_, '_> {
                     if position + 1 < self.annotations.len() {
                         self.spec.operands[position..].rotate_right(1);
                         self.annotations[position..].rotate_right(1);
+                        self.name_offsets.clear();
                     }
                 }
                 Piece::List(_, style) => self.list(style)?,

@@ -9,6 +9,7 @@ use ir_core::{
 };
 
 use super::ReadOptions;
+use super::lines::Lines;
 use super::signs::DialectSigns;
 use super::split::KEYWORDS;
 use crate::scanner::{Result, Scanner, SyntaxError};
@@ -18,9 +19,9 @@ use crate::types::TypeReader;
 /// One entity, with its types still as spelled.
 pub(super) enum Piece {
     Stage(Stage, usize),
-    Swift(String, Option<Declarations>),
+    Swift(String, Option<Box<Declarations>>),
     Function(Box<FunctionHeader>, Option<Box<Function>>),
-    Global(Global, usize),
+    Global(Box<Global>, usize),
     Item(Item),
     /// A syntax error, and the function that it is in.
     Error(SyntaxError, Option<Name>),
@@ -39,6 +40,7 @@ pub(super) struct Reader<'a> {
     pub types: TypeReader<'a>,
     pub members: HashMap<(&'a str, Option<Written>), Member>,
     pub builtins: HashMap<&'a str, BuiltinName>,
+    pub lines: Lines,
     pub signs: DialectSigns,
     pub pieces: Vec<Piece>,
     /// The function being read.
@@ -56,6 +58,7 @@ impl<'a> Reader<'a> {
             types: TypeReader::new(cx),
             members: HashMap::new(),
             builtins: HashMap::new(),
+            lines: Lines::new(text.len()),
             signs: DialectSigns::default(),
             pieces: Vec::new(),
             function: None,
@@ -79,7 +82,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        std::mem::take(&mut self.pieces)
+        self.pieces.drain(..).collect()
     }
 
     /// The offset of the next token.
@@ -102,7 +105,7 @@ impl<'a> Reader<'a> {
                 self.keyword(Stage::from_keyword, "`raw`, `canonical` or `lowered`")?,
                 start,
             ),
-            "sil_global" => Piece::Global(self.global()?, start),
+            "sil_global" => Piece::Global(Box::new(self.global()?), start),
             "sil_scope" => Piece::Item(Item::Scope(self.scope()?)),
             "sil_vtable" => Piece::Item(Item::VTable(Box::new(self.vtable()?))),
             "sil_witness_table" => Piece::Item(Item::WitnessTable(Box::new(self.witness_table()?))),
@@ -134,7 +137,7 @@ impl<'a> Reader<'a> {
         {
             text = before.trim_end();
         }
-        Ok(Piece::Swift(text.to_owned(), Some(declarations)))
+        Ok(Piece::Swift(text.to_owned(), Some(Box::new(declarations))))
     }
 
     /// The next word as one of a fixed set.
@@ -188,6 +191,14 @@ impl<'a> Reader<'a> {
         let mut attributes = Vec::new();
         while self.scanner.peek() == b'[' {
             let start = self.scanner.pos + 1;
+            let mut ahead = Scanner::new(self.text, start, self.end);
+            if let Some(flag) =
+                FunctionFlag::from_keyword(ahead.word_here()).filter(|_| ahead.eat(b']'))
+            {
+                attributes.push(Attribute::Flag(flag));
+                self.scanner = ahead;
+                continue;
+            }
             let group = self.scanner.balanced()?;
             let inside = group[1..group.len() - 1].trim();
             let semantics = inside

@@ -8,7 +8,7 @@ use ir_core::LocalName;
 pub(super) enum Binding<T> {
     Defined(T),
     /// A stand-in, and the offset of its first use.
-    Promised(T, usize),
+    Promised(T, u32),
 }
 
 pub(super) struct Locals<T> {
@@ -20,23 +20,44 @@ pub(super) struct Locals<T> {
 }
 
 impl<T: Copy> Locals<T> {
-    pub fn new(dense_limit: usize) -> Self {
-        Self { numbered: Vec::new(), others: HashMap::new(), dense_limit, promised: 0 }
+    /// Room for about `count` names, in a text of `dense_limit` bytes.
+    pub fn new(count: usize, dense_limit: usize) -> Self {
+        Self { numbered: vec![None; count], others: HashMap::new(), dense_limit, promised: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: LocalName) -> Option<T> {
         let binding = match name {
             LocalName::Number(number) if (number as usize) < self.dense_limit => {
                 *self.numbered.get(number as usize)?
             }
-            _ => self.others.get(&name).copied(),
+            _ => self.other(name),
         };
         binding.map(|(Binding::Defined(local) | Binding::Promised(local, _))| local)
     }
 
-    /// Binds `name`, and gives what it stood for before.
+    #[inline(never)]
+    fn other(&self, name: LocalName) -> Option<Binding<T>> {
+        self.others.get(&name).copied()
+    }
+
+    /// What `name` stands for. If it is new, that is a `stand_in` for its use at `offset`.
     #[inline]
+    pub fn get_or_promise(
+        &mut self,
+        name: LocalName,
+        offset: usize,
+        stand_in: impl FnOnce() -> T,
+    ) -> T {
+        self.get(name).unwrap_or_else(|| {
+            let local = stand_in();
+            self.bind(name, Binding::Promised(local, offset as u32));
+            local
+        })
+    }
+
+    /// Binds `name`, and gives what it stood for before.
+    #[inline(always)]
     pub fn bind(&mut self, name: LocalName, binding: Binding<T>) -> Option<Binding<T>> {
         let old = match name {
             LocalName::Number(number) if (number as usize) < self.dense_limit => {
@@ -60,7 +81,11 @@ impl<T: Copy> Locals<T> {
         let bindings = self.numbered.iter().flatten().chain(self.others.values());
         bindings
             .filter_map(|binding| {
-                if let Binding::Promised(_, offset) = binding { Some(*offset) } else { None }
+                if let Binding::Promised(_, offset) = binding {
+                    Some(*offset as usize)
+                } else {
+                    None
+                }
             })
             .min()
     }

@@ -8,6 +8,7 @@ mod immediates;
 mod instruction;
 mod item;
 mod key_path;
+mod lines;
 mod locals;
 mod signs;
 mod split;
@@ -107,7 +108,7 @@ fn parse_pieces(module: &mut Module, text: &str, options: &ReadOptions) -> Vec<V
         let reader = &readers[rayon::current_thread_index().unwrap_or(0)];
         reader.lock().unwrap_or_else(PoisonError::into_inner).chunk(chunk)
     };
-    let pieces = split::chunks(text).into_par_iter().with_max_len(64).map(parse).collect();
+    let pieces = split::chunks(text).into_par_iter().with_max_len(16).map(parse).collect();
     let signs = readers
         .into_iter()
         .map(|reader| reader.into_inner().unwrap_or_else(PoisonError::into_inner).into_signs());
@@ -126,9 +127,10 @@ struct Loader {
 impl Loader {
     fn load(&mut self, pieces: Vec<Vec<Piece>>, options: &ReadOptions) {
         let mut pieces: Vec<Piece> = pieces.into_iter().flatten().collect();
+        self.module.reserve_functions(pieces.len());
         self.declare(&mut pieces, options);
         let types = self.module.types();
-        pieces.par_iter_mut().for_each(|piece| match piece {
+        pieces.par_iter_mut().with_max_len(64).for_each(|piece| match piece {
             Piece::Function(header, _) => header.resolve(types),
             Piece::Global(global, _) => {
                 global.ty.ty = global.ty.ty.with(types.canonical(global.ty.ty.ty()));
@@ -152,7 +154,7 @@ impl Loader {
                 }
                 Piece::Swift(text, _) => self.module.add_item(Item::Swift(text)),
                 Piece::Function(header, body) => self.add_function(*header, body),
-                Piece::Global(global, offset) => self.add_global(global, offset),
+                Piece::Global(global, offset) => self.add_global(*global, offset),
                 Piece::Item(item) => self.module.add_item(item),
                 Piece::Error(error, function) => self.report(error, function),
                 Piece::Unchecked(error, function) => {
@@ -175,7 +177,9 @@ impl Loader {
         let (mut own, mut witnesses) = (Vec::<Declarations>::new(), Vec::new());
         for piece in pieces {
             match piece {
-                Piece::Swift(_, declarations) => own.extend(declarations.take()),
+                Piece::Swift(_, declarations) => {
+                    own.extend(declarations.take().map(|boxed| *boxed))
+                }
                 Piece::Item(Item::WitnessTable(table))
                     if let Some(conforming) = table.conforming =>
                 {

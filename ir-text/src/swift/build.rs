@@ -1,6 +1,7 @@
 //! Merges the declarations of a module and of its libraries, and applies their extensions.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ir_core::types::TypeKind;
 use ir_core::{Context, Decl, DeclId, DeclKind, DeclTraits, Decls, Diagnostic, Name, Origin, Type};
@@ -12,18 +13,17 @@ use crate::library;
 const MAX_ALIAS_STEPS: usize = 32;
 
 /// Everything that a module can see: its `own` declarations, then those of the interfaces that
-/// it imports, then those of the built-in table that it mentions.
+/// it imports, then those of the built-in table.
 ///
 /// Call it once all names are interned. Each of `witnesses` is a conforming type, one of its
 /// associated types and what that stands for, as a witness table spells them.
 pub(crate) fn build_decls(
-    cx: &Context,
+    cx: &Arc<Context>,
     own: Vec<Declarations>,
     witnesses: &[(Type, Name, Type)],
     search_paths: &[PathBuf],
 ) -> Result<Decls, Box<Diagnostic>> {
-    let mut builder =
-        Builder { cx, decls: Decls::default(), imports: Vec::new(), extensions: Vec::new() };
+    let mut builder = Builder::new(cx, Decls::default());
     let is_printed = own.iter().any(|declarations| declarations.is_printed);
     for mut declarations in own {
         declarations.for_each(|decl| decl.traits.set(DeclTraits::PRINTED, is_printed));
@@ -41,8 +41,16 @@ pub(crate) fn build_decls(
     if !unseen.iter().all(|&import| library::is_built_in(&cx[import])) {
         builder.decls.note_unseen_import();
     }
-    builder.add(library::built_in(cx, &builder.imports, &builder.decls));
+    builder.imports.extend(library::IMPLICIT_IMPORTS.map(|module| cx.name(module)));
+    builder.decls.set_catalog(library::BuiltIn::new(cx, &builder.imports, &builder.decls));
     Ok(builder.finish(witnesses))
+}
+
+/// `decls` with `declarations`, which extend only each other.
+pub(crate) fn merge_into(cx: &Context, decls: Decls, declarations: Declarations) -> Decls {
+    let mut builder = Builder::new(cx, decls);
+    builder.add(declarations);
+    builder.finish(&[])
 }
 
 struct Builder<'a> {
@@ -52,7 +60,11 @@ struct Builder<'a> {
     extensions: Vec<Extension>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(cx: &'a Context, decls: Decls) -> Self {
+        Self { cx, decls, imports: Vec::new(), extensions: Vec::new() }
+    }
+
     fn add(&mut self, Declarations { imports, types, extensions, .. }: Declarations) {
         self.imports.extend(imports);
         self.extensions.extend(extensions);

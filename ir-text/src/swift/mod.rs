@@ -17,7 +17,7 @@ mod type_system_tests;
 
 use ir_core::{Context, Decl, DeclKind, Name, Type, types::TypeKind};
 
-pub(crate) use build::build_decls;
+pub(crate) use build::{build_decls, merge_into};
 pub(crate) use cycles::check_cycles;
 pub(crate) use parse::parse_declarations;
 

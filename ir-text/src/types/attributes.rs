@@ -89,7 +89,7 @@ impl<'a> TypeReader<'a> {
             match s.peek() {
                 b'@' if self.attribute(s, &mut found)? => {}
                 b'<' if found.function.generics.is_none() => {
-                    let generics = Some(self.cx.generics(self.signature(s)?));
+                    let generics = Some(self.leading_signature(s)?);
                     // `<A> in (A) -> () for <Int>` is how `@substituted` was first spelled.
                     if s.eat_word("in") {
                         found.function.pattern = generics;
@@ -136,7 +136,7 @@ impl<'a> TypeReader<'a> {
         };
         match word {
             "convention" => function.repr = self.convention(s)?,
-            "substituted" => function.pattern = Some(self.cx.generics(self.signature(s)?)),
+            "substituted" => function.pattern = Some(self.leading_signature(s)?),
             "yields" => pass(Some(Role::Yield), None),
             "error" => pass(Some(Role::Error), Some(Convention::Owned)),
             "error_indirect" => pass(Some(Role::Error), Some(Convention::Out)),

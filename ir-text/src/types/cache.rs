@@ -5,6 +5,7 @@
 //! ends a line and the next line goes on.
 
 use hashbrown::HashMap;
+use ir_core::GenericsId;
 
 use super::TypeReader;
 use crate::scanner::{Result, Scanner};
@@ -69,6 +70,26 @@ fn may_continue(s: &Scanner<'_>, offset: usize) -> bool {
             matches!(ahead.peek_word(), "async" | "for" | "rethrows" | "throws")
         }
         _ => false,
+    }
+}
+
+impl<'a> TypeReader<'a> {
+    /// The generic signature before a function or box type. Few differ, unlike those types.
+    pub(super) fn leading_signature(&mut self, s: &mut Scanner<'a>) -> Result<GenericsId> {
+        let start = s.token_start();
+        let text = &s.text().as_bytes()[start..s.end().min(start + LONGEST_KEY)];
+        let closes = |&at: &usize| text[at + 1..].starts_with(b" (");
+        let key = memchr::memchr_iter(b'>', text).take(8).find(closes).map(|at| &text[..=at]);
+        if let Some((key, &known)) = key.and_then(|key| self.leading_signatures.get_key_value(key))
+        {
+            s.pos = start + key.len();
+            return Ok(known);
+        }
+        let generics = self.cx.generics(self.signature(s)?);
+        if let Some(key) = key.filter(|key| s.token_end() == start + key.len()) {
+            self.leading_signatures.insert(key, generics);
+        }
+        Ok(generics)
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct TypeReader<'a> {
     pub saw_swift5: bool,
     nesting: usize,
     names: HashMap<&'a str, Name>,
+    bare_names: HashMap<&'a str, Type>,
+    leading_signatures: HashMap<&'a [u8], GenericsId>,
     lowered_types: TextCache<'a, Written>,
     formal_types: TextCache<'a, Written>,
     lists: TextCache<'a, TypeList>,
@@ -46,6 +48,8 @@ impl<'a> TypeReader<'a> {
             saw_swift5: false,
             nesting: 0,
             names: HashMap::new(),
+            bare_names: HashMap::new(),
+            leading_signatures: HashMap::new(),
             lowered_types: TextCache::new(),
             formal_types: TextCache::new(),
             lists: TextCache::new(),
@@ -128,7 +132,11 @@ impl<'a> TypeReader<'a> {
     /// The text from `start` to the last token read, with each run of trivia as one space.
     fn spelling(&mut self, s: &Scanner<'a>, start: usize) -> Name {
         let text = &s.text()[start..s.token_end()];
-        if !text.bytes().any(|byte| byte < b' ' || byte == b'/') && !text.contains("  ") {
+        // Without an early exit, these loops take many bytes at a time.
+        let bytes = text.as_bytes();
+        let has_break = bytes.iter().fold(false, |any, &byte| any | (byte < b' ') | (byte == b'/'));
+        let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+        if !pairs.fold(has_break, |any, (&left, &right)| any | ((left == b' ') & (right == b' '))) {
             return self.cx.name(text);
         }
         let mut tokens = Scanner::new(text, 0, text.len());

@@ -65,6 +65,13 @@ impl<'a> TypeReader<'a> {
         self.cx.ty(TypeKind::Named { name, args: args.into() })
     }
 
+    /// The type that is just the name `word`, mostly without touching what threads share.
+    fn bare_name(&mut self, word: &'a str) -> Type {
+        let cx = self.cx;
+        let intern = || cx.ty(TypeKind::Named { name: cx.name(word), args: Box::default() });
+        *self.bare_names.entry(word).or_insert_with(intern)
+    }
+
     /// A whole type with its attributes.
     pub(super) fn element(&mut self, s: &mut Scanner<'a>, level: Level) -> Result<Element> {
         self.nested(s, |this, s| {
@@ -253,7 +260,10 @@ impl<'a> TypeReader<'a> {
                 elements: self.delimited(s, *b"{}", Self::declared_type)?.into(),
                 direct: false,
             },
-            _ => TypeKind::Named { name: self.name(word), args: self.optional_arguments(s)? },
+            _ => match self.optional_arguments(s)? {
+                args if args.is_empty() => return Ok(self.bare_name(word)),
+                args => TypeKind::Named { name: self.name(word), args },
+            },
         };
         Ok(self.cx.ty(kind))
     }
@@ -371,7 +381,11 @@ fn optional_identifier<'a>(s: &mut Scanner<'a>) -> Option<&'a str> {
 }
 
 /// Takes `keyword` if a type follows it. Otherwise it is itself the name of a type.
+#[inline]
 fn eat_keyword(s: &mut Scanner<'_>, keyword: &str) -> bool {
+    if s.peek() != keyword.as_bytes()[0] {
+        return false;
+    }
     let mut ahead = s.clone();
     let found = ahead.eat_word(keyword)
         && (is_word_byte(ahead.peek()) || b"([~@`".contains(&ahead.peek()))

@@ -27,7 +27,7 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
             check(arg, "the caller lends it as `@in_guaranteed`");
         }
     }
-    if !view.has_ownership() {
+    if !view.has_ownership() || !view.may_hold(&[Opcode::BeginApply]) {
         return;
     }
     for begin in view.all_insts().filter(|&inst| view.opcode(inst) == Opcode::BeginApply) {

@@ -16,6 +16,7 @@ use super::boxes::Boxes;
 use super::extensions::Extensions;
 use super::lifetimes::{Lifetime, Lifetimes};
 use super::places::Places;
+use crate::flow::BlockOrder;
 
 /// Only loops that are tangled beyond reason need more. Stopping early raises no false alarm.
 const MAX_ROUNDS: usize = 16;
@@ -95,7 +96,7 @@ pub(super) struct Flow<'a> {
 impl<'a> Flow<'a> {
     /// Walks the function, unless nothing in it has a lifetime.
     pub fn run(view: View<'a>) -> Option<Self> {
-        let mut order = view.reverse_postorder();
+        let mut order = view.analysis::<BlockOrder>().blocks.clone();
         let mut unreachable = IdSet::default();
         if order.len() < view.block_capacity() {
             let reachable = order.len();

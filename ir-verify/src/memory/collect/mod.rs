@@ -52,6 +52,9 @@ pub(super) fn collect(view: View<'_>, escapes: Escapes) -> (Places, Vec<Event>) 
     let (places, pointees, events, arguments, enums) = Default::default();
     let mut collector = Collector { view, places, pointees, events, arguments, enums };
     collector.parameters();
+    if collector.places.len() == 0 && !view.may_hold(&[Opcode::AllocStack, Opcode::BeginApply]) {
+        return (collector.places, collector.events);
+    }
     let order = view.analysis::<BlockOrder>();
     let mut places_before = Vec::with_capacity(order.blocks.len());
     for &block in &order.blocks {
