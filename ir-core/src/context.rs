@@ -128,8 +128,8 @@ impl Context {
     /// Makes room for the names and types of about `bytes` of text, since a table stalls all
     /// threads while it grows.
     pub fn reserve_for_text(&self, bytes: usize) {
-        self.names.reserve(bytes / 512);
-        self.types.reserve(bytes / 512);
+        self.names.reserve(1000 + bytes / 512);
+        self.types.reserve(500 + bytes / 512);
     }
 
     pub(crate) fn type_count(&self) -> usize {
@@ -141,7 +141,7 @@ impl Context {
         Name::new(self.names.intern::<str, _>(text))
     }
 
-    /// The id of a string, if it has been interned. The names of a library may be at any time.
+    /// The id of a string, if it has been interned. Those inside a library type are once it is used.
     pub fn find_name(&self, text: &str) -> Option<Name> {
         self.names.find(text).map(|(index, ())| Name::new(index))
     }

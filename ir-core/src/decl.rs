@@ -214,9 +214,9 @@ impl Decls {
         Self { first, ..Self::default() }
     }
 
-    /// Lets `catalog` supply the top-level names that nothing else declares.
-    pub fn set_catalog(&mut self, catalog: impl Catalog + 'static) {
-        self.shelves = Some(Shelves::new(Box::new(catalog)));
+    /// Lets `catalog` supply the top-level names that nothing else declares, each from its shelf.
+    pub fn set_catalog(&mut self, catalog: impl Catalog + 'static, shelves: HashMap<Name, usize>) {
+        self.shelves = Some(Shelves::new(Box::new(catalog), shelves));
     }
 
     /// Adds a declaration. If its scope has the name already, lookups keep finding the first.

@@ -30,6 +30,41 @@ fn every_instruction_is_printed_as_it_was_read() {
     }
 }
 
+/// The second line of a pattern is not read in full, so each must come out as if it were.
+#[test]
+fn a_repeated_instruction_keeps_its_own_values_and_blocks() {
+    let numbered = |first: usize| {
+        let (mut names, mut pieces) = (Vec::new(), INSTRUCTIONS.split('%'));
+        let mut text = pieces.next().unwrap().replacen('@', &format!("@from_{first}_"), 1);
+        for piece in pieces {
+            let (name, rest) =
+                piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap());
+            if name.is_empty() {
+                // An index of a key path.
+                text.extend(["%", rest]);
+                continue;
+            }
+            names.push(name);
+            text += &format!("%{}{rest}", first + names.iter().position(|&it| it == name).unwrap());
+        }
+        text.replace("\nbb", &format!("\nbb{first}")).replace(" bb", &format!(" bb{first}"))
+    };
+    let text = numbered(1) + &numbered(700);
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    assert_same_lines(&ir_text::to_string(&one_thread.install(|| read(&text))), &text);
+}
+
+#[test]
+fn a_known_line_may_go_on_below_or_hide_a_name_in_a_string() {
+    let function =
+        |body: &str| format!("sil @f : $@convention(thin) () -> () {{\nbb0:\n{body}}}\n\n");
+    let lines = "  %0 = alloc_stack $T\n  %1 = alloc_stack $T<U>\n  %2 = alloc_stack $T, let\n  \
+        cond_fail %0, \"%0 // a\"\n  cond_fail %1, \"%2 // a\"\n  dealloc_stack %1\n  \
+        dealloc_stack %2 : $*T\n  dealloc_stack undef : $*T\n  unreachable\n";
+    let broken = lines.replace(", let", "\n , let").replace("%2 : ", "%2 // a\n : ");
+    assert_eq!(ir_text::to_string(&read(&function(&broken))), function(lines));
+}
+
 #[test]
 fn every_entity_is_printed_as_it_was_read() {
     assert_same_lines(&ir_text::to_string(&read(ENTITIES)), ENTITIES);

@@ -13,11 +13,12 @@ pub const CHECK: Check = Check {
 };
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
-    let stage = view.stage();
     let mut banned = Traits::INITIALIZER;
     banned |= if view.has_ownership() { Traits::PLAIN } else { Traits::OSSA };
-    banned.set(Traits::RAW, stage > Stage::Raw);
-    banned.set(Traits::LOWERED, stage < Stage::Lowered);
+    if view.may_hold_any(Traits::RAW | Traits::LOWERED) {
+        banned.set(Traits::RAW, view.stage() > Stage::Raw);
+        banned.set(Traits::LOWERED, view.stage() < Stage::Lowered);
+    }
     let mut exits: Vec<InstId> = Vec::new();
     for block in view.blocks() {
         for inst in view.insts(block) {

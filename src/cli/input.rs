@@ -51,7 +51,7 @@ impl Common {
                     .map_or(u64::MAX, |data| data.len())
             };
             match files.iter().map(size).max().unwrap_or(0) / BYTES_PER_THREAD {
-                0 => 1,
+                0 | 1 => 1,
                 useful => std::thread::available_parallelism()
                     .map_or(1, |cores| useful.min(cores.get() as u64) as usize),
             }

@@ -38,7 +38,7 @@ pub fn load(file: &Path) -> Result<Source, Failure> {
     if size > limit {
         return Err(too_large());
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(HEAD_BYTES as usize + 1);
     input.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(cannot_read)?;
     refuse_binary(&name, &bytes)?;
     if bytes.len() as u64 == HEAD_BYTES {

@@ -60,35 +60,36 @@ pub(crate) fn is_built_in(module: &str) -> bool {
 pub(crate) struct BuiltIn {
     cx: Arc<Context>,
     shelves: Vec<SmallVec<[&'static str; 1]>>,
-    by_name: HashMap<&'static str, usize>,
     /// Arrays wrap `_ArrayBuffer` where they bridge to Objective-C. No other platform has that
     /// type, so a module that mentions it was built for one that does.
     bridged_buffer: Option<Name>,
 }
 
 impl BuiltIn {
-    /// What a module with these `imports` sees, apart from what is `declared` already.
-    pub fn new(cx: &Arc<Context>, imports: &[Name], declared: &Decls) -> Self {
+    /// Adds to `decls` what a module with these `imports` sees, unless that is declared already.
+    pub fn add_to(decls: &mut Decls, cx: &Arc<Context>, imports: &[Name]) {
+        let bridged_buffer = cx.find_name("_ArrayBuffer");
         let imports: Vec<&str> = imports.iter().map(|&import| &cx[import]).collect();
-        let replaces_table = super::is_standard_library(declared);
-        let is_hidden = |entry: &Entry| {
-            let Some(name) = cx.find_name(entry.name) else { return false };
-            let is_own = |own| !matches!(declared[own].kind, DeclKind::Alias(_));
-            declared.find_in_libraries(name).is_some()
-                || (declared.find(None, name).is_some_and(is_own)
-                    && (replaces_table || entry.module != "Swift"))
-        };
-        let (mut shelves, mut by_name) = (Vec::new(), HashMap::with_capacity(ENTRY_COUNT));
-        for entry in entries().filter(|entry| imports.contains(&entry.module) && !is_hidden(entry))
-        {
-            let shelf = *by_name.entry(extended_by(&entry)).or_insert_with(|| {
+        let replaces_table = super::is_standard_library(decls);
+        let is_own = |own| !matches!(decls[own].kind, DeclKind::Alias(_));
+        let mut shelves = Vec::with_capacity(ENTRY_COUNT);
+        let mut by_name = HashMap::with_capacity(ENTRY_COUNT);
+        for entry in entries().filter(|entry| imports.contains(&entry.module)) {
+            let name = cx.name(entry.name);
+            let is_replaced = decls.find(None, name).is_some_and(is_own)
+                && (replaces_table || entry.module != "Swift");
+            if is_replaced || decls.find_in_libraries(name).is_some() {
+                continue;
+            }
+            let extended = alias_target(&entry).map_or(name, |target| cx.name(target));
+            let shelf = *by_name.entry(extended).or_insert_with(|| {
                 shelves.push(SmallVec::new());
                 shelves.len() - 1
             });
-            by_name.insert(entry.name, shelf);
+            by_name.insert(name, shelf);
             shelves[shelf].push(entry.text);
         }
-        Self { cx: cx.clone(), shelves, by_name, bridged_buffer: cx.find_name("_ArrayBuffer") }
+        decls.set_catalog(Self { cx: cx.clone(), shelves, bridged_buffer }, by_name);
     }
 
     fn choose_array_buffer(&self, types: &TypeReader<'_>, read: &mut Declarations) {
@@ -102,22 +103,13 @@ impl BuiltIn {
     }
 }
 
-/// The type that the extensions of `entry` add to: for an alias, the one that it stands for.
-fn extended_by(entry: &Entry) -> &'static str {
-    let alias = entry.text.strip_prefix("typealias").filter(|text| text.contains("; extension"));
-    let underlying = alias.and_then(|text| text.split_once("= ")?.1.split(['<', ';']).next());
-    underlying.unwrap_or(entry.name)
+/// The type that `entry` adds to, if it declares an alias and extends that.
+fn alias_target(entry: &Entry) -> Option<&'static str> {
+    let alias = entry.text.strip_prefix("typealias").filter(|text| text.contains("; extension"))?;
+    alias.split_once("= ")?.1.split(['<', ';']).next()
 }
 
 impl Catalog for BuiltIn {
-    fn shelf_count(&self) -> usize {
-        self.shelves.len()
-    }
-
-    fn shelf_of(&self, name: Name) -> Option<usize> {
-        self.by_name.get(&self.cx[name]).copied()
-    }
-
     fn fill(&self, shelf: usize, empty: Decls) -> Decls {
         let (mut read, mut types) = (Declarations::default(), TypeReader::new(&self.cx));
         for text in &self.shelves[shelf] {

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use crate::scanner::{Scanner, is_word_byte};
 
 /// Patterns are remembered in this many places at most, which fit into a processor's cache.
-const MAX_PLACES: usize = 1 << 13;
+const MAX_PLACES: usize = 1 << 12;
 /// Longer lines are read each time, so that no line is scanned over and over.
 const LONGEST_LINE: usize = 2048;
 const VALUE_HOLE: u8 = b'%';
@@ -39,14 +39,15 @@ pub(super) struct Meaning {
 }
 
 struct Known {
-    pattern: Vec<u8>,
+    /// Inline, so that it comes into the cache together with the rest.
+    pattern: SmallVec<[u8; 128]>,
     meaning: Meaning,
 }
 
 /// The patterns that one thread has read lately.
 pub(super) struct Lines {
-    /// For each place, the hash of the pattern there and its position in `known` plus one.
-    places: Vec<(u32, u32)>,
+    /// For each place, part of the hash of the pattern there, and its position in `known` plus one.
+    places: Vec<(u16, u16)>,
     known: Vec<Known>,
     hasher: DefaultHashBuilder,
     /// The line at hand.
@@ -71,9 +72,10 @@ pub(super) fn plain_number(text: &[u8]) -> Option<(u32, usize)> {
 impl Lines {
     /// Room for the patterns of about `bytes` of text.
     pub fn new(bytes: usize) -> Self {
+        let places = (bytes / 64).next_power_of_two().min(MAX_PLACES);
         Self {
-            places: vec![(0, 0); (bytes / 64).next_power_of_two().min(MAX_PLACES)],
-            known: Vec::new(),
+            places: vec![(0, 0); places],
+            known: Vec::with_capacity(places / 4),
             hasher: DefaultHashBuilder::default(),
             pattern: Vec::with_capacity(256),
             hash: 0,
@@ -156,9 +158,9 @@ impl Lines {
     #[inline]
     pub fn recall(&mut self) -> Option<(&mut Meaning, &[Hole])> {
         let (hash, position) = self.places[self.place()];
-        let position = position.checked_sub(1).filter(|_| hash == self.hash as u32)?;
+        let position = position.checked_sub(1).filter(|_| hash == self.hash as u16)?;
         let known = &mut self.known[position as usize];
-        (known.pattern == self.pattern).then_some((&mut known.meaning, &self.holes))
+        (known.pattern[..] == self.pattern[..]).then_some((&mut known.meaning, &self.holes))
     }
 
     /// Keeps the `meaning` of the line at hand, if its names were read at these `offsets`.
@@ -172,16 +174,17 @@ impl Lines {
             return;
         }
         let (hash, position) = &mut self.places[place];
-        *hash = self.hash as u32;
+        *hash = self.hash as u16;
         match position.checked_sub(1) {
             Some(position) => {
                 let known = &mut self.known[position as usize];
-                known.pattern.clone_from(&self.pattern);
+                known.pattern.clear();
+                known.pattern.extend_from_slice(&self.pattern);
                 known.meaning = meaning;
             }
             None => {
-                self.known.push(Known { pattern: self.pattern.clone(), meaning });
-                *position = self.known.len() as u32;
+                self.known.push(Known { pattern: SmallVec::from_slice(&self.pattern), meaning });
+                *position = self.known.len() as u16;
             }
         }
     }

@@ -8,8 +8,8 @@ use std::ops::Range;
 use memchr::{memchr, memmem, memrchr};
 use rayon::prelude::*;
 
-/// The size of the slices that are searched in parallel.
-const SLICE: usize = 1 << 20;
+/// The size of the slices that are searched in parallel. One stays in the cache for all searches.
+const SLICE: usize = 1 << 18;
 
 /// The words that start an entity.
 pub(super) const KEYWORDS: [&str; 12] = [
@@ -29,12 +29,12 @@ pub(super) const KEYWORDS: [&str; 12] = [
 
 pub(super) fn chunks(text: &str) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
-    let mut openers =
-        [find_all(bytes, "/*", |_| true), find_all(bytes, "\"\"\"", |_| true)].concat();
-    openers.sort_unstable();
+    let (openers, entities): (Vec<_>, Vec<_>) =
+        (0..bytes.len().div_ceil(SLICE)).into_par_iter().map(|slice| search(bytes, slice)).unzip();
+    let openers = openers.concat();
     let mut hidden = multi_line_tokens(bytes, &openers).into_iter().peekable();
     let mut starts = vec![0];
-    for start in find_all(bytes, "sil", |at| starts_entity(bytes, at)) {
+    for start in entities.into_iter().flatten() {
         while hidden.next_if(|range| range.end <= start).is_some() {}
         if start > 0 && !hidden.peek().is_some_and(|range| range.contains(&start)) {
             starts.push(start);
@@ -44,15 +44,16 @@ pub(super) fn chunks(text: &str) -> Vec<Range<usize>> {
     starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
-fn find_all(bytes: &[u8], needle: &str, keep: impl Fn(usize) -> bool + Sync) -> Vec<usize> {
-    let in_slice = |slice: usize| {
-        let (start, keep) = (slice * SLICE, &keep);
+/// What looks like the start of a comment or long string in a slice, and what like that of an entity.
+fn search(bytes: &[u8], slice: usize) -> (Vec<usize>, Vec<usize>) {
+    let start = slice * SLICE;
+    let find = |needle: &'static str| {
         let end = (start + SLICE + needle.len() - 1).min(bytes.len());
-        memmem::find_iter(&bytes[start..end], needle)
-            .map(move |at| start + at)
-            .filter(move |&at| keep(at))
+        memmem::find_iter(&bytes[start..end], needle).map(move |at| start + at)
     };
-    (0..bytes.len().div_ceil(SLICE)).into_par_iter().flat_map_iter(in_slice).collect()
+    let mut openers: Vec<usize> = find("/*").chain(find("\"\"\"")).collect();
+    openers.sort_unstable();
+    (openers, find("sil").filter(|&at| starts_entity(bytes, at)).collect())
 }
 
 fn starts_entity(bytes: &[u8], at: usize) -> bool {

@@ -42,7 +42,7 @@ pub(crate) fn build_decls(
         builder.decls.note_unseen_import();
     }
     builder.imports.extend(library::IMPLICIT_IMPORTS.map(|module| cx.name(module)));
-    builder.decls.set_catalog(library::BuiltIn::new(cx, &builder.imports, &builder.decls));
+    library::BuiltIn::add_to(&mut builder.decls, cx, &builder.imports);
     Ok(builder.finish(witnesses))
 }
 
