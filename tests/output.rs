@@ -67,6 +67,15 @@ mod unix {
     }
 
     #[test]
+    fn a_file_behind_standard_output_is_added_to() {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&log, "old\n").unwrap();
+        let handle = fs::File::options().append(true).open(&log).unwrap();
+        opt("linked_list.sil").args(["-o", "/dev/stdout"]).stdout(handle).status().unwrap();
+        assert!(fs::read_to_string(&log).unwrap().starts_with("old\nsil_stage canonical"));
+    }
+
+    #[test]
     fn a_link_is_followed_and_permissions_are_kept() {
         let folder = tempfile::tempdir().unwrap();
         let [link, target] = ["link", "target"].map(|name| folder.path().join(name));

@@ -74,15 +74,15 @@ fn replace(
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> io::Result<()> {
     let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device or a pipe cannot be replaced.
-        return write(&mut File::create(path)?);
+    let target = follow_links(path)?;
+    if old.as_ref().is_some_and(|old| !old.is_file()) || is_descriptor(&target) {
+        // A device, a pipe or a file that the caller holds open cannot be replaced.
+        return write(&mut File::options().append(true).open(path)?);
     }
     if old.is_some() {
         // Renaming would also replace a file that may not be written.
         File::options().append(true).open(path)?;
     }
-    let target = follow_links(path)?;
     // Opened like any new file, so that it gets the usual permissions.
     let mut file = tempfile::Builder::new()
         .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
@@ -93,12 +93,18 @@ fn replace(
     file.persist(target).map(drop).map_err(|error| error.error)
 }
 
+fn is_descriptor(path: &Path) -> bool {
+    path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd")
+}
+
 /// The file that `path` leads to, which need not exist.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        let Some(target) = fs::read_link(&path).ok().filter(|_| !is_descriptor(&path)) else {
+            return Ok(path);
+        };
         path.pop();
         path.push(target);
     }

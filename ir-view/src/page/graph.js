@@ -1,5 +1,8 @@
 "use strict";
 
+/** The least scale at which a graph is opened. */
+const READABLE = 0.7;
+
 /** An HTML element. Strings among `children` become text, and never markup. */
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -51,6 +54,7 @@ class Graph {
       event.preventDefault();
       this.zoom(this.scale * Math.exp(-event.deltaY / 400), event.clientX, event.clientY);
     };
+    canvas.ondblclick = (event) => this.scale < 1 && this.zoom(1, event.clientX, event.clientY);
     canvas.onmouseover = (event) => {
       canvas.title = this.drawing.rows[this.rowOf.get(event.target.closest("text"))] ?? "";
     };
@@ -78,6 +82,7 @@ class Graph {
 
   /** Scrolls to `row`, unless it can be seen. */
   reveal(row) {
+    if (this.scale < READABLE) this.zoom(READABLE);
     const { text, block } = this.rows[row];
     const [frame, line, box] = [this.canvas, text, this.blocks[block].node].map((node) =>
       node.getBoundingClientRect(),
@@ -101,6 +106,7 @@ class Graph {
       node.setAttribute(name, value);
     }
     this.rows[block.first].text.before(node);
+    return node;
   }
 
   mark(rows, className) {
@@ -131,7 +137,7 @@ class Graph {
     }
     for (const [block, end] of ends) {
       const start = block === home ? definition : this.blocks[block].first;
-      if (start <= end) this.band("live selected", start, end, 3, 4);
+      if (start <= end) this.blocks[block].node.append(this.band("live selected", start, end, 3, 4));
     }
     return [...ends.keys()].sort((a, b) => a - b).map((block) => this.blocks[block].name);
   }

@@ -239,7 +239,7 @@ async function show() {
     graph.mark(changes.only, side ? "added" : "removed");
     graph.mark(changes.changed, "changed");
     listen(graph);
-    graph.fit(graphs.length > 1 ? 0.7 : 0.8);
+    graph.fit(READABLE);
     graph.reveal(graph.drawing.findings[0]?.labels[0]?.[0] ?? changes.only[0] ?? changes.changed[0] ?? 0);
   });
   if (graphs.length > 1) scrollTogether(graphs.map((graph) => graph.canvas));

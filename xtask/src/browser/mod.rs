@@ -114,8 +114,9 @@ impl Session {
         self.tab.expect(&texts(".block.path > text:first-of-type > .m"), ["entry", "done"])?;
         self.tab.expect(&count(".edge.path"), 1)?;
         self.tab.expect(ROWS_FIT, true)?;
-        self.tab.resize(1200, 760)?;
+        self.tab.resize(1240, 660)?;
         self.view("examples/leak.sil", &[], "view.html")?;
+        self.tab.expect(&texts("article .badge"), ["leak"])?;
         self.tab.click(".v", "%item")?;
         self.screenshot("view")?;
         self.tab.resize(1280, 720)?;
