@@ -171,22 +171,34 @@ impl Origins {
         passed: impl Fn(OperandId) -> ValueId,
     ) -> Self {
         let mut steps = Vec::new();
-        for value in function.all_values() {
-            match step(value) {
-                Some(source) => steps.push((source, value)),
-                None => {
-                    steps.extend(phi_operands(function, value).map(|input| (passed(input), value)))
+        for block in function.blocks() {
+            for &arg in function.args(block) {
+                match step(arg) {
+                    Some(source) => steps.push((source, arg)),
+                    None => steps.extend(phi_operands(function, arg).map(|it| (passed(it), arg))),
+                }
+            }
+            for inst in function.insts(block) {
+                for result in function.results(inst) {
+                    steps.extend(step(result).map(|source| (source, result)));
                 }
             }
         }
-        Self::from_steps(function, &steps)
+        Self::from_chains(function, &steps).unwrap_or_else(|| Self::from_steps(function, &steps))
+    }
+
+    /// The common case, in which each value has one source, and that comes before it.
+    fn from_chains(function: &Function, steps: &[(ValueId, ValueId)]) -> Option<Self> {
+        let mut roots = IdMap::filled(function.value_capacity(), None);
+        for &(source, value) in steps {
+            let root = *roots[source].get_or_insert(source);
+            roots[value].replace(root).is_none().then_some(())?;
+        }
+        Some(Self { roots })
     }
 
     /// Each step is a source and a value made from it.
     fn from_steps(function: &Function, steps: &[(ValueId, ValueId)]) -> Self {
-        if steps.is_empty() {
-            return Self::default();
-        }
         // Only the values that take part get a node; the start is node 0.
         let mut nodes = IdMap::filled(function.value_capacity(), 0u32);
         let mut values = vec![steps[0].0];

@@ -61,7 +61,7 @@ fn a_write_travels_around_a_ring_of_calls() {
     let module = read_and_print_all(text);
     let effects = module.analysis::<SideEffects>();
     for function in module.functions() {
-        let summary = effects.of(function).unwrap();
+        let summary = effects.of(&module, function).unwrap();
         assert_eq!(
             (summary.parameters[0].effects, summary.global),
             (Effects::WRITE, Effects::empty())

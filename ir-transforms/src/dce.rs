@@ -9,7 +9,7 @@ use ir_core::{Def, Editor, FunctionPass, IdSet, InstId, Opcode, Ownership, Trait
 use crate::tools::dead::{is_incidental, is_removable};
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("dce", "Removes code that no effect depends on", run);
+    FunctionPass::new("dce", "Removes code that no effect depends on", run).keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
     let Needed { insts, values, .. } = Needed::find(editor.view());

@@ -8,9 +8,13 @@ use crate::tools::dead::erase_if_dead;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-copies", "Removes copies that are only destroyed", run)
-        .needs_ownership();
+        .needs_ownership()
+        .keeps_behavior();
 
 pub(crate) fn run(editor: &mut Editor<'_>) {
+    if !editor.may_hold(&[Opcode::CopyValue, Opcode::Load]) {
+        return;
+    }
     let is_copy =
         |&inst: &_| editor.opcode(inst) == Opcode::CopyValue || editor.flags(inst).has(Flag::Copy);
     let copies: Vec<_> = editor

@@ -20,7 +20,8 @@ use crate::tools::parts::{Part, few_siblings, split_store};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-store-elimination", "Removes stores that nothing can read", run)
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 /// Each round takes stores apart by one more level of fields.
 const MAX_ROUNDS: usize = 4;
@@ -53,6 +54,9 @@ fn run(editor: &mut Editor<'_>) {
 }
 
 fn find_all(view: View<'_>) -> Vec<(Store, Fate)> {
+    if !view.may_hold(&[Opcode::Store]) {
+        return Vec::new();
+    }
     let insts = view.reverse_postorder().into_iter().flat_map(|block| view.function.insts(block));
     let qualifies = |store: &Store| {
         let (types, ty) = (view.types(), view.ty(store.destination).ty());

@@ -21,6 +21,7 @@ pub(crate) const OPTIMIZE: Pipeline = Pipeline {
         "mem2reg",
         "sil-combine",
         "simplify-cfg",
+        "initialize-static-globals",
         "generic-specializer",
         "devirtualizer",
         "inline",
@@ -32,7 +33,6 @@ pub(crate) const OPTIMIZE: Pipeline = Pipeline {
         "sil-combine",
         "simplify-cfg",
         // Globals, memory and loops.
-        "initialize-static-globals",
         "global-init-hoisting",
         "cse",
         "redundant-load-elimination",

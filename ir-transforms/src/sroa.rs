@@ -22,7 +22,8 @@ use crate::tools::parts::{Part, aggregate, elements, siblings, take_apart};
 use crate::tools::variables::{for_part, variable_of};
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("sroa", "Splits stack slots of structs and tuples into their elements", run);
+    FunctionPass::new("sroa", "Splits stack slots of structs and tuples into their elements", run)
+        .keeps_behavior();
 
 /// How many times larger the code for one slot may get, through all its levels.
 const MAX_GROWTH: usize = 64;

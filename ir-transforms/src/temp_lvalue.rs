@@ -22,7 +22,8 @@ use crate::tools::projections::Hoist;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("temp-lvalue-opt", "Builds values in place of moving them there", run)
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 /// A slot that is used within one block, and last by a move out of it.
 struct Staging {

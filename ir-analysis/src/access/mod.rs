@@ -7,7 +7,7 @@ mod visit;
 use ir_core::{Analysis, Changes, Flag, IdMap, InstId, Integer, Opcode, Type, ValueId, View, inst};
 use path::PathTable;
 pub use path::{AccessPath, Offset, Overlap, Projection};
-pub(crate) use storage::is_allocation;
+pub(crate) use storage::{Addressors, is_allocation};
 pub use storage::{Storage, StorageKind};
 pub use visit::{accessed_addresses, is_local_initialization};
 

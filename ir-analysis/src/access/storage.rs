@@ -1,7 +1,11 @@
 //! The variables, properties and buffers that addresses point into.
 
+use hashbrown::HashMap;
 use ir_core::types::Convention;
-use ir_core::{FunctionFlag, Inst, InstId, Name, Opcode, ValueId, View, inst};
+use ir_core::{
+    Changes, FunctionFlag, FunctionId, Inst, InstId, Module, ModuleAnalysis, Name, Opcode, ValueId,
+    View, inst,
+};
 
 use crate::{Origins, Through};
 
@@ -199,16 +203,31 @@ fn are_distinct_objects(view: View<'_>, first: ValueId, second: ValueId) -> bool
     first != second && (is_newer(first, second) || is_newer(second, first))
 }
 
-/// The global whose address `callee` returns, if it is an addressor whose body is at hand.
-fn addressed_global(view: View<'_>, callee: ValueId) -> Option<Name> {
-    /// An addressor checks one flag at most; a longer function is not searched for each call.
-    const MAX_BLOCKS: usize = 8;
-    let id = view.module.find_function(view.def_as::<inst::FunctionRef>(callee)?.function)?;
-    let header = view.module.header(id);
-    if !header.has(FunctionFlag::GlobalInit) || header.has(FunctionFlag::DynamicallyReplaceable) {
-        return None;
+/// The global whose address each addressor returns, as far as their bodies tell.
+pub(crate) struct Addressors(HashMap<FunctionId, Name>);
+
+impl ModuleAnalysis for Addressors {
+    const DEPENDS_ON: Changes = Changes::all();
+
+    fn compute(module: &Module) -> Self {
+        let addressors = module.functions().filter(|&id| is_addressor(module, id));
+        Self(addressors.filter_map(|id| Some((id, returned_global(module.body(id)?)?))).collect())
     }
-    let body = view.module.body(id).filter(|body| body.blocks().nth(MAX_BLOCKS).is_none())?;
+}
+
+fn is_addressor(module: &Module, id: FunctionId) -> bool {
+    let header = module.header(id);
+    header.has(FunctionFlag::GlobalInit) && !header.has(FunctionFlag::DynamicallyReplaceable)
+}
+
+/// The global whose address `callee` returns, if it is an addressor.
+fn addressed_global(view: View<'_>, callee: ValueId) -> Option<Name> {
+    let id = view.module.find_function(view.def_as::<inst::FunctionRef>(callee)?.function)?;
+    is_addressor(view.module, id)
+        .then(|| view.module.analysis::<Addressors>().0.get(&id).copied())?
+}
+
+fn returned_global(body: View<'_>) -> Option<Name> {
     let mut returns =
         body.blocks().filter_map(|block| body.get::<inst::Return>(body.terminator(block)?));
     let returned = returns.next().filter(|_| returns.next().is_none())?.value;

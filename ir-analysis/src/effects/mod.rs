@@ -6,6 +6,7 @@ mod flow;
 mod solve;
 mod summarize;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub(crate) use behavior::{Behavior, BodyFacts, allowed_by};
@@ -14,6 +15,7 @@ use ir_core::{Changes, Effects, FunctionId, Module, ModuleAnalysis};
 use smallvec::SmallVec;
 
 use crate::CallGraph;
+use crate::access::Addressors;
 use crate::calls::Callee;
 
 /// The effects that apply to a particular value or piece of memory.
@@ -110,7 +112,7 @@ impl FunctionEffects {
 #[derive(Debug)]
 pub struct SideEffects {
     graph: Arc<CallGraph>,
-    /// By node of the call graph. An incomplete callee list has none.
+    /// By node of the call graph. An incomplete callee list has none, nor has what nothing calls.
     summaries: Vec<Option<FunctionEffects>>,
 }
 
@@ -118,8 +120,9 @@ impl ModuleAnalysis for SideEffects {
     const DEPENDS_ON: Changes = Changes::all();
 
     fn compute(module: &Module) -> Self {
+        module.analysis::<Addressors>();
         let graph = module.analysis::<CallGraph>();
-        Self { summaries: solve::summarize_all(module, &graph), graph }
+        Self { summaries: solve::summarize_called(module, &graph), graph }
     }
 }
 
@@ -129,9 +132,13 @@ impl SideEffects {
         module.analysis::<Self>();
     }
 
-    /// The effects of `function`, unless it is newer than this analysis.
-    pub fn of(&self, function: FunctionId) -> Option<&FunctionEffects> {
-        self.of_callee(Callee::Direct(function))
+    /// The effects of `function`, unless it is newer than this analysis. For one that nothing calls
+    /// they are worked out now, from its body in `module`.
+    pub fn of(&self, module: &Module, function: FunctionId) -> Option<Cow<'_, FunctionEffects>> {
+        let node = self.graph.node_of(Callee::Direct(function))?;
+        let late =
+            || solve::summarize_one(module, &self.graph, &self.summaries, node).map(Cow::Owned);
+        self.summaries[node].as_ref().map(Cow::Borrowed).or_else(late)
     }
 
     pub(crate) fn of_callee(&self, callee: Callee) -> Option<&FunctionEffects> {

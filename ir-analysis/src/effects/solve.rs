@@ -19,9 +19,17 @@ const MAX_VISITS: u32 = 24;
 
 type Summary = Option<FunctionEffects>;
 
-pub(super) fn summarize_all(module: &Module, graph: &CallGraph) -> Vec<Summary> {
+/// The summaries of the nodes that some call may ask for.
+pub(super) fn summarize_called(module: &Module, graph: &CallGraph) -> Vec<Summary> {
+    let mut is_called = vec![false; graph.node_count()];
+    for node in 0..graph.node_count() {
+        if !matches!(graph.node(node), Node::List(list) if !list.is_complete) {
+            graph.successors(node).for_each(|callee| is_called[callee] = true);
+        }
+    }
     let mut heights = vec![0; graph.node_count()];
     let mut components: Vec<&[usize]> = graph.node_components().iter().map(Vec::as_slice).collect();
+    components.retain(|component| component.iter().any(|&node| is_called[node]));
     for &component in &components {
         let below = component.iter().flat_map(|&node| graph.successors(node));
         let height = below.map(|node| heights[node]).max().unwrap_or(0) + 1;
@@ -32,12 +40,23 @@ pub(super) fn summarize_all(module: &Module, graph: &CallGraph) -> Vec<Summary> 
     let mut summaries = vec![None; graph.node_count()];
     for wave in components.chunk_by(|first, second| heights[first[0]] == heights[second[0]]) {
         let solver = Solver { module, graph, finished: &summaries };
-        let solved: Vec<_> = wave.par_iter().map(|component| solver.solve(component)).collect();
+        let solved: Vec<_> =
+            wave.par_iter().with_max_len(8).map(|component| solver.solve(component)).collect();
         for (&node, summary) in wave.iter().copied().flatten().zip(solved.into_iter().flatten()) {
             summaries[node] = summary;
         }
     }
     summaries
+}
+
+/// The summary of a function that is on no cycle, given those of all that it calls.
+pub(super) fn summarize_one(
+    module: &Module,
+    graph: &CallGraph,
+    finished: &[Summary],
+    node: usize,
+) -> Summary {
+    Solver { module, graph, finished }.evaluate(node, &|node| finished[node].as_ref())
 }
 
 struct Solver<'a> {

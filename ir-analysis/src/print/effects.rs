@@ -30,8 +30,9 @@ pub const SIDE_EFFECTS: AnalysisPrinter = AnalysisPrinter {
         "What each function may do, and what escapes from it",
         |view, _| {
             let effects = view.module.analysis::<SideEffects>();
-            let summary = view.module.find_function(view.name()).and_then(|id| effects.of(id));
-            summary.map(|summary| summary_records(view, summary)).unwrap_or_default()
+            let summary =
+                view.module.find_function(view.name()).and_then(|id| effects.of(view.module, id));
+            summary.map(|summary| summary_records(view, &summary)).unwrap_or_default()
         },
     )
 };

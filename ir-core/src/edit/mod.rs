@@ -83,6 +83,11 @@ impl<'a> Editor<'a> {
         crate::Types::new(self.module, self.function.env)
     }
 
+    /// See [`View::reverse_postorder`].
+    pub fn reverse_postorder(&self) -> Vec<crate::BlockId> {
+        self.view().reverse_postorder()
+    }
+
     /// What has changed so far.
     pub fn changes(&self) -> Changes {
         self.changes

@@ -18,6 +18,16 @@ pub struct View<'a> {
     pub function: &'a Function,
 }
 
+struct ReversePostorder(Vec<BlockId>);
+
+impl Analysis for ReversePostorder {
+    const DEPENDS_ON: crate::Changes = crate::Changes::BRANCHES;
+
+    fn compute(view: View<'_>) -> Self {
+        Self(view.function.reverse_postorder())
+    }
+}
+
 impl Deref for View<'_> {
     type Target = Function;
 
@@ -129,6 +139,14 @@ impl<'a> View<'a> {
     /// The analysis `A` of this function, computed now unless it is cached.
     pub fn analysis<A: Analysis>(self) -> Arc<A> {
         self.function.analyses.get_or_compute(A::DEPENDS_ON, || A::compute(self))
+    }
+
+    /// [`Function::reverse_postorder`], which is kept until an edge changes.
+    pub fn reverse_postorder(self) -> Vec<BlockId> {
+        if self.outgoing(self.entry()).is_empty() {
+            return vec![self.entry()];
+        }
+        self.analysis::<ReversePostorder>().0.clone()
     }
 
     /// `%3`, as the text calls `value`.

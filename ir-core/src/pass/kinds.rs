@@ -12,6 +12,7 @@ pub struct FunctionPass {
     pub(super) needs_ownership: bool,
     pub(super) reads_callees: bool,
     pub(super) lowers: bool,
+    pub(super) keeps_behavior: bool,
 }
 
 impl FunctionPass {
@@ -25,6 +26,7 @@ impl FunctionPass {
             needs_ownership: false,
             reads_callees: false,
             lowers: false,
+            keeps_behavior: false,
         }
     }
 
@@ -45,6 +47,16 @@ impl FunctionPass {
     #[must_use]
     pub const fn lowers(self) -> Self {
         Self { lowers: true, ..self }
+    }
+
+    /// The same pass, which promises that every function does after it what it did before.
+    ///
+    /// Facts about the module then stay true, so a run of such passes is prepared once, before the
+    /// first. One that needs no such facts is not run again on a function that it has left alone,
+    /// until something changes that function.
+    #[must_use]
+    pub const fn keeps_behavior(self) -> Self {
+        Self { keeps_behavior: true, ..self }
     }
 
     /// The same pass, with a step that asks for the module analyses that it needs.

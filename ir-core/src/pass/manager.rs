@@ -5,12 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::contain::{Crash, contain};
 use super::layout::put_definitions_first;
-use super::waves::bottom_up_waves;
-use super::{Check, FunctionPass, ModulePass, Pass, verify};
-use crate::{
-    Changes, Diagnostic, Editor, Function, FunctionFlag, FunctionId, IdSet, Module, Stage, Traits,
-    View,
-};
+use super::stage::{self, Settled, Stage};
+use super::{Check, ModulePass, Pass, verify};
+use crate::{Changes, Diagnostic, Editor, FunctionFlag, FunctionId, IdSet, Module, Traits, View};
 
 /// Why a run of passes has stopped. The module may be half optimized.
 #[derive(Debug, thiserror::Error)]
@@ -61,9 +58,6 @@ pub struct PassManager<'a> {
     pub after_pass: Option<Observer<'a>>,
 }
 
-/// What one pass has done to one function.
-type Outcome = (Changes, Duration, Vec<(&'static str, u64)>);
-
 impl PassManager<'_> {
     /// Runs `passes` in order on a valid module, and says what each has done.
     pub fn run(
@@ -71,31 +65,29 @@ impl PassManager<'_> {
         module: &mut Module,
         passes: &[Pass],
     ) -> Result<Vec<PassStats>, PassError> {
-        // Taking a function through several passes at once keeps it in the cache, and spares
-        // the threads from waiting for each other.
-        let watched = self.verify_each || self.after_pass.is_some();
-        let fusible = |a: &Pass, b: &Pass| match (a, b) {
-            (Pass::Function(a), Pass::Function(b)) => {
-                !watched && !a.reads_callees && !b.reads_callees && b.prepare.is_none()
-            }
-            _ => false,
-        };
-        let mut stats = Vec::new();
-        for stage in passes.chunk_by(fusible) {
+        let (mut stats, mut settled) = (Vec::new(), Settled::default());
+        for stage in Stage::split(passes) {
             let ids: Vec<FunctionId> =
                 self.only.map_or_else(|| module.functions().collect(), <[_]>::to_vec);
-            match stage {
-                [Pass::Module(pass)] => stats.push(run_module_pass(module, pass, &ids)?),
-                _ => stats.extend(run_function_passes(module, stage, &ids)?),
+            let passes = match stage {
+                Stage::Module(pass) => {
+                    let done = run_module_pass(module, &pass, &ids)?;
+                    done.changed.iter().for_each(|&id| settled.forget(id));
+                    self.report(module, vec![done], &mut stats)?;
+                    continue;
+                }
+                Stage::Functions(passes) => passes,
+            };
+            stage::prepare(module, &passes)?;
+            // Taking a function through several passes at once keeps it in the cache, and spares
+            // the threads from waiting for each other.
+            let is_watched = self.verify_each || self.after_pass.is_some();
+            let mut changes = Changes::empty();
+            for fused in passes.chunks(if is_watched { 1 } else { passes.len() }) {
+                let done = stage::run(module, fused, &ids, &mut settled, &mut changes);
+                self.report(module, done?, &mut stats)?;
             }
-            module.declare_inlined_scopes();
-            let last = &stats[stats.len() - 1..];
-            if let Some(observe) = &mut self.after_pass {
-                observe(module, &last[0])?;
-            }
-            if self.verify_each {
-                self.verify_changed(module, last)?;
-            }
+            module.analyses.invalidate(changes);
         }
         module.update_bodies(&changed_by(&stats), |module, _, body| {
             let mut editor = Editor::new(module, body);
@@ -106,6 +98,26 @@ impl PassManager<'_> {
             self.verify_changed(module, &stats)?;
         }
         Ok(stats)
+    }
+
+    /// Adds what some passes have `done` to `stats`, and shows it to whoever watches.
+    fn report(
+        &mut self,
+        module: &mut Module,
+        done: Vec<PassStats>,
+        stats: &mut Vec<PassStats>,
+    ) -> Result<(), PassError> {
+        if done.iter().any(|pass| !pass.changed.is_empty()) {
+            module.declare_inlined_scopes();
+        }
+        if let Some((observe, last)) = self.after_pass.as_mut().zip(done.last()) {
+            observe(module, last)?;
+        }
+        if self.verify_each {
+            self.verify_changed(module, &done)?;
+        }
+        stats.extend(done);
+        Ok(())
     }
 
     fn verify_changed(&self, module: &Module, stats: &[PassStats]) -> Result<(), PassError> {
@@ -147,84 +159,20 @@ fn run_module_pass(
     Ok(PassStats { name: pass.name, changed, time: start.elapsed(), ..PassStats::default() })
 }
 
-fn run_function_passes(
-    module: &mut Module,
-    stage: &[Pass],
-    ids: &[FunctionId],
-) -> Result<Vec<PassStats>, Crash> {
-    let passes: Vec<FunctionPass> = stage
-        .iter()
-        .filter_map(|pass| if let Pass::Function(pass) = pass { Some(*pass) } else { None })
-        .collect();
-    let mut stats: Vec<_> =
-        passes.iter().map(|pass| PassStats { name: pass.name, ..PassStats::default() }).collect();
-    let waves =
-        if passes[0].reads_callees { bottom_up_waves(module, ids) } else { vec![ids.to_vec()] };
-    if let Some(prepare) = passes[0].prepare {
-        contain(passes[0].name, None, || prepare(module))?;
-    }
-    let mut changes = Changes::empty();
-    for wave in waves {
-        // Module analyses stay as they were prepared until the last wave is done.
-        let results = module.update_bodies(&wave, |module, id, body| {
-            (Changes::empty(), (id, run_on_function(module, &passes, body)))
-        });
-        for (id, outcomes) in results {
-            for (stats, (changed, time, counters)) in stats.iter_mut().zip(outcomes?) {
-                changes |= changed;
-                stats.changed.extend((!changed.is_empty()).then_some(id));
-                stats.time += time;
-                counters
-                    .into_iter()
-                    .for_each(|(what, count)| *stats.counters.entry(what).or_default() += count);
-            }
-        }
-    }
-    module.analyses.invalidate(changes);
-    Ok(stats)
-}
-
-fn run_on_function(
-    module: &Module,
-    passes: &[FunctionPass],
-    body: &mut Function,
-) -> Result<Vec<Outcome>, Crash> {
-    if !may_lower(View { module, function: body }) {
-        return Ok(Vec::new());
-    }
-    body.prefetch();
-    let name = &module.cx[body.name()];
-    let run = |pass: &FunctionPass| {
-        if pass.needs_ownership && !body.has_ownership()
-            || !pass.lowers && is_past_optimizing(View { module, function: body })
-        {
-            return Ok(Outcome::default());
-        }
-        let start = Instant::now();
-        let mut editor = Editor::new(module, body);
-        contain(pass.name, Some(name), || (pass.run)(&mut editor))?;
-        let counters = editor.take_counters();
-        Ok((editor.finish(), start.elapsed(), counters))
-    };
-    let outcomes = passes.iter().map(run).collect();
-    body.analyses.truncate(0);
-    outcomes
-}
-
 /// Optimizations leave a function alone if it asks for that, is lowered or set aside, or awaits
 /// the mandatory passes.
 pub fn may_optimize(view: View<'_>) -> bool {
     !is_past_optimizing(view) && may_lower(view)
 }
 
-fn is_past_optimizing(view: View<'_>) -> bool {
+pub(super) fn is_past_optimizing(view: View<'_>) -> bool {
     view.is_lowered()
         || view.header().is_some_and(|header| header.has(FunctionFlag::NoOptimization))
 }
 
-fn may_lower(view: View<'_>) -> bool {
+pub(super) fn may_lower(view: View<'_>) -> bool {
     !view.module.is_set_aside(view.name())
         && (!view.may_hold_any(Traits::RAW)
-            || view.stage() != Stage::Raw
+            || view.stage() != crate::Stage::Raw
             || !view.all_insts().any(|inst| view.opcode(inst).is(Traits::RAW)))
 }

@@ -7,6 +7,7 @@ mod kinds;
 mod layout;
 mod manager;
 mod registry;
+mod stage;
 mod waves;
 
 pub(crate) use analysis::AnalysisCache;

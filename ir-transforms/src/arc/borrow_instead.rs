@@ -8,7 +8,6 @@
 //! The copy is followed through whatever forwards it. If just one path consumes it, the copy moves
 //! there. A variable's copy becomes a lexical borrow, which reaches as far as its destroys did.
 
-use ir_analysis::Aliasing;
 use ir_core::{Editor, Flag, Flags, InstId, Opcode, Ownership};
 
 use super::ends::{End, can_end_after};
@@ -16,11 +15,12 @@ use super::guaranteeing_parameters;
 use super::keep_alive::{KeepAlive, extend_scopes};
 use super::web::Web;
 use crate::tools::fuel::Fuel;
+use crate::tools::memory::LazyAliasing;
 
 /// Rewrites `copy`, which is a `copy_value` or a `load [copy]`.
 pub(super) fn rewrite(
     editor: &mut Editor<'_>,
-    aliasing: &Aliasing,
+    aliasing: &LazyAliasing,
     fuel: &mut Fuel,
     copy: InstId,
 ) -> Option<()> {

@@ -10,7 +10,7 @@
 //! no deinit barrier lies between.
 
 use hashbrown::{HashMap, HashSet};
-use ir_analysis::{Aliasing, DeadEnds, LiveRange, SideEffects};
+use ir_analysis::{DeadEnds, LiveRange, SideEffects};
 use ir_core::{
     Editor, Flag, FunctionPass, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View,
 };
@@ -20,11 +20,13 @@ use super::ends::{End, can_end_after};
 use super::lenders;
 use super::web::paid_uses;
 use crate::tools::fuel::Fuel;
+use crate::tools::memory::LazyAliasing;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("copy-propagation", "Joins the lifetimes of values and their copies", run)
         .needs_ownership()
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
     crate::dead_copies::run(editor);
@@ -33,6 +35,9 @@ fn run(editor: &mut Editor<'_>) {
 
 /// Says whether anything has changed.
 pub(super) fn join_lifetimes(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
+    if !editor.may_hold(&[Opcode::CopyValue]) {
+        return false;
+    }
     let insts = editor.reverse_postorder().into_iter().flat_map(|block| editor.insts(block));
     let scopes: Vec<_> = insts.filter(|&inst| editor.opcode(inst) == Opcode::BeginBorrow).collect();
     let mut changed = false;
@@ -69,7 +74,7 @@ fn join_families(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     }
     roots.sort_unstable();
     roots.dedup();
-    let (aliasing, dead_ends) = (Aliasing::of(view), view.analysis::<DeadEnds>());
+    let (aliasing, dead_ends) = (LazyAliasing::default(), view.analysis::<DeadEnds>());
     let mut changed = false;
     for root in roots {
         fuel.top_up();
@@ -165,7 +170,7 @@ impl<'a> Family<'a> {
         })
     }
 
-    fn plan(self, aliasing: &Aliasing, dead_ends: &DeadEnds, fuel: &mut Fuel) -> Option<Plan> {
+    fn plan(self, aliasing: &LazyAliasing, dead_ends: &DeadEnds, fuel: &mut Fuel) -> Option<Plan> {
         let view = self.view;
         let in_dead_end = |inst| dead_ends.contains(view.block_of(inst));
         let consumers: HashMap<InstId, OperandId> =
@@ -181,7 +186,9 @@ impl<'a> Family<'a> {
         {
             let is_guarded = self.may_be_lexical() && view.operand(destroy, 0) == self.root;
             let is_barrier = |inst| {
-                is_guarded && !self.is_own_destroy(inst) && aliasing.is_deinit_barrier(view, inst)
+                is_guarded
+                    && !self.is_own_destroy(inst)
+                    && aliasing.of(view).is_deinit_barrier(view, inst)
             };
             if self.escapes
                 || in_dead_end(destroy)

@@ -2,7 +2,7 @@
 //! making the borrow scopes around it longer.
 
 use ir_analysis::lifetime::lifetime_ends;
-use ir_analysis::{Aliasing, Dominators, LiveRange, Storage};
+use ir_analysis::{Dominators, LiveRange, Storage};
 use ir_core::inst::RefElementAddr;
 use ir_core::{
     Attribute, Editor, Effects, FunctionFlag, InstId, MemoryUse, Opcode, Ownership, ValueId, View,
@@ -12,6 +12,7 @@ use super::ends::End;
 use super::guaranteeing_parameters;
 use crate::tools::fuel::Fuel;
 use crate::tools::known::introducers;
+use crate::tools::memory::LazyAliasing;
 
 /// How many scopes inside each other are made longer.
 const MAX_SCOPES: usize = 6;
@@ -23,7 +24,7 @@ const MAX_PROJECTIONS: usize = 32;
 /// The search, and the scopes that it has found too short, innermost first.
 pub(super) struct KeepAlive<'s, 'a> {
     pub view: View<'a>,
-    pub aliasing: &'s Aliasing,
+    pub aliasing: &'s LazyAliasing,
     pub fuel: &'s mut Fuel,
     /// The instructions just after which the value must still be alive.
     pub users: &'s [InstId],
@@ -52,7 +53,7 @@ pub(super) fn extend_scopes(editor: &mut Editor<'_>, extensions: Vec<Extension>)
 impl<'s, 'a> KeepAlive<'s, 'a> {
     pub fn new(
         view: View<'a>,
-        aliasing: &'s Aliasing,
+        aliasing: &'s LazyAliasing,
         fuel: &'s mut Fuel,
         users: &'s [InstId],
     ) -> Self {
@@ -123,14 +124,14 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
             !matches!(
                 view.memory_use(operand),
                 MemoryUse::None | MemoryUse::Project | MemoryUse::Read
-            ) && self.aliasing.may_alias(view, view.value(operand), address)
+            ) && self.aliasing.of(view).may_alias(view, view.value(operand), address)
         };
         let may_write = |inst| {
             let names_address =
                 || view.operand_values(inst).any(|value| view.ty(value).is_address());
             !(view.effects(inst) - Effects::READ).is_empty()
                 && (!is_constant || names_address())
-                && (self.aliasing.may_write(view, inst, address)
+                && (self.aliasing.of(view).may_write(view, inst, address)
                     || view.operands(inst).any(lends_for_writing))
         };
         for inst in range.insts(&view) {
@@ -152,7 +153,7 @@ impl<'s, 'a> KeepAlive<'s, 'a> {
 
     fn is_constant(&self, root: ValueId) -> bool {
         let view = self.view;
-        if let Storage::Global(name) = self.aliasing.accesses().storage(root) {
+        if let Storage::Global(name) = self.aliasing.of(view).accesses().storage(root) {
             return view.module.find_global(name).is_some_and(|id| {
                 view.module.global(id).attributes.contains(&Attribute::Flag(FunctionFlag::Let))
             });

@@ -12,7 +12,8 @@ use crate::tools::fuel::Fuel;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("arc-sequence-opts", "Removes pairs of a retain and a release", run)
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
     let view = editor.view();

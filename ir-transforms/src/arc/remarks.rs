@@ -1,12 +1,13 @@
 //! Says for each copy what keeps it.
 
-use ir_analysis::{Aliasing, SideEffects};
+use ir_analysis::SideEffects;
 use ir_core::{AnalysisOptions, AnalysisPrinter, Flag, InstId, Opcode, Record, View};
 use serde_json::json;
 
 use super::keep_alive::KeepAlive;
 use super::web::Web;
 use crate::tools::fuel::Fuel;
+use crate::tools::memory::LazyAliasing;
 
 pub(crate) const PRINTER: AnalysisPrinter = AnalysisPrinter {
     prepare: SideEffects::prepare,
@@ -57,7 +58,7 @@ fn obstacle(view: View<'_>, fuel: &mut Fuel, copy: InstId) -> (&'static str, Opt
             Some(view.user(consumer)),
         );
     }
-    let (users, aliasing) = (web.needs(), Aliasing::of(view));
+    let (users, aliasing) = (web.needs(), LazyAliasing::default());
     let mut search = KeepAlive::new(view, &aliasing, fuel, &users);
     let lasts = match view.opcode(copy) {
         Opcode::Load => search

@@ -2,28 +2,37 @@
 //!
 //! Each kind of rewrite has a file, which says why it is sound.
 
-use ir_analysis::{Aliasing, SideEffects};
+use ir_analysis::SideEffects;
 use ir_core::{Editor, FunctionPass, InstId, Opcode, Ownership};
 
 use super::remarks::is_copy;
 use super::{aggregates, borrow_instead, copy_propagation, markers, phis, take_instead};
 use crate::tools::dead::erase_if_dead;
 use crate::tools::fuel::Fuel;
+use crate::tools::memory::LazyAliasing;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("semantic-arc-opts", "Borrows or moves where the code copies", run)
         .needs_ownership()
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 /// A rewrite may enable one that was tried before it.
 const MAX_ROUNDS: usize = 3;
 
 fn run(editor: &mut Editor<'_>) {
+    use Opcode::{BeginBorrow, CopyAddr, CopyValue, Load, MoveValue};
+    if !editor.may_hold(&[BeginBorrow, CopyAddr, CopyValue, Load, MoveValue]) {
+        return;
+    }
     let is_aggregate = |&inst: &InstId| {
         matches!(editor.opcode(inst), Opcode::Struct | Opcode::Tuple)
             && editor.ownership(editor.result(inst)) == Ownership::Owned
     };
-    for aggregate in editor.all_insts().filter(is_aggregate).collect::<Vec<_>>() {
+    let may_copy = editor.may_hold(&[CopyValue]);
+    for aggregate in
+        editor.all_insts().take_while(|_| may_copy).filter(is_aggregate).collect::<Vec<_>>()
+    {
         aggregates::copy_as_one(editor, aggregate);
     }
     let mut fuel = Fuel::for_function(editor);
@@ -39,7 +48,7 @@ fn run(editor: &mut Editor<'_>) {
             return;
         }
         // No rewrite makes a new address, so these facts hold for the whole round.
-        let aliasing = Aliasing::of(editor.view());
+        let aliasing = LazyAliasing::default();
         let mut changed = false;
         for inst in candidates {
             if let Some(what) =
@@ -67,7 +76,7 @@ fn run(editor: &mut Editor<'_>) {
 
 fn rewrite(
     editor: &mut Editor<'_>,
-    aliasing: &Aliasing,
+    aliasing: &LazyAliasing,
     fuel: &mut Fuel,
     inst: InstId,
 ) -> Option<&'static str> {

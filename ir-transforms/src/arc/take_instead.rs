@@ -3,25 +3,30 @@
 //! `%v = load [copy] %a; destroy_addr %a` becomes `%v = load [take] %a`, and `copy_addr` likewise,
 //! when nothing between touches the memory or could notice that the value dies earlier.
 
-use ir_analysis::Aliasing;
 use ir_core::{Editor, Flag, Flags, InstId, Opcode};
+
+use crate::tools::memory::LazyAliasing;
 
 /// How many instructions after the copy are looked at.
 const MAX_SCANNED: usize = 32;
 
-pub(super) fn rewrite(editor: &mut Editor<'_>, aliasing: &Aliasing, copy: InstId) -> Option<()> {
+pub(super) fn rewrite(
+    editor: &mut Editor<'_>,
+    aliasing: &LazyAliasing,
+    copy: InstId,
+) -> Option<()> {
     let (view, address) = (editor.view(), editor.operand(copy, 0));
     let is_load = view.opcode(copy) == Opcode::Load;
     if !is_load
         && (!view.flags(copy).has(Flag::Init)
-            || aliasing.may_alias(view, address, view.operand(copy, 1)))
+            || aliasing.of(view).may_alias(view, address, view.operand(copy, 1)))
     {
         return None;
     }
     let interferes = |inst| {
         !view.effects(inst).is_empty()
-            && (!aliasing.effects_on(view, inst, address).is_empty()
-                || aliasing.is_deinit_barrier(view, inst))
+            && (!aliasing.of(view).effects_on(view, inst, address).is_empty()
+                || aliasing.of(view).is_deinit_barrier(view, inst))
             || view.operand_values(inst).any(|value| value == address)
     };
     let end = std::iter::successors(view.next(copy), |&inst| view.next(inst))

@@ -22,8 +22,9 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
+use ir_core::inst::AllocBox;
 use ir_core::{
-    Diagnostic, Editor, FunctionId, InstId, Module, ModulePass, Opcode, TypedSymbol, ValueId, View,
+    Diagnostic, Editor, FunctionId, InstId, Module, ModulePass, TypedSymbol, ValueId, View,
     may_optimize,
 };
 use lifetime::LocalBox;
@@ -79,8 +80,7 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
 
 impl Plan {
     fn of(view: View<'_>, stand_ins: &[(ValueId, ValueId)]) -> Option<Self> {
-        let allocs: Vec<InstId> =
-            view.all_insts().filter(|&inst| view.opcode(inst) == Opcode::AllocBox).collect();
+        let allocs: Vec<InstId> = view.collect::<AllocBox>().iter().map(|alloc| alloc.id).collect();
         if allocs.is_empty() || !may_optimize(view) {
             return None;
         }

@@ -25,7 +25,8 @@ use crate::tools::calls::{
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("devirtualizer", "Calls methods directly where only one can be meant", run)
-        .prepared_by(|module| _ = module.analysis::<DispatchTables>());
+        .prepared_by(|module| _ = module.analysis::<DispatchTables>())
+        .keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
     let tables = editor.module().analysis();
@@ -33,6 +34,9 @@ fn run(editor: &mut Editor<'_>) {
 }
 
 pub(super) fn devirtualize(editor: &mut Editor<'_>, tables: &DispatchTables) {
+    if !editor.may_hold(&[Opcode::ClassMethod, Opcode::SuperMethod, Opcode::WitnessMethod]) {
+        return;
+    }
     let calls: Vec<_> =
         editor.all_insts().filter(|&it| editor.opcode(it).is(Traits::CALL)).collect();
     for call in calls {
@@ -54,6 +58,11 @@ impl Method {
     fn called_by(view: View<'_>, tables: &DispatchTables, call: InstId) -> Option<Self> {
         let (types, cx) = (view.types(), view.cx());
         let lookup = view.def_inst(view.operand(call, 0))?;
+        matches!(
+            view.opcode(lookup),
+            Opcode::ClassMethod | Opcode::SuperMethod | Opcode::WitnessMethod
+        )
+        .then_some(())?;
         let decl = |ty| types.decl(instance(types, ty)).map(|(decl, _)| decl);
         let (dispatch, receiver) = match view.decode(lookup)? {
             Inst::ClassMethod(it) => match dynamic_type(view, it.object) {

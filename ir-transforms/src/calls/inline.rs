@@ -11,7 +11,8 @@ use ir_core::{
 };
 
 use super::inliner::{Site, inline_calls};
-use crate::tools::calls::full_calls;
+use crate::tools::calls::{full_calls, referenced_function};
+use crate::tools::closures::origin;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("inline", "Inlines the calls that are worth it", run).reads_callees();
@@ -36,7 +37,13 @@ const GROWTH: usize = 4;
 fn run(editor: &mut Editor<'_>) {
     let view = editor.view();
     let calls = full_calls(view);
-    if calls.is_empty() {
+    let has_body = |&call: &InstId| {
+        let callee = origin(view, call).and_then(|it| referenced_function(view, it.function));
+        callee.is_some_and(|id| {
+            view.module.body(id).is_some() && may_inline(view, view.module.header(id))
+        })
+    };
+    if !calls.iter().any(has_body) {
         return;
     }
     let (loops, dead_ends) = (view.analysis::<Loops>(), view.analysis::<DeadEnds>());

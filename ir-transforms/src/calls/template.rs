@@ -1,5 +1,6 @@
 //! What inlining and specialization need to know about the body that they copy.
 
+use ir_core::inst::ValueMetatype;
 use ir_core::types::{Contains, Fact, ParamKind, Substitution, TypeKind};
 use ir_core::{
     Analysis, Changes, Editor, Effects, FunctionFlag, Imm, InstId, Opcode, Ownership, SilType,
@@ -39,6 +40,9 @@ impl Analysis for Template {
         let cx = view.cx();
         let has = |ty: SilType, kind| cx.summary(ty.ty()).contains.intersects(kind);
         let count = |test: &dyn Fn(InstId) -> bool| view.all_insts().filter(|&it| test(it)).count();
+        let count_of = |opcode| {
+            if view.may_hold(&[opcode]) { count(&|it| view.opcode(it) == opcode) } else { 0 }
+        };
         let uses_own_self = |imm: &Imm| match *imm {
             Imm::Type(ty) | Imm::Formal(ty) => has(ty.ty, Contains::DYNAMIC_SELF),
             Imm::Substitutions(list) => {
@@ -61,32 +65,33 @@ impl Analysis for Template {
             && (view.stage() != Stage::Raw || view.module.stage() == Stage::Raw)
             && count(&is_bound) == 0;
         let mut seen = hashbrown::HashSet::new();
-        let objects = view.all_values().map(|value| view.ty(value)).filter(|ty| !ty.is_address());
-        let generic =
-            view.all_values().map(|value| view.ty(value)).filter(|&ty| has(ty, Contains::PARAM));
+        let types = view.all_values().map(|value| view.ty(value));
+        let generic: Vec<SilType> =
+            types.filter(|&ty| has(ty, Contains::PARAM) && seen.insert(ty)).collect();
         let own = view.env().generics.and(view.header()).map(|header| header.ty.ty);
         Self {
-            pattern_arguments: parts(view.types(), generic.chain(own).map(SilType::ty))
-                .flat_map(pattern_arguments)
-                .copied()
-                .filter(|&ty| cx.summary(ty).contains.contains(Contains::PARAM))
-                .collect(),
+            pattern_arguments: parts(
+                view.types(),
+                generic.iter().copied().chain(own).map(SilType::ty),
+            )
+            .flat_map(pattern_arguments)
+            .copied()
+            .filter(|&ty| cx.summary(ty).contains.contains(Contains::PARAM))
+            .collect(),
             inspected: view
-                .all_insts()
-                .filter(|&inst| view.opcode(inst) == Opcode::ValueMetatype)
-                .map(|inst| view.ty(view.operand(inst, 0)))
+                .collect::<ValueMetatype>()
+                .into_iter()
+                .map(|asked| view.ty(view.operand(asked.id, 0)))
                 .filter_map(|ty| has(ty, Contains::PARAM).then_some(ty.ty()))
                 .collect(),
             size: view.all_insts().count(),
             cost: view.all_insts().map(|inst| cost(view, inst)).sum(),
             is_portable,
             is_recursive: count(&|it| view.functions_named_by(it).any(|it| it == view.name())) > 0,
-            has_barrier: count(&|inst| may_be_barrier(view, inst)) > 0,
-            has_borrowed_from: count(&|inst| view.opcode(inst) == Opcode::BorrowedFrom) > 0,
-            yields: count(&|inst| view.opcode(inst) == Opcode::Yield),
-            generic_objects: objects
-                .filter(|&ty| has(ty, Contains::PARAM) && seen.insert(ty))
-                .collect(),
+            has_barrier: view.all_insts().any(|inst| may_be_barrier(view, inst)),
+            has_borrowed_from: count_of(Opcode::BorrowedFrom) > 0,
+            yields: count_of(Opcode::Yield),
+            generic_objects: generic.into_iter().filter(|ty| !ty.is_address()).collect(),
         }
     }
 }

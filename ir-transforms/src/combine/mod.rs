@@ -45,7 +45,7 @@ use crate::tools::integer::Bits;
 use crate::tools::known::is_forwarded_to_phi;
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("sil-combine", "Simplifies instructions one at a time", run);
+    FunctionPass::new("sil-combine", "Simplifies instructions one at a time", run).keeps_behavior();
 
 /// How many rewrites each instruction of the input pays for. Every rewrite makes the code simpler,
 /// so this is never reached; it makes the end certain whatever a new peephole does.

@@ -11,7 +11,6 @@ mod opened;
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use ir_analysis::{Dominators, SideEffects};
-use ir_core::inst::BuiltinCall;
 use ir_core::types::{Fact, FunctionTraits};
 use ir_core::{
     Builtin, Editor, Effects, FunctionFlag, FunctionPass, Imm, InstId, InstSpec, Opcode, Ownership,
@@ -23,17 +22,21 @@ use crate::tools::dead::erase_if_dead;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("cse", "Reuses the results of equal instructions", run)
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
     let dominators = editor.view().analysis::<Dominators>();
-    opened::reuse_openings(editor, &dominators);
-    if editor.has_ownership() {
+    if editor.may_hold(&[Opcode::OpenExistentialAddr]) {
+        opened::reuse_openings(editor, &dominators);
+    }
+    if editor.has_ownership() && editor.may_hold(&[Opcode::Upcast, Opcode::UncheckedRefCast]) {
         casts::reuse_owned_casts(editor, &dominators);
     }
     let effects = editor.module().analysis::<SideEffects>();
     // In preorder, an instruction that does not dominate the current block dominates no later one.
-    let mut available: HashMap<InstSpec, InstId> = HashMap::new();
+    let mut available: HashMap<InstSpec, InstId> =
+        HashMap::with_capacity(editor.inst_capacity().min(512) / 2);
     for block in dominators.preorder() {
         let mut next = editor.first_inst(block);
         while let Some(inst) = next {
@@ -98,13 +101,14 @@ fn is_pure_call(view: View<'_>, effects: &SideEffects, inst: InstId) -> bool {
     let is_pure = || {
         let (callee, ty) =
             (referenced_function(view, view.operand(inst, 0))?, view.callee_type(inst)?);
-        let only_traps = (effects.of(callee)?.visible() - Effects::TRAP).is_empty();
+        let only_traps =
+            || Some((effects.of(view.module, callee)?.visible() - Effects::TRAP).is_empty());
         Some(
-            (only_traps || view.module.header(callee).has(FunctionFlag::ReadNone))
-                && !ty.traits.contains(FunctionTraits::ASYNC)
+            !ty.traits.contains(FunctionTraits::ASYNC)
                 && ty.parts().all(|part| !part.convention.is_indirect())
                 && ty.params.iter().all(|param| !param.convention.is_consumed())
-                && view.types().is_trivial(view.ty(view.result(inst)).ty()),
+                && view.types().is_trivial(view.ty(view.result(inst)).ty())
+                && (view.module.header(callee).has(FunctionFlag::ReadNone) || only_traps()?),
         )
     };
     view.opcode(inst) == Opcode::Apply && is_pure() == Some(true)
@@ -122,7 +126,7 @@ fn key(view: View<'_>, inst: InstId) -> InstSpec {
             _ => {}
         }
     }
-    if view.get::<BuiltinCall>(inst).and_then(|call| call.name.builtin).is_some_and(commutes)
+    if matches!(spec.imms.first(), Some(Imm::Builtin(name)) if name.builtin.is_some_and(commutes))
         && spec.operands.len() >= 2
     {
         spec.operands[..2].sort_unstable();

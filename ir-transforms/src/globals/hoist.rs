@@ -27,7 +27,8 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "Merges calls to the addressors of lazy globals, and takes them out of loops",
     run,
 )
-.prepared_by(|module| drop(module.analysis::<HarmlessAddressors>()));
+.prepared_by(|module| drop(module.analysis::<HarmlessAddressors>()))
+.keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
     if !editor.all_insts().any(|inst| addressor_called_by(editor.view(), inst).is_some()) {

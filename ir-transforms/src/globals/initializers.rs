@@ -75,7 +75,7 @@ fn only_initializes(view: View<'_>) -> bool {
         }
         Opcode::Apply => direct_callee(view, view.operand(inst, 0)).is_some_and(|callee| {
             let effects = view.module.analysis::<SideEffects>();
-            effects.of(callee).is_some_and(|effects| {
+            effects.of(view.module, callee).is_some_and(|effects| {
                 unnoticed.contains(effects.visible()) && !effects.may_diverge
             })
         }),

@@ -30,6 +30,9 @@ pub(crate) const PASS: ModulePass = ModulePass {
 fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
     let mut callers: HashMap<FunctionId, Vec<(FunctionId, InstId)>> = HashMap::new();
     let mut allocations: HashMap<Name, usize> = HashMap::new();
+    if !module.par_bodies().any(|(_, view)| view.may_hold(&[Opcode::AllocGlobal])) {
+        return Ok(Vec::new());
+    }
     let is_relevant = |view: View<'_>, inst| {
         view.opcode(inst) == Opcode::AllocGlobal || once_initializer(view, inst).is_some()
     };

@@ -16,7 +16,8 @@ use crate::tools::location::Location;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("licm", "Moves loop-invariant code out of loops", run)
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 /// How many loops an instruction leaves in one run. With the next limit, it keeps the time linear.
 const MAX_LEVELS: usize = 16;

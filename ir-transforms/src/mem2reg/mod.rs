@@ -26,7 +26,7 @@ use rewrite::Rewriter;
 use crate::tools::memory::lower_copy_addr;
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("mem2reg", "Turns stack slots into values", run);
+    FunctionPass::new("mem2reg", "Turns stack slots into values", run).keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
     promote(editor, editor.collect());

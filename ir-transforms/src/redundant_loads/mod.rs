@@ -32,7 +32,8 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "Replaces loads by values that are known to be in memory",
     run,
 )
-.prepared_by(SideEffects::prepare);
+.prepared_by(SideEffects::prepare)
+.keeps_behavior();
 
 /// Each round takes loads apart by one more level of fields.
 const MAX_ROUNDS: usize = 4;
@@ -56,6 +57,9 @@ fn run(editor: &mut Editor<'_>) {
 /// Everything is decided before anything changes, since aliasing knows nothing of new values.
 fn find_all(editor: &Editor<'_>) -> Vec<(Load, Finding)> {
     let view = editor.view();
+    if !view.may_hold(&[Opcode::Load]) {
+        return Vec::new();
+    }
     let insts = view.reverse_postorder().into_iter().flat_map(|block| view.function.insts(block));
     let loads: Vec<Load> = insts
         .filter_map(|inst| view.get::<Load>(inst))

@@ -77,6 +77,7 @@ fn form_check(editor: &mut Editor<'_>, branch: CondBr) -> Option<()> {
 /// Ends `block` after a check that always fails.
 pub(super) fn cut_after_trap(editor: &mut Editor<'_>, block: BlockId) -> Option<()> {
     let view = editor.view();
+    view.may_hold(&[Opcode::CondFail]).then_some(())?;
     let trap = view.insts(block).find(|&inst| always_traps(view, inst).is_some())?;
     let first = view.next(trap).filter(|&next| view.opcode(next) != Opcode::Unreachable)?;
     editor.split_block(first);

@@ -22,7 +22,8 @@ use crate::tools::blocks::erase_unreachable_blocks;
 use crate::tools::fuel::Fuel;
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("simplify-cfg", "Decides branches, threads jumps and merges blocks", run);
+    FunctionPass::new("simplify-cfg", "Decides branches, threads jumps and merges blocks", run)
+        .keeps_behavior();
 
 /// Each round takes linear time, and real code settles in three or four.
 const MAX_ROUNDS: usize = 10;

@@ -27,12 +27,16 @@ use crate::tools::variables::{for_address, variable_of};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("temp-rvalue-opt", "Uses the source of a temporary copy in its place", run)
-        .prepared_by(SideEffects::prepare);
+        .prepared_by(SideEffects::prepare)
+        .keeps_behavior();
 
 /// Each round halves a chain of temporaries.
 const MAX_ROUNDS: usize = 16;
 
 pub(crate) fn run(editor: &mut Editor<'_>) {
+    if !editor.may_hold(&[Opcode::CopyAddr]) {
+        return;
+    }
     for _ in 0..MAX_ROUNDS {
         let (chosen, has_more) = choose(editor.view());
         for (temporary, source) in chosen {

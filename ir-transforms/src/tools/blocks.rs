@@ -7,8 +7,11 @@ use super::dead::erase_dead_chain;
 
 /// Erases the blocks that no path from the entry reaches.
 pub fn erase_unreachable_blocks(editor: &mut Editor<'_>) {
-    let mut reachable = IdSet::default();
-    for block in editor.reverse_postorder() {
+    let (mut reachable, order) = (IdSet::default(), editor.reverse_postorder());
+    if editor.blocks().nth(order.len()).is_none() {
+        return;
+    }
+    for block in order {
         reachable.insert(block);
     }
     let doomed: Vec<BlockId> =

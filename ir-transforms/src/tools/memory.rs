@@ -1,5 +1,8 @@
 //! Loads, stores, copies and destroys, spelled as the function's ownership and the type demand.
 
+use std::cell::OnceCell;
+use std::sync::Arc;
+
 use ir_analysis::{Aliasing, accessed_addresses};
 use ir_core::inst::CopyAddr;
 use ir_core::types::Fact;
@@ -7,6 +10,17 @@ use ir_core::{
     Cursor, Editor, Flag, Flags, InstId, MemoryUse, Opcode, OperandOwnership, Ownership, Type,
     Types, ValueId, View,
 };
+
+/// The aliasing of a function, which is worked out when first asked for. It stays as it is then.
+#[derive(Default)]
+pub struct LazyAliasing(OnceCell<Arc<Aliasing>>);
+
+impl LazyAliasing {
+    /// The facts, about the same function each time.
+    pub fn of(&self, view: View<'_>) -> &Aliasing {
+        self.0.get_or_init(|| Aliasing::of(view))
+    }
+}
 
 /// What a load leaves in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

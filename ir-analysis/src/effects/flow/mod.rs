@@ -37,7 +37,9 @@ impl Owners {
 
     /// The positions of the parameters among them.
     pub fn parameters(self) -> impl Iterator<Item = usize> {
-        (0..=Self::LAST_PARAMETER).filter(move |position| self.0 & 1 << position != 0)
+        let bits = self.0 & (Self::LOCAL.0 - 1);
+        let rest = std::iter::successors(Some(bits), |&bits| Some(bits & bits.wrapping_sub(1)));
+        rest.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
     }
 
     pub fn has_local(self) -> bool {
