@@ -14,6 +14,7 @@ use crate::error::{Obstacle, Result, unsupported};
 /// Types of up to so many nodes are always admitted.
 const SMALL_TYPE: usize = 4;
 const LARGEST_TYPE: usize = 200;
+const DEEPEST_TYPE: usize = 40;
 /// How many larger types one generic declaration may make.
 const LARGE_TYPES_PER_DECLARATION: usize = 96;
 
@@ -93,16 +94,17 @@ impl Census {
         if self.admitted.contains(&ty) {
             return Ok(());
         }
-        let (mut nodes, mut pending) = (0, vec![ty]);
-        while let Some(ty) = pending.pop().filter(|_| nodes <= LARGEST_TYPE) {
-            nodes += 1;
+        let (mut nodes, mut depth, mut pending) = (0, 0, vec![(ty, 0)]);
+        while let Some((ty, level)) = pending.pop().filter(|_| nodes <= LARGEST_TYPE) {
+            (nodes, depth) = (nodes + 1, depth.max(level));
             if !matches!(concrete.types.kind(ty), TypeKind::Existential(_)) {
-                concrete.types.kind(ty).for_each_child(|child| pending.push(child));
+                concrete.types.kind(ty).for_each_child(|child| pending.push((child, level + 1)));
             }
         }
         if nodes > SMALL_TYPE {
             let count = self.large.entry(concrete.types.decl(ty).map(|decl| decl.0)).or_default();
-            if nodes > LARGEST_TYPE || *count == LARGE_TYPES_PER_DECLARATION {
+            if nodes > LARGEST_TYPE || depth > DEEPEST_TYPE || *count == LARGE_TYPES_PER_DECLARATION
+            {
                 return Err(Obstacle::TooManyTypes);
             }
             *count += 1;

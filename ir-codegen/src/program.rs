@@ -15,7 +15,7 @@ use crate::census::{Census, Question};
 use crate::emit::Emitter;
 use crate::error::{Error, Obstacle, Result};
 use crate::options::Options;
-use crate::repr::Repr;
+use crate::repr::{Repr, observes_layouts};
 use crate::routine::{Datum, Routine};
 use crate::runtime::heap::HEADER;
 use crate::translate;
@@ -84,11 +84,10 @@ impl<'m> Program<'m> {
         host: Host,
         target: TargetFrontendConfig,
     ) -> Self {
+        let is_tight = !module.bodies().any(|(_, view)| observes_layouts(view));
+        let packing = Packing { object_header: HEADER, tags_references: true, is_tight };
         Self {
-            concrete: Concrete::new(
-                module,
-                Packing { object_header: HEADER, tags_references: true },
-            ),
+            concrete: Concrete::new(module, packing),
             options,
             host,
             target,

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
 use ir_concrete::{Cases, EXISTENTIAL_BUFFER, Layout, Shape};
-use ir_core::Type;
+use ir_core::inst::BuiltinCall;
 use ir_core::types::{FunctionTraits, TypeKind, Wrapper};
+use ir_core::{Builtin, DeclKind, Opcode, Type, View};
 
 use crate::error::{Obstacle, Result, unsupported};
 use crate::program::Program;
@@ -26,7 +27,7 @@ pub struct Slot {
 /// The registers of one concrete type.
 pub struct Repr {
     pub layout: Rc<Layout>,
-    /// In the order of their offsets.
+
     pub slots: Vec<Slot>,
     /// Its fields, or the payload of each case.
     pub parts: Vec<Part>,
@@ -56,6 +57,36 @@ impl Slot {
 pub fn chunks(size: u32) -> Vec<Slot> {
     let at = |offset: u32| (offset < size).then(|| Slot::integer(offset, (size - offset).min(8)));
     std::iter::successors(at(0), |slot| at(slot.end())).collect()
+}
+
+/// Whether `view` could tell that a tuple with references in it is not laid out as Swift does it.
+pub fn observes_layouts(view: View<'_>) -> bool {
+    let types = view.types();
+    let may_hold_one = |ty: Type| {
+        let inner = types.optional_payload(ty).unwrap_or(ty);
+        let is_aggregate = match types.kind(inner) {
+            TypeKind::Nominal { .. } => {
+                types.decl(inner).is_some_and(|it| it.1.kind != DeclKind::Class)
+            }
+            kind => {
+                matches!(kind, TypeKind::Tuple(_) | TypeKind::Param(_) | TypeKind::Member { .. })
+            }
+        };
+        is_aggregate && !types.is_trivial(inner)
+    };
+    view.all_insts().any(|inst| match view.opcode(inst) {
+        Opcode::UncheckedAddrCast
+        | Opcode::UncheckedBitwiseCast
+        | Opcode::UncheckedTrivialBitCast
+        | Opcode::UncheckedValueCast
+        | Opcode::AddressToPointer => [view.operand(inst, 0), view.result(inst)]
+            .iter()
+            .any(|&it| may_hold_one(view.ty(it).ty())),
+        _ => view.get::<BuiltinCall>(inst).is_some_and(|call| {
+            matches!(call.name.builtin, Some(Builtin::SizeOf | Builtin::StrideOf))
+                && view.cx()[call.substitutions].iter().any(|it| may_hold_one(it.ty.ty()))
+        }),
+    })
 }
 
 impl Repr {
@@ -116,7 +147,11 @@ impl Program<'_> {
             return unsupported(format!("a value has more than {MAX_SLOTS} parts"));
         }
         let own = u32::from(self.is_counted_leaf(&layout) || layout.deinit.is_some());
-        repr.weight = repr.parts.iter().fold(own, |sum, part| sum.saturating_add(part.repr.weight));
+        // The cases that hold just a reference are counted as one.
+        let is_merged = |part: &Part| layout.cases().is_some() && part.repr.is_reference();
+        let merged = u32::from(repr.parts.iter().any(is_merged));
+        let others = repr.parts.iter().filter(|part| !is_merged(part));
+        repr.weight = others.fold(own + merged, |sum, part| sum.saturating_add(part.repr.weight));
         let repr = Rc::new(repr);
         self.reprs.insert(ty, repr.clone());
         Ok(repr)

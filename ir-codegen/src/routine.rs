@@ -47,6 +47,8 @@ pub enum Routine {
 
     /// Fills the free list of one size.
     Refill,
+    /// The same for a size that is known, so that the call takes no register.
+    RefillSize(u64),
     /// Allocates a number of bytes.
     Allocate,
     /// Frees a number of bytes.
@@ -113,6 +115,7 @@ impl Program<'_> {
             }
             Cast(..) => Abi::own(&[I64; 2], &[I8]),
             Refill => Abi::new(Convention::Rare, &[I64], &[]),
+            RefillSize(_) => Abi::new(Convention::Rare, &[], &[]),
             Allocate => Abi::own(&[I64], &[I64]),
             Free | Report | Fail => Abi::own(&[I64; 2], &[]),
             DivideWide => Abi::own(&[I64; 4], &[I64; 4]),
@@ -175,6 +178,10 @@ impl Emitter<'_, '_> {
             DropAny => self.define_drop_any(),
             Cast(from, to) => self.define_cast(from, to),
             Refill => self.define_refill(),
+            RefillSize(size) => {
+                let size = self.word(size);
+                self.tail_call_routine(Refill, &[size])
+            }
             Allocate => self.define_allocate(),
             Free => self.define_free(),
             FreeAll => self.define_free_all(),

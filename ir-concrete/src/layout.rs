@@ -1,9 +1,10 @@
 //! Lays out concrete types.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use ir_core::types::{BuiltinType, MetatypeRepr, Representation, TypeKind, Wrapper};
-use ir_core::{DeclKind, Name, Type};
+use ir_core::{DeclKind, Name, Origin, Type};
 
 use crate::{
     Case, Cases, Class, Concrete, EXISTENTIAL_BUFFER, Error, FIRST_VALID, Field, Layout,
@@ -12,6 +13,14 @@ use crate::{
 
 const MAX_SIZE: u32 = 1 << 24;
 const MAX_NESTING: usize = 256;
+
+/// When the parts of a type may be packed tightly.
+#[derive(Clone, Copy)]
+enum Tightness {
+    Never,
+    WithReferences,
+    Always,
+}
 
 fn unsupported<T>(message: String) -> Result<T> {
     Err(Error::Unsupported(message))
@@ -120,18 +129,48 @@ impl Concrete<'_> {
         Ok(Field { offset, layout })
     }
 
+    /// Places `elements` after the first `size` bytes. If they may be `tight`, those that are whole
+    /// words come first, and the others follow each other without padding.
+    fn place_all(
+        &mut self,
+        size: &mut u32,
+        elements: &[Type],
+        tight: Tightness,
+        depth: usize,
+    ) -> Result<Vec<Field>> {
+        let start = *size;
+        let mut fields =
+            elements.iter().map(|&ty| self.place(size, ty, depth)).collect::<Result<Vec<_>>>()?;
+        let is_tight = match tight {
+            Tightness::Never => false,
+            Tightness::WithReferences => fields.iter().any(|field| field.layout.counted),
+            Tightness::Always => true,
+        };
+        let packed =
+            start.next_multiple_of(8) + fields.iter().map(|field| field.layout.size).sum::<u32>();
+        if is_tight && self.packing.is_tight && packed.div_ceil(8) < size.div_ceil(8) {
+            let mut order: Vec<&mut Field> = fields.iter_mut().collect();
+            order.sort_by_key(|field| (field.layout.size % 8 != 0, Reverse(field.layout.align)));
+            *size = start.next_multiple_of(8);
+            for field in order {
+                field.offset = std::mem::replace(size, *size + field.layout.size);
+            }
+        }
+        Ok(fields)
+    }
+
     fn aggregate_layout(&mut self, ty: Type, elements: &[Type], depth: usize) -> Result<Layout> {
         let mut whole = Layout::new(ty, 0, 1, Shape::Fields(Vec::new()));
-        let mut fields = Vec::with_capacity(elements.len());
-        for &element in elements {
-            let field = self.place(&mut whole.size, element, depth)?;
+        let is_tuple = matches!(self.types.kind(ty), TypeKind::Tuple(_));
+        let tight = if is_tuple { Tightness::WithReferences } else { Tightness::Never };
+        let fields = self.place_all(&mut whole.size, elements, tight, depth)?;
+        for field in &fields {
             whole.include(&field.layout);
             if let Some(unused) = field.layout.unused
                 && whole.unused.is_none_or(|best| best.count < unused.count)
             {
                 whole.unused = Some(Tag { offset: field.offset + unused.offset, ..unused });
             }
-            fields.push(field);
         }
         Ok(Layout { shape: Shape::Fields(fields), ..whole })
     }
@@ -223,10 +262,12 @@ impl Concrete<'_> {
             let Some((_, decl)) = self.types.decl(owner).filter(|_| self.is_class(owner)) else {
                 return self.no_layout(owner);
             };
-            for field in &decl.fields {
-                let stored = self.types.field_type(owner, field.name).unwrap_or(Type::UNKNOWN);
-                fields.push((field.name, self.place(&mut size, stored, 0)?));
-            }
+            let stored = |name| self.types.field_type(owner, name).unwrap_or(Type::UNKNOWN);
+            let types: Vec<Type> = decl.fields.iter().map(|field| stored(field.name)).collect();
+            let tight =
+                if decl.origin == Origin::Module { Tightness::Always } else { Tightness::Never };
+            let names = decl.fields.iter().map(|field| field.name);
+            fields.extend(names.zip(self.place_all(&mut size, &types, tight, 0)?));
         }
         let class = Rc::new(Class { ty, size, fields });
         self.classes.insert(ty, class.clone());

@@ -22,6 +22,8 @@ pub struct Packing {
     pub object_header: u32,
     /// Whether an enum may keep its tag in the low bits of references.
     pub tags_references: bool,
+    /// Whether the module's classes, and tuples that hold references, leave out padding.
+    pub is_tight: bool,
 }
 
 /// How the values of one concrete type are stored.

@@ -8,7 +8,8 @@ use crate::word::{self, Word, Words};
 /// The bytes of an object before its first field.
 pub const OBJECT_HEADER: u32 = 16;
 /// A reference is checked as a whole word, so it has no bits to spare.
-pub const PACKING: Packing = Packing { object_header: OBJECT_HEADER, tags_references: false };
+pub const PACKING: Packing =
+    Packing { object_header: OBJECT_HEADER, tags_references: false, is_tight: false };
 
 pub fn extract(field: &Field, whole: &[Word]) -> Words {
     word::extract(whole, field.offset, field.layout.size)

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::repr::Scalar;
 
 /// A switch with up to so many ranges is a chain of comparisons.
-const LONGEST_CHAIN: usize = 4;
+const LONGEST_CHAIN: usize = 8;
 
 fn arguments(values: &[Value]) -> SmallVec<[BlockArg; 4]> {
     values.iter().map(|&value| value.into()).collect()

@@ -35,6 +35,12 @@ pub enum Op {
 pub enum Then {
     GoOn,
     Return,
+    /// The routine destroys objects, and takes one of its own kind in the block `again`. It has
+    /// nothing to do afterwards if there is a `waiting` object, and that is null.
+    Descend {
+        again: Block,
+        waiting: Option<Value>,
+    },
 }
 
 impl Emitter<'_, '_> {
@@ -48,9 +54,7 @@ impl Emitter<'_, '_> {
 
     pub fn count(&mut self, op: Op, repr: &Repr, values: &[Value], then: Then) -> Result {
         self.expect(values, repr.scalars())?;
-        let is_one_word = repr.layout.cases().is_some_and(|cases| cases.in_reference);
-        let is_heavy = repr.weight > HEAVIEST_INLINE && !is_one_word;
-        if is_heavy || matches!(repr.layout.shape, Shape::Existential) {
+        if repr.weight > HEAVIEST_INLINE || matches!(repr.layout.shape, Shape::Existential) {
             return self.call_then(Routine::Count(op, repr.layout.ty), values, then);
         }
         self.count_inline(op, repr, values, then)
@@ -107,8 +111,17 @@ impl Emitter<'_, '_> {
 
     fn call_then(&mut self, routine: Routine, args: &[Value], then: Then) -> Result {
         match then {
-            Then::GoOn => self.call_routine(routine, args).map(drop),
+            Then::GoOn | Then::Descend { waiting: None, .. } => {
+                self.call_routine(routine, args).map(drop)
+            }
             Then::Return => self.tail_call_routine(routine, args),
+            Then::Descend { waiting: Some(waiting), .. } => {
+                let is_done = self.compare(IntCC::Equal, waiting, 0u64);
+                let more = self.only_if(is_done);
+                self.tail_call_routine(routine.clone(), args)?;
+                self.enter(more);
+                self.call_routine(routine, args).map(drop)
+            }
         }
     }
 
@@ -235,6 +248,10 @@ impl Emitter<'_, '_> {
             Op::Release => {
                 let (destroy, done) = (self.destroyer(ty)?, self.block());
                 self.drop_count(reference, 0, done);
+
+                if let Then::Descend { again, .. } = then {
+                    self.descend_if_own_kind(&destroy, reference, ty, again)?;
+                }
                 self.call_then(destroy, &[reference], then)?;
                 self.merge(done, &[]);
             }

@@ -104,6 +104,17 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
+    /// Whether the enum is of this case, if one comparison tells.
+    pub fn is_case(&mut self, repr: &Repr, values: &[Value], case: usize) -> Option<Value> {
+        let cases = repr.layout.cases()?;
+        let tag = cases.tag?;
+        let found = self.gather(values, &repr.slots, Slot::integer(tag.offset, tag.size));
+        if cases.untagged != Some(case) {
+            return Some(self.compare(IntCC::Equal, found, cases.cases[case].code));
+        }
+        (tag.count == 1).then(|| self.compare(IntCC::NotEqual, found, tag.first))
+    }
+
     /// What follows, up to a merge with the block that this gives, runs only for one case.
     pub fn only_if_case(&mut self, repr: &Repr, values: &[Value], case: usize) -> Result<Block> {
         let (then, done) = (self.block(), self.block());

@@ -15,7 +15,7 @@ use cranelift_codegen::ir::{
     self, Block, FuncRef, InstBuilder, StackSlotData, StackSlotKind, TrapCode, Value,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use ir_core::Type;
 use ir_core::types::{Contains, TypeKind};
 use smallvec::SmallVec;
@@ -46,6 +46,8 @@ pub struct Emitter<'a, 'm> {
     pub is_doomed: bool,
     /// In a coroutine, its frame and how many bytes of it are taken. Stack slots go there.
     pub frame: Option<(Value, u32)>,
+    /// In a routine that destroys objects, the blocks that have been given one of their kind.
+    pub descents: HashSet<Block>,
     /// The block that a tail call of the routine itself jumps to.
     start: Block,
     result_area: Option<Value>,
@@ -88,6 +90,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             notes: Notes::default(),
             is_doomed: false,
             frame: None,
+            descents: HashSet::new(),
             start,
             result_area,
             imported: HashMap::new(),

@@ -124,15 +124,26 @@ impl Emitter<'_, '_> {
 
     /// The same bytes in other registers. Those that `from` lacks are zero.
     pub fn repack(&mut self, values: &[Value], from: &[Slot], to: &[Slot]) -> Values {
-        to.iter().map(|&slot| self.gather(values, from, slot)).collect()
+        if from == to {
+            return values.into();
+        }
+        let mut sources: Vec<(Slot, Value)> =
+            from.iter().copied().zip(values.iter().copied()).collect();
+        sources.sort_by_key(|source| source.0.offset);
+        to.iter().map(|&slot| self.assemble(&sources, slot)).collect()
     }
 
     pub fn gather(&mut self, values: &[Value], from: &[Slot], slot: Slot) -> Value {
-        let first = from.partition_point(|source| source.end() <= slot.offset);
-        let sources = from.iter().zip(values).skip(first);
+        self.repack(values, from, &[slot])[0]
+    }
+
+    /// The bytes of `slot`, from `sources` in the order of their offsets.
+    fn assemble(&mut self, sources: &[(Slot, Value)], slot: Slot) -> Value {
+        let sources =
+            sources[sources.partition_point(|source| source.0.end() <= slot.offset)..].iter();
         let mut whole = None;
-        for (source, &value) in sources.take_while(|(source, _)| source.offset < slot.end()) {
-            if *source == slot {
+        for &(source, value) in sources.take_while(|(source, _)| source.offset < slot.end()) {
+            if source == slot {
                 return value;
             }
             let mut piece = self.bit_cast(value, source.scalar.as_int());

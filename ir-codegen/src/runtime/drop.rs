@@ -1,18 +1,20 @@
 //! Destroys objects and boxes, each by a routine of its own, and finds those that are still alive.
 //!
-//! A routine reads the fields, frees the memory, and releases the last field by a tail call.
+//! A routine releases the fields in order, the last one by a tail call after freeing the memory.
+//! It does not call itself either: an object that waits for a field of its own kind holds, in place
+//! of that field, the object that waits for it in turn. So lists and trees die without a stack.
 
 use std::rc::Rc;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I64};
+use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use ir_concrete::FIRST_VALID;
 use ir_core::Type;
 
 use super::Word;
 use super::heap::HEADER;
-use super::objects::{IS_LENT, MARK};
+use super::objects::{DYING, IS_LENT, MARK};
 use crate::census::Fact;
 use crate::emit::calls::Callee;
 use crate::emit::counting::{Op, Then};
@@ -32,18 +34,13 @@ enum Referent {
 }
 
 impl Emitter<'_, '_> {
-    fn load_places(&mut self, object: Value, places: &[Place]) -> Result<Vec<(Rc<Repr>, Values)>> {
-        let load = |&(offset, ty): &Place| {
-            let repr = self.repr(ty)?;
-            let values = self.load(&repr.slots, object, offset);
-            Ok((repr, values))
-        };
-        places.iter().map(load).collect()
-    }
-
-    fn finish_counting(&mut self, op: Op, fields: &[(Rc<Repr>, Values)]) -> Result {
-        let fields = fields.iter().map(|(repr, values)| (&**repr, &values[..]));
-        self.count_each(op, fields.collect(), Then::Return)?;
+    /// Returns after tracing `places` of `object`.
+    fn trace(&mut self, object: Value, places: &[Place]) -> Result {
+        let leaves = self.counted_leaves(places)?;
+        let values: Vec<Values> =
+            leaves.iter().map(|(at, repr)| self.load(&repr.slots, object, *at)).collect();
+        let fields = leaves.iter().zip(&values).map(|((_, repr), values)| (&**repr, &values[..]));
+        self.count_each(Op::Trace, fields.collect(), Then::Return)?;
         self.finish_with(&[])
     }
 
@@ -53,10 +50,125 @@ impl Emitter<'_, '_> {
     }
 
     pub fn define_drop_box(&mut self, contents: Type) -> Result {
-        let cell = self.params[0];
-        let fields = self.load_places(cell, &[(HEADER, contents)])?;
-        self.free_box(cell, &fields[0].0)?;
-        self.finish_counting(Op::Release, &fields)
+        let repr = self.repr(contents)?;
+        self.destroy(&[(HEADER, contents)], |this, cell| this.free_box(cell, &repr))
+    }
+
+    /// `places` without the trivial ones, and with structs and tuples taken apart.
+    fn counted_leaves(&mut self, places: &[Place]) -> Result<Vec<(u32, Rc<Repr>)>> {
+        let (mut leaves, mut pending) = (Vec::new(), Vec::from_iter(places.iter().rev().copied()));
+        while let Some((offset, ty)) = pending.pop() {
+            let repr = self.repr(ty)?;
+            match repr.layout.fields() {
+                _ if repr.is_trivial() => {}
+                fields if fields.is_empty() || repr.layout.deinit.is_some() => {
+                    leaves.push((offset, repr))
+                }
+                fields => {
+                    pending.extend(fields.iter().rev().map(|it| (offset + it.offset, it.layout.ty)))
+                }
+            }
+        }
+        Ok(leaves)
+    }
+
+    /// Writes a routine that releases `places` of its argument, and frees that.
+    fn destroy(
+        &mut self,
+        places: &[Place],
+        free: impl FnOnce(&mut Self, Value) -> Result,
+    ) -> Result {
+        let mut leaves = self.counted_leaves(places)?;
+        let last = leaves.pop();
+        let (start, none) = (self.block_with([I64; 2]), self.word(0u64));
+        let mut pair = self.merge(start, &[self.params[0], none]);
+        if let Routine::DropObject(class) = self.program.routines[self.id.0].routine
+            && self.has_prefix(class)
+        {
+            self.start_dying(pair[0]);
+        }
+        let mut resumptions = Vec::new();
+        for (offset, repr) in leaves {
+            let (again, next) = (self.block_with([I64]), self.block_with([I64; 2]));
+            let values = self.load(&repr.slots, pair[0], offset);
+            self.count(Op::Release, &repr, &values, Then::Descend { again, waiting: None })?;
+            self.jump(next, &pair);
+            if self.descents.contains(&again) {
+                let field = self.enter(again)[0];
+                self.write(pair[1], pair[0], offset as i32);
+                // In the count, where it also tells weak references that the object is dying.
+                self.write_constant(I32, DYING + resumptions.len() as u64, pair[0], 0);
+                self.jump(start, &[field, pair[0]]);
+                resumptions.push((offset, next));
+            }
+            pair = self.enter(next);
+        }
+        let (object, waiting, done) = (pair[0], pair[1], self.block());
+        let last = last.map(|(offset, repr)| (self.load(&repr.slots, object, offset), repr));
+        free(self, object)?;
+        if let Some((values, repr)) = last {
+            let again = self.block_with([I64]);
+            let waits = if resumptions.is_empty() { self.word(0u64) } else { waiting };
+            self.count(Op::Release, &repr, &values, Then::Descend { again, waiting: Some(waits) })?;
+            self.jump(done, &[]);
+            let field = self.enter(again)[0];
+            self.jump(start, &[field, waiting]);
+        } else {
+            self.jump(done, &[]);
+        }
+        self.enter(done);
+        if !resumptions.is_empty() {
+            let finished = self.only_if(waiting);
+            self.resume_destroying(waiting, &resumptions);
+            self.enter(finished);
+        }
+        self.finish_with(&[])
+    }
+
+    fn resume_destroying(&mut self, object: Value, resumptions: &[(u32, Block)]) {
+        let arms: Vec<Block> = resumptions.iter().map(|_| self.block()).collect();
+        let count = self.read(I32, object, 0);
+        self.switch(count, (DYING..).zip(arms.iter().copied()).collect(), None);
+        for (arm, &(offset, next)) in arms.into_iter().zip(resumptions) {
+            self.enter(arm);
+            let waiting = self.read(I64, object, offset as i32);
+            self.jump(next, &[object, waiting]);
+        }
+    }
+
+    /// Goes to `again` if `destroy` would hand `reference`, of the static type `ty`, to the routine
+    /// being written.
+    pub fn descend_if_own_kind(
+        &mut self,
+        destroy: &Routine,
+        reference: Value,
+        ty: Type,
+        again: Block,
+    ) -> Result {
+        let (own, bound) = (self.program.routines[self.id.0].routine.clone(), self.bound(ty));
+        let number = match own {
+            _ if own == *destroy => {
+                self.descents.insert(again);
+                self.jump(again, &[reference]);
+                self.enter_dead_code();
+                return Ok(());
+            }
+            _ if *destroy != Routine::DropAny => return Ok(()),
+            Routine::DropBox(contents) if bound.is_none() => {
+                self.program.census.number(contents)? + 1
+            }
+            Routine::DropObject(class)
+                if bound.is_none_or(|it| self.program.concrete.is_subtype(class, it)) =>
+            {
+                self.program.census.number(class)?
+            }
+            _ => return Ok(()),
+        };
+        let found = self.number_of(reference);
+        let is_own = self.compare(IntCC::Equal, found, number);
+        self.descents.insert(again);
+        self.leave_if(is_own, again, &[reference]);
+        Ok(())
     }
 
     pub fn define_drop_object(&mut self, class: Type) -> Result {
@@ -72,9 +184,7 @@ impl Emitter<'_, '_> {
                 }
             },
         };
-        let fields = self.load_places(object, &places)?;
-        self.free_object(object, &[class])?;
-        self.finish_counting(Op::Release, &fields)
+        self.destroy(&places, |this, object| this.free_object(object, &[class]))
     }
 
     /// Switches on what `reference` refers to.
@@ -130,8 +240,7 @@ impl Emitter<'_, '_> {
                 Referent::Object(class) => self.stored_properties(class)?,
                 Referent::Box(contents) => vec![(HEADER, contents)],
             };
-            let fields = self.load_places(reference, &places)?;
-            self.finish_counting(Op::Trace, &fields)?;
+            self.trace(reference, &places)?;
         }
         self.enter(done);
         self.finish_with(&[])

@@ -1,6 +1,7 @@
 //! What stands in for a function without a body.
 
 use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{InstBuilder, Value};
 use ir_concrete::library;
 use ir_core::types::FunctionType;
 use ir_core::{FunctionId, Implementation, Type};
@@ -13,6 +14,14 @@ use crate::hosts::Request;
 use crate::program::{Host, Program};
 use crate::routine::Routine;
 
+const STRING_LITERALS: [&str; 2] =
+    ["$sSS21_builtinStringLiteral17utf8CodeUnitCount7isASCIISSBp_BwBi1_tcfC", "$sS2SycfC"];
+/// A `String` is a count and an object. The top bits of the object say whether it never dies, and
+/// whether the two words hold the text itself. Otherwise the text comes after the object's header.
+const IS_IMMORTAL: i64 = 1 << 63;
+const IS_SMALL: i64 = 1 << 61;
+const STRING_HEADER: i64 = 32;
+
 enum StandIn {
     /// The closure at this position among those of a JIT's embedder.
     Closure(usize),
@@ -20,6 +29,8 @@ enum StandIn {
     Library(library::Function),
     /// It reports a fatal error.
     Stop,
+    /// It makes a `String` of a literal, or an empty one: the message of a fatal error.
+    Literal,
 }
 
 impl Program<'_> {
@@ -38,6 +49,7 @@ impl Program<'_> {
             }
             Host::Jit { symbols, .. } if symbols.contains(name) => StandIn::C,
             _ if let Some(function) = library::Function::named(name) => StandIn::Library(function),
+            _ if STRING_LITERALS.contains(&name) => StandIn::Literal,
             Host::Process if !is_swift && !name.contains('\0') && header.env.generics.is_none() => {
                 StandIn::C
             }
@@ -72,6 +84,16 @@ impl Emitter<'_, '_> {
             }
             StandIn::Library(function) => self.define_library(function, &ty),
             StandIn::Stop => self.define_stop(name, &ty),
+            StandIn::Literal => {
+                let [start, count] = if let [start, count, _] = self.params[..] {
+                    [start, count]
+                } else {
+                    self.text(b"")
+                };
+                let object = self.offset(start, -STRING_HEADER);
+                let object = self.ins().bor_imm_s(object, IS_IMMORTAL);
+                self.finish_with(&[count, object])
+            }
         }
     }
 
@@ -103,14 +125,34 @@ impl Emitter<'_, '_> {
         self.finish_call(&call, &result)
     }
 
+    /// The address and the length of the text of a `String`.
+    fn string_bytes(&mut self, count: Value, object: Value) -> [Value; 2] {
+        let inline = self.stack_slot(16);
+        self.write(count, inline, 0);
+        self.write(object, inline, 8);
+        let (top, is_small) =
+            (self.ins().ushr_imm_u(object, 56), self.ins().band_imm_s(object, IS_SMALL));
+        let small = [inline, self.ins().band_imm_u(top, 15)];
+        let address = self.ins().band_imm_u(object, (1 << 56) - 1);
+        let large =
+            [self.offset(address, STRING_HEADER), self.ins().band_imm_u(count, (1 << 48) - 1)];
+        [0, 1].map(|part| self.ins().select(is_small, small[part], large[part]))
+    }
+
     /// Traps with the first two texts among the arguments: what has failed, and why.
     fn define_stop(&mut self, name: &str, ty: &FunctionType) -> Result {
         let call = self.incoming(ty)?;
-        let concrete = &self.program.concrete;
-        let is_text = |ty| concrete.library_name(ty) == Some("StaticString");
-        let texts =
-            call.arguments.iter().take(2).filter(|argument| is_text(argument.repr.layout.ty));
-        let texts: Vec<_> = texts.filter_map(|text| text.values.get(..2)).collect();
+        let mut texts = Vec::new();
+        for argument in call.arguments.iter().take(2) {
+            match (
+                self.program.concrete.library_name(argument.repr.layout.ty),
+                &argument.values[..],
+            ) {
+                (Some("StaticString"), &[start, count, _]) => texts.push([start, count]),
+                (Some("String"), &[count, object]) => texts.push(self.string_bytes(count, object)),
+                _ => {}
+            }
+        }
         if texts.is_empty() {
             self.fail(&format!("@{name} stops the program"));
             return Ok(());
@@ -120,7 +162,7 @@ impl Emitter<'_, '_> {
             if position > 0 {
                 self.report(": ")?;
             }
-            self.call_routine(Routine::Report, text)?;
+            self.call_routine(Routine::Report, &text)?;
             self.merge(done, &[]);
         }
         self.stop()

@@ -4,7 +4,7 @@
 //! leads to the next.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::Word;
@@ -18,9 +18,12 @@ pub const HEADER: u32 = 8;
 pub const LARGEST_CELL: u32 = 256;
 /// How many bytes a free list gets at a time.
 const PAGE: u64 = 16 << 10;
-/// Each chunk is as large as all before it, within these bounds.
-const SMALLEST_CHUNK: u64 = 256 << 10;
-const LARGEST_CHUNK: u64 = 32 << 20;
+/// Chunks are small until the program has this much, which keeps a small program small.
+const SMALL_CHUNK: u64 = 256 << 10;
+const SMALL_HEAP: u64 = 1 << 20;
+const LARGE_CHUNK: u64 = 32 << 20;
+const HUGE_PAGE: i64 = 2 << 20;
+const MADV_HUGEPAGE: i64 = 14;
 const LISTS: i32 = Word::FreeLists.offset();
 
 impl Emitter<'_, '_> {
@@ -75,7 +78,10 @@ impl Emitter<'_, '_> {
             (self.read(I64, list, at), self.cold_block(), self.block_with([I64]));
         self.branch(head, (ready, &[head]), (empty, &[]));
         self.enter(empty);
-        self.call_routine(Routine::Refill, &[size])?;
+        match self.constant(size) {
+            Some(size) => self.call_routine(Routine::RefillSize(size), &[])?,
+            None => self.call_routine(Routine::Refill, &[size])?,
+        };
         let head = self.read(I64, list, at);
         let cell = self.merge(ready, &[head])[0];
         let next = self.read(I64, cell, 0);
@@ -151,9 +157,9 @@ impl Emitter<'_, '_> {
 
     fn add_chunk(&mut self, state: Value) -> Result {
         let reserved = self.read(I64, state, Word::Reserved.offset());
-        let [least, most] = [SMALLEST_CHUNK, LARGEST_CHUNK].map(|bound| self.word(bound));
-        let size = self.ins().umax(reserved, least);
-        let size = self.ins().umin(size, most);
+        let is_large = self.compare(IntCC::UnsignedGreaterThanOrEqual, reserved, SMALL_HEAP);
+        let [small, large] = [SMALL_CHUNK, LARGE_CHUNK].map(|size| self.word(size));
+        let size = self.ins().select(is_large, large, small);
         let (chunk, previous) =
             (self.allocate_raw(size)?, self.read(I64, state, Word::Chunks.offset()));
         self.write(previous, chunk, 0);
@@ -164,6 +170,16 @@ impl Emitter<'_, '_> {
             (Word::Reserved, self.ins().iadd(reserved, size)),
         ] {
             self.write(value, state, word.offset());
+        }
+        // Huge pages spare a large heap most of its page faults.
+        if cfg!(target_os = "linux") && self.program.options.runtime.allocate == "malloc" {
+            let (done, padded) = (self.only_if(is_large), self.offset(chunk, HUGE_PAGE + 8));
+            let (start, length) =
+                (self.ins().band_imm_s(padded, -HUGE_PAGE), self.offset(size, -2 * HUGE_PAGE));
+            let advice = self.ins().iconst(I32, MADV_HUGEPAGE);
+            self.call_c("madvise", Abi::c(&[I64, I64, I32], &[I32]), &[start, length, advice])?;
+            self.write(start, state, Word::Cursor.offset());
+            self.merge(done, &[]);
         }
         Ok(())
     }

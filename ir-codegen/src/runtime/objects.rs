@@ -34,7 +34,7 @@ pub const MARK: i32 = 7;
 /// The count of an object that never dies.
 const IMMORTAL: u64 = 1 << 30;
 /// The count of an object in its `deinit`, which is negative and far from one.
-const DYING: u64 = 3 << 30;
+pub const DYING: u64 = 3 << 30;
 
 /// Where an object lives.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,8 +5,8 @@
 
 use hashbrown::HashMap;
 use ir_concrete::{keeps_bytes, leaves_no_trace};
-use ir_core::inst::FunctionRef;
-use ir_core::{FunctionId, Inst, Opcode, Type, ValueId};
+use ir_core::inst::{FunctionRef, RefElementAddr};
+use ir_core::{FunctionId, Inst, InstId, Opcode, Type, ValueId, View};
 
 use super::drop::Place;
 use crate::program::Program;
@@ -26,6 +26,8 @@ enum Role {
 struct Walk {
     destroyed: Vec<Place>,
     has_freed: bool,
+    /// Whether the loop over a chain has run, after which nothing else may be destroyed.
+    has_unlinked: bool,
     calls: usize,
 }
 
@@ -36,6 +38,63 @@ impl Program<'_> {
         let mut walk = Walk::default();
         self.walk_deinit(class, deinit, &mut walk)?;
         walk.has_freed.then_some(walk.destroyed)
+    }
+
+    fn property(&mut self, class: Type, view: View<'_>, field: &RefElementAddr) -> Option<Place> {
+        let types = self.concrete.types;
+        let decl = types.decl(view.ty(field.object).ty())?.0;
+        let is_owner = |&ty: &Type| types.decl(ty).is_some_and(|it| it.0 == decl);
+        let owner = self.concrete.ancestors(class).into_iter().find(is_owner)?;
+        let owner = self.concrete.class(owner).ok()?;
+        let field = owner.field(view.cx()[field.field].name)?;
+        Some((field.offset, field.layout.ty))
+    }
+
+    /// Swift destroys a link to the next object of a chain in a loop, which moves a stack slot along
+    /// the chain while its objects are unique. That is the same as releasing the link last.
+    fn walk_link_loop(
+        &mut self,
+        class: Type,
+        view: View<'_>,
+        slot: InstId,
+        roles: &HashMap<ValueId, Role>,
+        walk: &mut Walk,
+    ) -> Option<bool> {
+        use Opcode::*;
+        let rest = || view.all_insts().skip_while(move |&inst| inst != slot).skip(1);
+        let link = self.property(class, view, &rest().find_map(|inst| view.get(inst))?)?;
+        let is_slot = |address| address == view.result(slot);
+        let (mut tests, mut returns_object) = (0, false);
+        for inst in rest().filter(|&inst| !leaves_no_trace(view.opcode(inst))) {
+            let is_other =
+                |value| matches!(roles.get(&value), Some(&Role::Property(it)) if it != link);
+            let is_allowed = match view.opcode(inst) {
+                _ if view.operand_values(inst).any(is_other) => false,
+                RefElementAddr => self.property(class, view, &view.get(inst)?)? == link,
+                Store if view.block_of(inst) == view.entry() => true,
+                Store => is_slot(view.operand(inst, 1)),
+                DestroyAddr | DeallocStack => is_slot(view.operand(inst, 0)),
+                IsUnique => {
+                    tests += 1;
+                    is_slot(view.operand(inst, 0))
+                }
+                DeallocRef => !std::mem::replace(&mut walk.has_freed, true),
+                Return => {
+                    returns_object = view.ty(view.operand(inst, 0)).ty() != Type::UNIT;
+                    true
+                }
+                Load | LoadBorrow | EndBorrow | EndLifetime | Enum | Tuple | Br | CondBr
+                | SwitchEnum | CopyValue | DestroyValue | RetainValue | ReleaseValue
+                | StrongRetain | StrongRelease => true,
+                opcode => only_renames(opcode),
+            };
+            if !is_allowed {
+                return None;
+            }
+        }
+        walk.destroyed.push(link);
+        walk.has_unlinked = true;
+        (tests == 1).then_some(returns_object)
     }
 
     /// Says whether `function` returns the object.
@@ -51,19 +110,19 @@ impl Program<'_> {
                 (Inst::FunctionRef(_) | Inst::EndBorrow(_) | Inst::EndLifetime(_), _) => None,
                 (Inst::Tuple(tuple), _) if tuple.elements.is_empty() => None,
                 (Inst::Return(_), role) => return Some(matches!(role, Some(Role::Object))),
-                _ if walk.has_freed => return None,
+                _ if walk.has_freed || walk.has_unlinked && !matches!(role, Some(Role::Object)) => {
+                    return None;
+                }
+                (Inst::Enum(empty), _) if empty.payload.is_none() => None,
+                (Inst::AllocStack(_), _) => {
+                    return self.walk_link_loop(class, view, inst, &roles, walk);
+                }
                 (Inst::DeallocRef(_), Some(Role::Object)) => {
                     walk.has_freed = true;
                     None
                 }
-                (Inst::RefElementAddr(field), Some(Role::Object)) => {
-                    let types = self.concrete.types;
-                    let decl = types.decl(view.ty(field.object).ty())?.0;
-                    let is_owner = |&ty: &Type| types.decl(ty).is_some_and(|it| it.0 == decl);
-                    let owner = self.concrete.ancestors(class).into_iter().find(is_owner)?;
-                    let owner = self.concrete.class(owner).ok()?;
-                    let field = owner.field(view.cx()[field.field].name)?;
-                    Some(Role::Property((field.offset, field.layout.ty)))
+                (Inst::RefElementAddr(field), Some(Role::Object)) if !walk.has_unlinked => {
+                    Some(Role::Property(self.property(class, view, &field)?))
                 }
                 (Inst::BeginAccess(_), Some(Role::Property(_))) => role,
                 (Inst::Load(_), Some(Role::Property(_)))
@@ -81,7 +140,9 @@ impl Program<'_> {
                     walk.destroyed.push(place);
                     None
                 }
-                (Inst::Apply(call), _) if matches!(call.args[..], [only] if matches!(roles.get(&only), Some(Role::Object))) =>
+                (Inst::Apply(call), _)
+                    if !walk.has_unlinked
+                        && matches!(call.args[..], [only] if matches!(roles.get(&only), Some(Role::Object))) =>
                 {
                     let callee = view.def_as::<FunctionRef>(call.callee)?.function;
                     let callee = view.module.find_function(callee)?;

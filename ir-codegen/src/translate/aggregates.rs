@@ -1,7 +1,7 @@
 //! Literals, structs, tuples and enums.
 
-use cranelift_codegen::ir::Block;
 use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{Block, InstBuilder};
 use ir_concrete::{Shape, literals};
 use ir_core::inst::decode_string;
 use ir_core::{CaseList, Flag, Inst, Member, Opcode, ValueId};
@@ -133,6 +133,13 @@ impl Translator<'_, '_, '_> {
     fn select(&mut self, value: ValueId, cases: CaseList, results: &[ValueId]) -> Result<Values> {
         let ((values, repr), scalars) =
             (self.typed(value)?, self.all_scalars(self.view.results(self.inst))?);
+        if let (&[yes, no], &[case, ..]) = (results, &self.view.cx()[cases][..])
+            && let Some(is_first) =
+                self.e.is_case(&repr, &values, repr.case(self.view.cx()[case].name)?)
+        {
+            let pairs = self.get(yes)?.into_iter().zip(self.get(no)?);
+            return Ok(pairs.map(|(yes, no)| self.e.ins().select(is_first, yes, no)).collect());
+        }
         let blocks: Vec<Block> = results.iter().map(|_| self.e.block()).collect();
         let picks = self.picks(&repr, cases, &blocks)?;
         self.e.switch_case(&repr, &values, &picks)?;

@@ -59,6 +59,7 @@ impl Inline for Inliner<'_> {
             return InlineCommand::KeepCall;
         };
         let limit = if id == self.caller { SMALL_RECURSIVE } else { SMALL };
+
         let moves_in = self.is_wrapper && self.mentions[id.0] == 1;
         if !moves_in && size > limit.min(self.budget) {
             return InlineCommand::KeepCall;
@@ -89,6 +90,7 @@ pub fn inline_all(
     let size_of = |id, body: &Function| may_be_inlined(program, id, body).then(|| size(body));
     let mut sizes: Vec<Option<usize>> =
         bodies.iter().enumerate().map(|(id, body)| size_of(id, body.as_ref()?)).collect();
+
     for caller in order {
         let Some(body) = bodies[caller.0].clone() else { continue };
         let own = size(&body);
