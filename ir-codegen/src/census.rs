@@ -31,13 +31,15 @@ pub enum Fact {
     Boxed,
     /// References of this type are made weak or unowned.
     WeaklyHeld,
+    /// References of this type are made unmanaged.
+    UnsafelyHeld,
     /// It is a class whose instances may have tail elements.
     Tailed,
     /// It is a class whose instances may be on the stack.
     Stacked,
 }
 
-/// The types with a fact that are subtypes of a bound, or for `WeaklyHeld` its supertypes.
+/// The types with a fact that are subtypes of a bound, or if they are held its supertypes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Question(pub Fact, pub Option<Type>);
 
@@ -80,7 +82,7 @@ impl Census {
         let answer = self.answers.entry(question).or_default();
         answer.types.extend(list[answer.seen..].iter().filter(|&&ty| match (fact, bound) {
             (_, None) => true,
-            (Fact::WeaklyHeld, Some(class)) => {
+            (Fact::WeaklyHeld | Fact::UnsafelyHeld, Some(class)) => {
                 ty == Type::NATIVE_OBJECT || concrete.is_subtype(class, ty)
             }
             (_, Some(bound)) => concrete.is_subtype(ty, bound),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use ir_concrete::library;
-use ir_core::{FunctionId, GlobalId, Type};
+use ir_core::{FunctionId, GlobalId, InstId, Type};
 
 use crate::abi::{Abi, Convention};
 use crate::emit::Emitter;
@@ -21,6 +21,8 @@ pub enum Routine {
     Instance(FunctionId, Vec<Type>),
     /// The part of such a coroutine after its yield.
     Resume(FunctionId, Vec<Type>),
+    /// The part of such a `deinit` before an instruction.
+    Until(FunctionId, Vec<Type>, InstId),
     /// The witness of a number type, with the type of the requirement.
     NumberWitness(library::Function, Type, Type),
     /// The static initializer of a global.
@@ -110,9 +112,13 @@ impl Program<'_> {
             FromC(target) => self.routines[target.0].abi.in_c()?,
             Import(_, abi) => abi.clone(),
             Count(_, ty) => Abi::own(&self.repr(*ty)?.scalars().collect::<Vec<_>>(), &[]),
-            CountAt(..) | DropObject(_) | DropBox(_) | DropAny | Mark | WriteNumber { .. } => {
-                Abi::own(&[I64], &[])
-            }
+            Until(..)
+            | CountAt(..)
+            | DropObject(_)
+            | DropBox(_)
+            | DropAny
+            | Mark
+            | WriteNumber { .. } => Abi::own(&[I64], &[]),
             Cast(..) => Abi::own(&[I64; 2], &[I8]),
             Refill => Abi::new(Convention::Rare, &[I64], &[]),
             RefillSize(_) => Abi::new(Convention::Rare, &[], &[]),
@@ -132,7 +138,7 @@ impl Program<'_> {
         let (module, types) = (self.concrete.module, self.concrete.types);
         let name = |function: &FunctionId| &module.cx[module.header(*function).name];
         match routine {
-            Instance(function, _) => name(function).to_owned(),
+            Instance(function, _) | Until(function, ..) => name(function).to_owned(),
             Resume(function, _) => format!("{}.resume", name(function)),
             Initializer(global) => format!("{}.init", &module.cx[module.global(*global).name]),
             Import(name, _) => name.clone(),
@@ -157,12 +163,15 @@ impl Emitter<'_, '_> {
         let module = self.program.concrete.module;
         match *routine {
             Instance(function, ref args) => match module.body(function) {
-                Some(view) => translate::function(self, view, args),
+                Some(view) => translate::function(self, view, args, None),
                 None => self.define_external(function, args),
             },
             Resume(function, ref args) => {
                 module.body(function).map_or(Ok(()), |view| translate::resumption(self, view, args))
             }
+            Until(function, ref args, end) => module
+                .body(function)
+                .map_or(Ok(()), |view| translate::function(self, view, args, Some(end))),
             NumberWitness(function, requirement, ty) => {
                 let ty = self.program.function_type(requirement, &[ty])?;
                 self.define_library(function, &ty)

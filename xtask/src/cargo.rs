@@ -11,13 +11,18 @@ pub fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
 }
 
+/// Cargo with space-separated `arguments`.
+pub fn command(arguments: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.args(arguments.split(' ')).current_dir(workspace_root());
+    command
+}
+
 /// Runs cargo with space-separated `arguments` and extra `variables`, showing its output.
 pub fn run(arguments: &str, variables: &[(&str, &str)]) -> Result<()> {
     eprintln!("$ cargo {arguments}");
-    let status = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-        .args(arguments.split(' '))
+    let status = command(arguments)
         .envs(variables.iter().copied())
-        .current_dir(workspace_root())
         .status()
         .context("cannot start cargo")?;
     ensure!(status.success(), "`cargo {arguments}` failed");

@@ -26,6 +26,13 @@ use crate::routine::Routine;
 /// A part of an object, by its offset and type.
 pub type Place = (u32, Type);
 
+/// One part of destroying an object.
+pub enum Step {
+    /// Calls a routine with the object.
+    Run(Routine),
+    Destroy(Place),
+}
+
 /// What a reference may refer to.
 #[derive(Clone, Copy)]
 enum Referent {
@@ -51,7 +58,9 @@ impl Emitter<'_, '_> {
 
     pub fn define_drop_box(&mut self, contents: Type) -> Result {
         let repr = self.repr(contents)?;
-        self.destroy(&[(HEADER, contents)], |this, cell| this.free_box(cell, &repr))
+        self.destroy(vec![Step::Destroy((HEADER, contents))], false, |this, cell| {
+            this.free_box(cell, &repr)
+        })
     }
 
     /// `places` without the trivial ones, and with structs and tuples taken apart.
@@ -72,23 +81,44 @@ impl Emitter<'_, '_> {
         Ok(leaves)
     }
 
-    /// Writes a routine that releases `places` of its argument, and frees that.
+    /// Writes a routine that takes its argument through `steps`, and frees it. If it `is_watched`,
+    /// by references that count for nothing, it stays until the very end.
     fn destroy(
         &mut self,
-        places: &[Place],
+        steps: Vec<Step>,
+        is_watched: bool,
         free: impl FnOnce(&mut Self, Value) -> Result,
     ) -> Result {
-        let mut leaves = self.counted_leaves(places)?;
-        let last = leaves.pop();
+        let mut leaves = Vec::new();
+        for step in steps {
+            match step {
+                Step::Run(routine) => leaves.push(Step::Run(routine)),
+                Step::Destroy(place) => {
+                    let parts = self.counted_leaves(&[place])?.into_iter();
+                    leaves.extend(
+                        parts.map(|(offset, repr)| Step::Destroy((offset, repr.layout.ty))),
+                    );
+                }
+            }
+        }
+        let last = leaves.pop_if(|step| matches!(step, Step::Destroy(_)) && !is_watched);
         let (start, none) = (self.block_with([I64; 2]), self.word(0u64));
         let mut pair = self.merge(start, &[self.params[0], none]);
+        let runs_code = leaves.iter().any(|step| matches!(step, Step::Run(_)));
         if let Routine::DropObject(class) = self.program.routines[self.id.0].routine
-            && self.has_prefix(class)
+            && (runs_code || self.has_prefix(class))
         {
             self.start_dying(pair[0]);
         }
         let mut resumptions = Vec::new();
-        for (offset, repr) in leaves {
+        for step in leaves {
+            let (offset, repr) = match step {
+                Step::Destroy((offset, ty)) => (offset, self.repr(ty)?),
+                Step::Run(routine) => {
+                    self.call_routine(routine, &[pair[0]])?;
+                    continue;
+                }
+            };
             let (again, next) = (self.block_with([I64]), self.block_with([I64; 2]));
             let values = self.load(&repr.slots, pair[0], offset);
             self.count(Op::Release, &repr, &values, Then::Descend { again, waiting: None })?;
@@ -104,7 +134,13 @@ impl Emitter<'_, '_> {
             pair = self.enter(next);
         }
         let (object, waiting, done) = (pair[0], pair[1], self.block());
-        let last = last.map(|(offset, repr)| (self.load(&repr.slots, object, offset), repr));
+        let last = match last {
+            Some(Step::Destroy((offset, ty))) => {
+                let repr = self.repr(ty)?;
+                Some((self.load(&repr.slots, object, offset), repr))
+            }
+            _ => None,
+        };
         free(self, object)?;
         if let Some((values, repr)) = last {
             let again = self.block_with([I64]);
@@ -173,10 +209,10 @@ impl Emitter<'_, '_> {
 
     pub fn define_drop_object(&mut self, class: Type) -> Result {
         let object = self.params[0];
-        let places = match self.program.concrete.class_deinit(class) {
-            None => self.stored_properties(class)?,
-            Some(deinit) => match self.program.plain_deinit(class, deinit.function) {
-                Some(places) => places,
+        let steps = match self.program.concrete.class_deinit(class) {
+            None => self.stored_properties(class)?.into_iter().map(Step::Destroy).collect(),
+            Some(deinit) => match self.program.deinit_steps(class, deinit.function) {
+                Some(steps) => steps,
                 None => {
                     self.start_dying(object);
                     let deinit = Callee::Routine(self.instance(&deinit, &[])?);
@@ -184,7 +220,8 @@ impl Emitter<'_, '_> {
                 }
             },
         };
-        self.destroy(&places, |this, object| this.free_object(object, &[class]))
+        let is_watched = !self.ask(Fact::UnsafelyHeld, Some(class)).is_empty();
+        self.destroy(steps, is_watched, |this, object| this.free_object(object, &[class]))
     }
 
     /// Switches on what `reference` refers to.

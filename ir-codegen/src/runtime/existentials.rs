@@ -106,7 +106,7 @@ impl Emitter<'_, '_> {
         for (arm, held) in self.switch_types(values[buffer.len()], counted, Some(done))? {
             self.enter(arm);
             let held = self.repr(held)?;
-            let values = self.repack(values, &buffer, &held.slots);
+            let values = self.repack(&values[..buffer.len()], &buffer, &held.slots);
             self.count(op, &held, &values, then)?;
             self.jump(done, &[]);
         }

@@ -2,6 +2,7 @@
 
 mod casts;
 pub mod closures;
+mod deinit;
 mod drop;
 mod existentials;
 mod external;
@@ -11,7 +12,7 @@ mod library;
 mod numbers;
 pub mod objects;
 mod output;
-mod plain_deinit;
+
 mod start;
 
 use cranelift_codegen::ir::Value;

@@ -2,12 +2,12 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use hashbrown::HashMap;
 use ir_core::inst::decode_string;
 use ir_core::{BlockId, CaseList, Inst, Name, ValueId};
 
 use super::{Translated, Translator, nothing};
 use crate::error::Result;
-use crate::repr::Repr;
 
 impl Translator<'_, '_, '_> {
     pub(super) fn control(&mut self, inst: &Inst) -> Translated {
@@ -124,24 +124,23 @@ impl Translator<'_, '_, '_> {
         let edges: Vec<Block> = targets.iter().map(|_| self.e.block()).collect();
         let picks = self.picks(&repr, cases, &edges)?;
         self.e.switch_case(&repr, &values, &picks)?;
+        let cases_of: HashMap<Block, usize> =
+            picks.iter().zip(0..).filter_map(|(pick, case)| Some(((*pick)?, case))).collect();
         for (position, (&edge, &target)) in edges.iter().zip(targets).enumerate() {
             self.e.enter(edge);
-            let listed = self.view.cx()[cases].get(position).map(|&case| self.view.cx()[case].name);
-            self.enter_case(&repr, &values, listed, target)?;
+            // The default gets the whole enum, or the payload if only one case is left.
+            let view = self.view;
+            let is_whole = position == view.cx()[cases].len()
+                && view.args(target).iter().all(|&arg| view.ty(arg) == view.ty(value));
+            match cases_of.get(&edge).copied() {
+                Some(_) if is_whole => self.go_to(target, &values)?,
+                Some(case) => {
+                    let payload = self.e.payload(&repr, case, &values)?;
+                    self.go_to(target, &payload)?;
+                }
+                None => {}
+            }
         }
         Ok(())
-    }
-
-    /// Goes to `target` with the payload of the case `name`, or for the default with the whole enum.
-    fn enter_case(
-        &mut self,
-        repr: &Repr,
-        values: &[Value],
-        name: Option<Name>,
-        target: BlockId,
-    ) -> Result {
-        let Some(name) = name else { return self.go_to(target, values) };
-        let payload = self.e.payload(repr, repr.case(name)?, values)?;
-        self.go_to(target, &payload)
     }
 }

@@ -49,6 +49,7 @@ struct Translator<'t, 'a, 'm> {
     frame: Option<Frame>,
     /// The global whose initializer this is.
     global: Option<GlobalId>,
+    end: Option<InstId>,
     allows_tail_calls: bool,
     inst: InstId,
 }
@@ -66,12 +67,17 @@ fn nothing((): ()) -> Values {
     Values::new()
 }
 
-/// Writes the body of a function.
-pub fn function<'m>(e: &mut Emitter<'_, 'm>, view: View<'m>, args: &[Type]) -> Result {
+/// Writes the body of a function, which returns nothing at `end` if there is one.
+pub fn function<'m>(
+    e: &mut Emitter<'_, 'm>,
+    view: View<'m>,
+    args: &[Type],
+    end: Option<InstId>,
+) -> Result {
     if view.has_opaque_values() {
         return unsupported("it has address-only values in SSA form");
     }
-    let mut translator = Translator::new(e, view, args)?;
+    let mut translator = Translator { end, ..Translator::new(e, view, args)? };
     let blocks = match view.own_type().and_then(|ty| ty.coroutine) {
         Some(_) => translator.begin_coroutine(args)?,
         None => view.reverse_postorder(),
@@ -136,6 +142,7 @@ impl<'t, 'a, 'm> Translator<'t, 'a, 'm> {
             locals: Vec::new(),
             frame: None,
             global: None,
+            end: None,
             allows_tail_calls: tail_calls::are_possible(view),
             inst: view.first_inst(view.entry()).ok_or(Obstacle::Misfit)?,
         })
@@ -154,6 +161,10 @@ impl<'t, 'a, 'm> Translator<'t, 'a, 'm> {
                 self.find_dynamic_self()?;
             }
             for inst in view.insts(block) {
+                if self.end == Some(inst) {
+                    self.e.finish_with(&[])?;
+                    break;
+                }
                 self.inst = inst;
                 let translated = self
                     .with_local_types()

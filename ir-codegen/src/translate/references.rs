@@ -66,9 +66,14 @@ impl Translator<'_, '_, '_> {
             Inst::StoreWeak(_) | Inst::StoreUnowned(_) => {
                 self.store_weak(operand, self.view.operand(self.inst, 1))
             }
-            Inst::RefToUnowned(_) => self.hold_weakly(operand).and_then(|()| self.get(operand)),
+            Inst::RefToUnowned(_) => {
+                self.hold(Fact::WeaklyHeld, operand).and_then(|()| self.get(operand))
+            }
             Inst::UnownedCopyValue(_) | Inst::WeakCopyValue(_) => {
-                self.hold_weakly(operand).and_then(|()| self.retained_result(operand))
+                self.hold(Fact::WeaklyHeld, operand).and_then(|()| self.retained_result(operand))
+            }
+            Inst::RefToUnmanaged(_) => {
+                self.hold(Fact::UnsafelyHeld, operand).and_then(|()| self.get(operand))
             }
             Inst::RefToBridgeObject(bridge) => {
                 let (reference, bits) = (self.word(bridge.value)?, self.word(bridge.bits)?);
@@ -84,7 +89,6 @@ impl Translator<'_, '_, '_> {
             | Inst::RefToRawPointer(_)
             | Inst::RawPointerToRef(_)
             | Inst::UnownedToRef(_)
-            | Inst::RefToUnmanaged(_)
             | Inst::UnmanagedToRef(_)
             | Inst::BridgeObjectToWord(_)
             | Inst::ConvertEscapeToNoEscape(_) => self.reinterpret(operand),
@@ -119,14 +123,14 @@ impl Translator<'_, '_, '_> {
         self.e.retain(&repr, &values).map(|()| values)
     }
 
-    /// Notes that whatever `strong` may refer to needs a weak count.
-    fn hold_weakly(&mut self, strong: ValueId) -> Result {
+    /// Notes how whatever `strong` may refer to is held.
+    fn hold(&mut self, fact: Fact, strong: ValueId) -> Result {
         let ty = self.type_of(strong);
-        self.e.note(Fact::WeaklyHeld, self.e.bound(ty).unwrap_or(Type::NATIVE_OBJECT)).map(drop)
+        self.e.note(fact, self.e.bound(ty).unwrap_or(Type::NATIVE_OBJECT)).map(drop)
     }
 
     fn store_weak(&mut self, source: ValueId, destination: ValueId) -> Result<Values> {
-        self.hold_weakly(source)?;
+        self.hold(Fact::WeaklyHeld, source)?;
         let (new, address, repr) =
             (self.word(source)?, self.word(destination)?, self.repr(destination)?);
         self.e.retain(&repr, &[new])?;

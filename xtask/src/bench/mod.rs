@@ -4,6 +4,7 @@
 
 pub mod features;
 mod larger;
+mod native;
 pub mod peer;
 pub mod scaling;
 mod shapes;
@@ -36,6 +37,8 @@ pub enum Section {
     Scaling,
     /// The same for ten times the standard library.
     Larger,
+    /// The benchmarks as native programs, beside those of `swiftc -O`.
+    Native,
 }
 
 impl Measure for Section {
@@ -51,6 +54,7 @@ impl Measure for Section {
             Self::Analyses => features::analyses(rig, report),
             Self::Passes => features::passes(rig, report),
             Self::Scaling => scaling::verify(rig, report).and(scaling::optimize(rig, report)),
+            Self::Native => native::measure(rig, report),
             Self::Larger => larger::measure(rig, report),
         }
     }

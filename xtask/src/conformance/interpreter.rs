@@ -10,7 +10,7 @@ use crate::rig::corpus::{Input, Stage};
 use crate::rig::oracle::Source;
 use crate::rig::report::{Report, Tally};
 
-const STAGES: [(Stage, &str); 4] = [
+pub const STAGES: [(Stage, &str); 4] = [
     (Stage::CanonicalOssa, "canonical OSSA"),
     (Stage::NoOwnership, "-emit-sil"),
     (Stage::Optimized, "-O -emit-sil"),

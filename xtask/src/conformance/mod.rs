@@ -7,6 +7,7 @@ mod faults;
 mod generated;
 mod inference;
 mod interpreter;
+mod native;
 mod optimizer;
 mod passes;
 mod round_trip;
@@ -49,6 +50,8 @@ pub enum Section {
     Generated,
     /// `infer-ownership` restores stripped programs, with no more retains.
     Inference,
+    /// Native programs print what they should, and leak nothing.
+    Native,
     /// The output is the same for every number of threads.
     Threads,
     /// Time beside sil-opt's.
@@ -77,6 +80,7 @@ impl Measure for Section {
             Self::Catalogue => passes::catalogue::measure(rig, report),
             Self::Inference => inference::measure(rig, report),
             Self::Generated => generated::measure(rig, report),
+            Self::Native => native::measure(rig, report),
             Self::Threads => optimizer::thread_counts(rig, report),
             Self::Speed => bench::peer::standard_library(rig, report),
             Self::AnalysisSpeed => bench::features::analyses(rig, report),

@@ -87,7 +87,7 @@ impl Stage {
     const ALL: [Self; 4] =
         [Self::Raw, Self::CanonicalOssa, Self::NoOwnership, Self::OptimizedWithDebugInfo];
 
-    fn name_and_flags(self) -> (&'static str, &'static [&'static str]) {
+    pub fn name_and_flags(self) -> (&'static str, &'static [&'static str]) {
         const KEEP_OWNERSHIP: &str =
             "-sil-disable-pass=ownership-model-eliminator,use-prespecialized,serialize-sil";
         match self {

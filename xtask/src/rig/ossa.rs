@@ -30,6 +30,26 @@ impl Deref for Run {
     }
 }
 
+/// A native program, which lasts as long as this value.
+pub struct Built {
+    /// The command that has built it.
+    pub build: Command,
+    folder: TempDir,
+}
+
+impl Built {
+    pub fn command(&self) -> Command {
+        Command::new(self.folder.path().join("program"))
+    }
+
+    /// What it prints. It must succeed.
+    pub fn output(&self) -> Result<String> {
+        Outcome::record(&mut self.command(), self.folder.path(), LIMIT)?
+            .require_success("the program")?
+            .stdout()
+    }
+}
+
 /// One line of `ossa verify --format json`.
 pub struct Finding {
     pub is_error: bool,
@@ -83,6 +103,14 @@ impl Ossa {
         let run = self.attempt(arguments, file)?;
         run.require_success("ossa")?;
         Ok(run)
+    }
+
+    /// `ossa build OPTIONS FILE`, which must succeed. It needs `PATH`, to find the linker.
+    pub fn build(&self, options: &[&str], file: &Path) -> Result<Built> {
+        let (mut build, folder) = (Command::new(&self.0), tempfile::tempdir()?);
+        build.arg("build").args(options).arg(file).arg("-o").arg(folder.path().join("program"));
+        Outcome::record(&mut build, folder.path(), LIMIT)?.require_success("ossa")?;
+        Ok(Built { build, folder })
     }
 
     /// The names of the analyses in the registry.

@@ -1,0 +1,77 @@
+//! Native programs print what they should, with and without `-O`, and leak nothing.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::generated;
+use super::interpreter::STAGES;
+use crate::cargo;
+use crate::rig::Rig;
+use crate::rig::corpus::Input;
+use crate::rig::oracle::Source;
+use crate::rig::report::{Report, Tally};
+
+const GENERATED: u64 = 1000;
+
+pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
+    let programs = rig.corpus.freestanding()?;
+    for (stage, name) in STAGES {
+        let tally = Tally::of(&programs, Input::to_string, |program| {
+            let source = Source { name: &program.name, text: &program.text()? };
+            let expected =
+                rig.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
+            prints(rig, &rig.corpus.compile_text(source, stage)?.path, &expected)
+        });
+        report.share(&format!("programs that print the same from {name}"), &tally, 100.0)?;
+    }
+    example_language(rig, report)?;
+
+    let tally = generated::tally(report, GENERATED, |source, count| {
+        let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
+        fs::write(&file, source.text)?;
+        let expected = rig.ossa.run(&["run"], file.path())?.stdout()?;
+        ensure!(expected.lines().count() == count, "not every program has printed its line");
+        prints(rig, file.path(), &expected)
+    });
+    report.share("generated programs that print what `ossa run` does", &tally, 100.0)
+}
+
+/// Builds `sil` both ways, with the check of leaks.
+fn prints(rig: &Rig, sil: &Path, expected: &str) -> Result<()> {
+    for options in [&["--check-leaks"][..], &["--check-leaks", "-O"]] {
+        let printed = rig.ossa.build(options, sil)?.output()?;
+        let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
+        ensure!(
+            printed == expected,
+            "with {options:?}, the output differs at line {}",
+            same_lines + 1
+        );
+    }
+    Ok(())
+}
+
+fn example_language(rig: &Rig, report: &mut Report) -> Result<()> {
+    let mut sources = Vec::new();
+    for entry in fs::read_dir(cargo::workspace_root().join("examples/lang/programs"))? {
+        let path = entry?.path();
+        let is_wanted =
+            path.file_name().is_some_and(|name| rig.corpus.includes(&name.to_string_lossy()));
+        sources
+            .extend((is_wanted && path.extension().is_some_and(|it| it == "fun")).then_some(path));
+    }
+    sources.sort();
+    let tally = Tally::of(
+        &sources,
+        |path| path.display().to_string(),
+        |source| {
+            let sil = tempfile::Builder::new().suffix(".sil").tempfile()?;
+            let mut translate = cargo::command("run --quiet --locked --example lang --");
+            let translated = translate.arg(source).arg("--sil").stdout(sil.reopen()?).status()?;
+            ensure!(translated.success(), "the example has failed: {translated}");
+            prints(rig, sil.path(), &fs::read_to_string(source.with_extension("out"))?)
+        },
+    );
+    report.share("programs of the example language that print their output", &tally, 100.0)
+}
