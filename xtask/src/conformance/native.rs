@@ -28,7 +28,7 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     }
     example_language(rig, report)?;
 
-    let tally = generated::tally(report, GENERATED, |source, count| {
+    let tally = generated::tally(report, GENERATED, Default::default(), |source, count| {
         let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
         fs::write(&file, source.text)?;
         let expected = rig.ossa.run(&["run"], file.path())?.stdout()?;
