@@ -2,7 +2,9 @@
 
 use hashbrown::HashSet;
 use ir_core::types::Fact;
-use ir_core::{Diagnostic, Editor, Findings, Function, Id, InstId, OperandId, ValueId, View};
+use ir_core::{
+    Diagnostic, Editor, Findings, Function, Id, InstId, Opcode, OperandId, Ownership, ValueId, View,
+};
 
 use super::uses::{Demand, demand, is_use, leaning};
 use crate::tools::fuel::Fuel;
@@ -10,6 +12,28 @@ use crate::tools::fuel::Fuel;
 pub(super) fn is_noncopyable(view: View<'_>, value: ValueId) -> bool {
     let ty = view.ty(value);
     !ty.is_address() && view.types().properties(ty.ty()).copyable == Fact::No
+}
+
+/// Refuses to return an owned value as an unowned result: nobody would be left to destroy it.
+pub(super) fn check_result(view: View<'_>) -> Result<(), Vec<Diagnostic>> {
+    let exits = view.blocks().filter_map(|block| view.terminator(block));
+    let mut results =
+        exits.filter(|&it| view.opcode(it) == Opcode::Return).flat_map(|it| view.operands(it));
+    let Some(lost) = results.find(|&operand| {
+        view.ownership(view.value(operand)) == Ownership::Owned && !view.ends_lifetime(operand)
+    }) else {
+        return Ok(());
+    };
+    let mut findings = Findings::new(view);
+    let message = format!(
+        "{} is owned, but the caller does not take it over",
+        view.value_label(view.value(lost))
+    );
+    findings
+        .error("leak", lost, message)
+        .here("returned here")
+        .help("mark the result of the function `@owned`");
+    Err(findings.finish())
 }
 
 /// Why a value needs a copy, with the use that is to get it.
@@ -92,7 +116,7 @@ fn root_cause(input: View<'_>, value: ValueId, reason: Reason) -> (ValueId, Reas
     };
     let is_cause = |&operand: &OperandId| {
         demand(input, operand) == Demand::Forwarded
-            && input.ownership(input.value(operand)) == ir_core::Ownership::Owned
+            && input.ownership(input.value(operand)) == Ownership::Owned
             && is_noncopyable(input, input.value(operand))
     };
     let cause = input.operands(def).find(is_cause);

@@ -309,7 +309,14 @@ impl Walk<'_, '_> {
             }
             Demand::Alive => !view.operand_ownership(operand).accepts(Ownership::Unowned),
             Demand::Borrowed | Demand::Consumed => true,
-            Demand::Forwarded => view.operands(view.user(operand)).len() > 1,
+            Demand::Forwarded => {
+                let user = view.user(operand);
+                let is_held =
+                    |it| is_counted(&view, it) && view.ownership(it) != Ownership::Unowned;
+                view.operands(user).len() > 1
+                    && (products(&view, user).any(|whole| self.wanted.contains(whole))
+                        || view.operand_values(user).any(is_held))
+            }
         };
         let uses: Vec<_> = view.uses(value).filter(needs_copy).collect();
         let Some(&first) = uses.first() else { return };

@@ -88,6 +88,7 @@ fn infer_or_restore(
     body: &mut Function,
 ) -> Result<ir_core::Changes, Vec<Diagnostic>> {
     let view = View { module, function: body };
+    faults::check_result(view)?;
     let original = view.all_values().any(|it| is_noncopyable(view, it)).then(|| body.clone());
     let mut copier = Copier::new(body);
     let mut editor = Editor::new(module, body);

@@ -3,7 +3,9 @@
 use hashbrown::HashMap;
 use ir_analysis::lifetime::opens_scope;
 use ir_analysis::sets::{Set, Sets};
-use ir_core::{BlockId, EdgeId, Id, IdMap, InstId, Opcode, OperandId, Ownership, ValueId, View};
+use ir_core::{
+    BlockId, EdgeId, Id, IdMap, InstId, Opcode, OperandId, Ownership, SilType, Type, ValueId, View,
+};
 
 use super::order::Order;
 use super::scopes::Handovers;
@@ -12,7 +14,7 @@ use super::uses::{Lean, leaning};
 /// The token of the coroutine that `inst` begins, if it begins one.
 pub(super) fn token_of(view: View<'_>, inst: InstId) -> Option<ValueId> {
     let results = (view.opcode(inst) == Opcode::BeginApply).then(|| view.results(inst));
-    results?.rfind(|&result| view.ty(result).ty() == ir_core::Type::TOKEN)
+    results?.rfind(|&result| view.ty(result) == SilType::object(Type::TOKEN))
 }
 
 /// For each owned value that dies on an edge, the phi that takes it over.

@@ -8,7 +8,9 @@
 use hashbrown::HashSet;
 use ir_analysis::lifetime::opens_scope;
 use ir_analysis::sets::Set;
-use ir_core::{Editor, Flag, Id, IdSet, OperandId, OperandOwnership, Ownership, ValueId, View};
+use ir_core::{
+    Def, Editor, Flag, Id, IdSet, Opcode, OperandId, OperandOwnership, Ownership, ValueId, View,
+};
 
 use super::arguments::set_ownership;
 use super::faults::{Copier, Reason};
@@ -16,7 +18,10 @@ use super::live::members;
 use super::needs::Needs;
 use super::order::Order;
 use super::scopes::{Handovers, Outlasting, is_scope_end};
-use super::uses::{Demand, demand, is_counted};
+use super::uses::{Demand, demand};
+
+/// Only phis that feed each other round a loop in a long chain need more. They all become owned.
+const MAX_ROUNDS: usize = 32;
 
 /// Gives the phis that remain guaranteed.
 pub(super) fn give_scopes(
@@ -43,8 +48,9 @@ pub(super) fn give_scopes(
         search.fixed = search.needs.sets.with(search.fixed, scope.index());
     }
     let mut handed_over = IdSet::default();
-    let mut is_settled = false;
+    let (mut is_settled, mut rounds) = (false, 0);
     while !std::mem::replace(&mut is_settled, true) {
+        rounds += 1;
         handed_over = IdSet::default();
         let mut has_lost_phi = false;
         for &block in &order.blocks {
@@ -63,7 +69,7 @@ pub(super) fn give_scopes(
                         handed_over.insert(input);
                     }
                 }
-                match search.lenders(view, phi, &handed_over) {
+                match search.lenders(view, phi, &handed_over).filter(|_| rounds <= MAX_ROUNDS) {
                     Some(lenders) => is_settled &= !search.learn(phi, lenders),
                     None => {
                         make_owned_behind_walk(editor, phi, handovers, copier);
@@ -145,7 +151,14 @@ impl Search<'_> {
 
 fn lacks_reborrow_mark(view: View<'_>, phi: ValueId) -> bool {
     let needs_scope = |value| view.ownership(value) == Ownership::Owned || opens_scope(view, value);
-    !view.is_reborrow(phi) && view.function.phi_inputs(phi).any(|it| needs_scope(view.value(it)))
+    let inputs = || view.function.phi_inputs(phi).map(|input| view.value(input));
+    // Before Swift 6.1, a phi forwards only if one of its inputs does.
+    let is_forwarded = |value| {
+        let forwards =
+            |def| matches!(view.opcode(def), Opcode::Enum | Opcode::Struct | Opcode::Tuple);
+        view.ownership(value) != Ownership::None || view.def_inst(value).is_none_or(forwards)
+    };
+    !view.is_reborrow(phi) && (inputs().any(needs_scope) || !inputs().any(is_forwarded))
 }
 
 /// Says whether `phi` has become a reborrow.
@@ -169,8 +182,13 @@ fn hands_over(view: View<'_>, order: &Order, handovers: &Handovers, input: Opera
 
 fn open_scopes(editor: &mut Editor<'_>, phi: ValueId, handed_over: &IdSet<OperandId>) {
     let inputs = editor.phi_inputs(phi).filter(|_| editor.is_reborrow(phi));
-    let lacks_scope =
-        |&it: &OperandId| !handed_over.contains(it) && is_counted(editor, editor.value(it));
+    // Swift takes a phi for no reborrow if even an empty case is passed to it without a scope.
+    let lacks_scope = |&input: &OperandId| {
+        let value = editor.value(input);
+        !handed_over.contains(input)
+            && editor.def(value) != Def::Undef
+            && editor.ownership(value) != Ownership::Unknown
+    };
     for input in inputs.filter(lacks_scope).collect::<Vec<_>>() {
         let (branch, value) = (editor.user(input), editor.value(input));
         let borrow = editor.before(branch).begin_borrow(value);

@@ -122,6 +122,9 @@ pub(super) fn leaning(view: View<'_>, operand: OperandId) -> Option<(Lean, Value
         UncheckedOwnershipConversion if view.ownership(view.result(user)) != Ownership::Owned => {
             Lean::Pointing
         }
+        _ if is_object && !is_counted(&view, value) && view.is_forwarding(operand) => {
+            Lean::Pointing
+        }
         _ => match dependence(view, operand) {
             Some(Dependence::Within | Dependence::InBox) => Lean::Within,
             Some(Dependence::Inherited) => Lean::Inherited,
