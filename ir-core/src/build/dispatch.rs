@@ -25,9 +25,10 @@ pub struct Dispatched {
     pub(super) signature: Signature,
 }
 
-/// What is called on one declared type without naming a function.
+/// The members of one declared type.
 #[derive(Default)]
 pub(super) struct Dispatch {
+    pub fields: Vec<Member>,
     /// The methods that it introduces, overrides or witnesses. A requirement has no function.
     pub methods: Vec<(Dispatched, Option<Name>)>,
     /// The front end's own code for when a value dies.

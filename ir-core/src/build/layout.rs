@@ -9,6 +9,8 @@ use crate::{DeclId, DeclKind, IdSet, Module, Type};
 pub(super) struct Layouts {
     /// The types that code relies on, with all that they hold inline.
     fixed: IdSet<Type>,
+    /// Those of them that hold no references.
+    trivial: IdSet<Type>,
     /// The classes that have objects.
     pub instantiated: IdSet<DeclId>,
     /// The enums that box every payload, and so hold references even before they have cases.
@@ -44,14 +46,28 @@ impl Layouts {
     /// Notes that code relies on the layout of `ty`.
     #[inline]
     pub fn fix(&mut self, module: &Module, ty: Type) {
-        if self.fixed.insert(ty) {
-            let mut pending = inline_parts(module, ty);
-            while let Some(part) = pending.pop() {
-                if self.fixed.insert(part) {
-                    pending.extend(inline_parts(module, part));
+        if !self.fixed.contains(ty) {
+            self.fix_anew(module, ty);
+        }
+    }
+
+    #[cold]
+    fn fix_anew(&mut self, module: &Module, ty: Type) {
+        let mut pending = vec![ty];
+        while let Some(ty) = pending.pop() {
+            if self.fixed.insert(ty) {
+                pending.extend(inline_parts(module, ty));
+                if module.types().is_trivial(ty) {
+                    self.trivial.insert(ty);
                 }
             }
         }
+    }
+
+    /// Whether `ty` is fixed, and holds no references.
+    #[inline]
+    pub fn is_trivial(&self, ty: Type) -> bool {
+        self.trivial.contains(ty)
     }
 
     /// Whether the type `ty`, which `id` declares, may get another field or case.

@@ -80,7 +80,10 @@ pub struct ModuleBuilder {
     layouts: Layouts,
     progress: IdMap<FunctionId, Progress>,
     names: NameSupply,
-    builtins: HashMap<(&'static str, Type), BuiltinName>,
+    /// How many instructions the latest function has, as a guess for the next.
+    latest_size: usize,
+    /// The builtin of each operation, by the type of its operands.
+    builtins: IdMap<Type, Vec<Option<BuiltinName>>>,
 }
 
 impl Default for ModuleBuilder {
@@ -103,7 +106,17 @@ impl ModuleBuilder {
         module.set_stage(Stage::Canonical);
         nominal::declare_optional(&mut module);
         let (declared, dispatch, stored, layouts, progress, names, builtins) = Default::default();
-        Self { module, declared, dispatch, stored, layouts, progress, names, builtins }
+        Self {
+            module,
+            declared,
+            dispatch,
+            stored,
+            layouts,
+            progress,
+            names,
+            latest_size: 0,
+            builtins,
+        }
     }
 
     /// The module so far, without its tables and the text of its declarations.
@@ -117,7 +130,8 @@ impl ModuleBuilder {
     }
 
     fn knows(&self, ty: Type) -> bool {
-        ty != Type::UNKNOWN && ty.index() < self.module.cx.type_count()
+        ty != Type::UNKNOWN
+            && (self.layouts.is_trivial(ty) || ty.index() < self.module.cx.type_count())
     }
 
     #[track_caller]
@@ -277,6 +291,7 @@ impl ModuleBuilder {
         }
         let ty = header.ty.ty.ty();
         let mut body = Function::new(header.name, ty, header.env, true);
+        body.make_room(std::mem::take(&mut self.latest_size));
         let mut editor = Editor::new(&self.module, &mut body);
         let entry = editor.add_block();
         let signature = editor.types().own_signature(ty).expect("a signature is a function type");
@@ -294,6 +309,7 @@ impl ModuleBuilder {
         if matches!(std::mem::take(&mut self.progress[id]), Progress::Done) {
             return Misuse::Defined(self.module.cx[body.name()].to_owned()).here();
         }
+        self.latest_size = body.inst_capacity();
         body.renumber();
         self.module.set_body(id, body);
         Ok(())

@@ -26,6 +26,8 @@ pub(super) struct Stored {
     /// The type of a field, or those of the values that a case holds.
     pub types: SmallVec<[Type; 4]>,
     pub kind: StoredKind,
+    /// Whether its owner is a class.
+    pub is_in_object: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -161,10 +163,13 @@ impl ModuleBuilder {
         }
         let field =
             Field { name, ty: formal(&self.module.cx, ty), mutable: kind == StoredKind::Mutable };
+        let is_in_object = self.is_class(owner);
         let fields = &mut self.module.decls_mut()[id].fields;
-        let stored = Stored { owner, position: fields.len(), types: [ty][..].into(), kind };
+        let stored =
+            Stored { owner, position: fields.len(), types: [ty][..].into(), kind, is_in_object };
         fields.push(field);
         let member = self.member(self.module.decls()[id].name, name, None, None);
+        self.dispatch.entry(id).or_default().fields.push(member);
         self.stored.insert(member, stored);
         Ok(member)
     }
@@ -187,7 +192,13 @@ impl ModuleBuilder {
         let payload = payload.map(|payload| formal(&self.module.cx, payload));
         let kind = if indirect { StoredKind::BoxedCase } else { StoredKind::Case };
         let cases = &mut self.module.decls_mut()[id].cases;
-        let stored = Stored { owner, position: cases.len(), types: fields.into(), kind };
+        let stored = Stored {
+            owner,
+            position: cases.len(),
+            types: fields.into(),
+            kind,
+            is_in_object: false,
+        };
         cases.push(Case { name, payload, indirect });
         let member = self.member(self.module.decls()[id].name, name, Some("enumelt"), None);
         self.stored.insert(member, stored);
@@ -275,8 +286,7 @@ impl ModuleBuilder {
 
     /// The fields that the declared type `ty` itself has, in order.
     pub(super) fn fields_of(&self, ty: Type) -> impl Iterator<Item = Member> + '_ {
-        let decl = &self.module.decls()[self.id_of(ty)];
-        decl.fields.iter().map(|field| self.member(decl.name, field.name, None, None))
+        self.dispatch[&self.id_of(ty)].fields.iter().copied()
     }
 
     #[track_caller]

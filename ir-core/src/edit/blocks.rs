@@ -108,11 +108,7 @@ impl Editor<'_> {
             self.touch(self.def_inst(old));
         }
         self.function.replace_operands(branch, &values, 0, |_| None);
-        if self.module.dialect.operand_types {
-            for operand in self.operands(branch) {
-                self.function.typed_operands.insert(operand);
-            }
-        }
+        self.function.spell_operands(self.module, branch);
         self.function.edges[edge].arg_count = args.len() as u32;
         self.record(Changes::INSTRUCTIONS);
         self.touch(Some(branch));

@@ -124,20 +124,8 @@ impl<'a> Cursor<'_, 'a> {
         let unnamed = spec.opcode == crate::Opcode::EndApply && spec.imms[0] == crate::Imm::Absent;
         let name = if unnamed { LocalName::Anonymous } else { LocalName::Number(u32::MAX) };
         let (module, function) = (editor.module, &mut *editor.function);
-        let inst = function.add_inst(spec, results.into_iter().map(|ty| (ty, name)));
-        function.link_inst(inst, self.block, self.prev);
-        if self.debug != DebugInfo::default() {
-            function.debug[inst] = self.debug;
-        }
-        if module.dialect.operand_types {
-            for operand in function.operands(inst) {
-                function.typed_operands.insert(operand);
-            }
-        }
-        function.register_archetype(module, inst);
-        if !function.archetypes.is_empty() {
-            function.add_type_dependent_operands(module, inst);
-        }
+        let inst = function.add_inst(spec.parts(), results.into_iter().map(|ty| (ty, name)));
+        function.place_new(module, inst, self.block, self.prev, self.debug);
         function.update_ownership(module, inst);
         editor.record_inst(inst);
         self.prev = Some(inst);

@@ -1,8 +1,6 @@
 //! Puts a function together from text, in which values may be used before they are defined and
 //! types are still as spelled. [`Function::resolve`] then makes it whole.
 
-use id_arena::Arena;
-
 use crate::types::TypeEnv;
 use crate::{
     BlockId, DebugInfo, Def, Flags, Function, InstId, InstSpec, LocalName, Name, Type, ValueId,
@@ -20,16 +18,9 @@ pub struct Assembler {
 impl Assembler {
     /// Starts the body of `name`, with room for about `size` instructions.
     pub fn new(name: Name, has_ownership: bool, size: usize) -> Self {
-        let function = Function {
-            insts: Arena::with_capacity(size),
-            values: Arena::with_capacity(size + 8),
-            operands: Arena::with_capacity(2 * size),
-            imms: Vec::with_capacity(2 * size),
-            blocks: Arena::with_capacity(size / 3 + 1),
-            edges: Arena::with_capacity(size / 3),
-            as_read: true,
-            ..Function::new(name, Type::UNKNOWN, TypeEnv::default(), has_ownership)
-        };
+        let mut function = Function::new(name, Type::UNKNOWN, TypeEnv::default(), has_ownership);
+        function.make_room(size);
+        function.as_read = true;
         Self { function }
     }
 
@@ -103,8 +94,9 @@ impl Assembler {
         results: &[LocalName],
         offset: usize,
     ) -> InstId {
-        let inst =
-            self.function.add_inst(spec, results.iter().map(|&name| (Written::UNKNOWN, name)));
+        let inst = self
+            .function
+            .add_inst(spec.parts(), results.iter().map(|&name| (Written::UNKNOWN, name)));
         self.function.insts[inst].offset = offset as u32;
         self.function.link_inst(inst, block, self.function.blocks[block].last);
         for (operand, &annotation) in self.function.operands(inst).zip(annotations) {

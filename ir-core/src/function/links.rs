@@ -1,9 +1,10 @@
 //! The linked lists of a function: blocks, instructions, uses and incoming edges.
 
 use super::{BlockData, EdgeData, InstData, OperandData};
+use crate::inst::InstParts;
 use crate::{
-    BlockId, Def, EdgeId, Flag, Function, IdRange, InstId, InstSpec, LocalName, Opcode, OperandId,
-    Ownership, Traits, ValueId, Written,
+    BlockId, DebugInfo, Def, EdgeId, Flag, Function, IdRange, InstId, LocalName, Module, Opcode,
+    OperandId, Ownership, Traits, ValueId, Written,
 };
 
 /// The gap between the order numbers of appended instructions.
@@ -44,7 +45,7 @@ impl Function {
     #[inline]
     pub(crate) fn add_inst(
         &mut self,
-        spec: &InstSpec,
+        spec: InstParts<'_>,
         results: impl IntoIterator<Item = (Written, LocalName)>,
     ) -> InstId {
         self.is_lowered |= match spec.opcode {
@@ -62,7 +63,7 @@ impl Function {
             self.add_value(ty, Def::Result(inst), position, name);
         }
         let first_edge = self.edges.len();
-        for &(target, arg_count) in &spec.edges {
+        for &(target, arg_count) in spec.edges {
             let edge = self.edges.alloc(EdgeData {
                 target,
                 terminator: inst,
@@ -74,7 +75,7 @@ impl Function {
         }
         let imm_start = self.imms.len() as u32;
         spec.imms.iter().for_each(|&imm| self.imms.push(imm));
-        let operands = self.add_operands(inst, &spec.operands);
+        let operands = self.add_operands(inst, spec.operands);
         self.insts.alloc(InstData {
             opcode: spec.opcode,
             flags: spec.flags,
@@ -90,6 +91,37 @@ impl Function {
             next: None,
             order: 0,
         })
+    }
+
+    /// Puts an instruction that a pass or the builder has made into `block`, after `prev`.
+    #[inline]
+    pub(crate) fn place_new(
+        &mut self,
+        module: &Module,
+        inst: InstId,
+        block: BlockId,
+        prev: Option<InstId>,
+        debug: DebugInfo,
+    ) {
+        self.link_inst(inst, block, prev);
+        if debug.location.is_some() || debug.scope.is_some() {
+            self.debug[inst] = debug;
+        }
+        self.spell_operands(module, inst);
+        if self.opcode(inst).is(Traits::OPENS) {
+            self.register_archetype(module, inst);
+        }
+        if !self.archetypes.is_empty() {
+            self.add_type_dependent_operands(module, inst);
+        }
+    }
+
+    /// Gives the new operands of `inst` their types in the text, if the dialect has that.
+    #[inline]
+    pub(crate) fn spell_operands(&mut self, module: &Module, inst: InstId) {
+        if module.dialect.operand_types {
+            self.operands(inst).for_each(|operand| _ = self.typed_operands.insert(operand));
+        }
     }
 
     #[inline]

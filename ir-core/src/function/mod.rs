@@ -208,6 +208,14 @@ impl Function {
     }
 
     #[inline]
+    /// Gives a body that is still empty room for about `size` instructions.
+    pub(crate) fn make_room(&mut self, size: usize) {
+        (self.insts, self.values) = (Arena::with_capacity(size), Arena::with_capacity(size + 8));
+        (self.operands, self.imms) = (Arena::with_capacity(2 * size), Vec::with_capacity(2 * size));
+        (self.blocks, self.edges) =
+            (Arena::with_capacity(size / 3 + 1), Arena::with_capacity(size / 3));
+    }
+
     pub(crate) fn add_value(
         &mut self,
         ty: Written,

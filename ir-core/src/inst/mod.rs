@@ -34,3 +34,4 @@ pub use result_types::Inferred;
 pub use row::{Arity, InstView, Row, Traits};
 pub use spec::{InstSpec, Target, ValueList};
 pub use table::*;
+pub(crate) use {roles::Role, spec::InstParts};

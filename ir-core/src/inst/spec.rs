@@ -49,7 +49,23 @@ pub struct InstSpec {
     pub results: SmallVec<[Written; 2]>,
 }
 
+/// An [`InstSpec`] that borrows its lists, and leaves out the results.
+#[derive(Clone, Copy)]
+pub(crate) struct InstParts<'a> {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    pub operands: &'a [ValueId],
+    pub imms: &'a [Imm],
+    pub edges: &'a [(BlockId, u32)],
+}
+
 impl InstSpec {
+    #[inline]
+    pub(crate) fn parts(&self) -> InstParts<'_> {
+        let Self { opcode, flags, operands, imms, edges, .. } = self;
+        InstParts { opcode: *opcode, flags: *flags, operands, imms, edges }
+    }
+
     /// An instruction with no fields yet.
     pub fn new(opcode: Opcode) -> Self {
         Self {

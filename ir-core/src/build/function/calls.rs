@@ -40,6 +40,7 @@ struct Call<'d> {
     callee: Callee<'d>,
     ty: SilType,
     args: ValueList,
+    result: Type,
     error: Option<Type>,
 }
 
@@ -52,10 +53,8 @@ impl FunctionBuilder<'_> {
         let mut call = self.check_call(callee.into(), args)?;
         let Some(error) = call.error else {
             let callee = self.emit_callee(&mut call);
-            let Call { args, ty, .. } = call;
-            return Ok(
-                self.emit_value(|it| it.apply(callee, args, TypeList::EMPTY, ty, None, None))
-            );
+            call.args.insert(0, callee);
+            return Ok(self.append_call(&call.args, call.ty, call.result));
         };
         self.check_throws(error)?;
         Ok(self.emit_try(call, error, None))
@@ -117,36 +116,38 @@ impl FunctionBuilder<'_> {
                 .builder
                 .wrong_kind("a function that is neither generic nor a coroutine", ty.ty());
         };
+        let result = match &function.results[..] {
+            [only] if !only.convention.is_indirect() => only.ty,
+            _ => self.types().result_type(function.direct_results()),
+        };
         let error = function.error.as_ref().map(|error| error.ty);
-        let mut expected: SilTypes =
-            function.indirect_results().chain(&function.params).map(type_passed).collect();
+        let mut expected = SilTypes::new();
+        function.indirect_results().for_each(|result| expected.push(type_passed(result)));
+        function.params.iter().for_each(|param| expected.push(type_passed(param)));
         if matches!(callee, Callee::Method(..)) {
             expected.pop();
         }
         let args = self.all_typed(args, &expected, "argument", |this| this.describe(callee))?;
-        Ok(Call { callee, ty, args, error })
+        Ok(Call { callee, ty, args, result, error })
     }
 
     /// The function value to call. For a method, this adds the object to the arguments.
     fn emit_callee(&mut self, call: &mut Call<'_>) -> ValueId {
-        self.emit(|cursor| match call.callee {
-            Callee::Function(id) => cursor.reference_to(id),
+        match call.callee {
+            Callee::Function(id) => self.append_reference(id),
             Callee::Closure(closure) => closure.id,
             Callee::Method(object, method) => {
-                let owner = SilType::object(method.owner);
-                let object =
-                    if object.ty == owner { object.id } else { cursor.upcast(object.id, owner) };
+                let object = self.as_superclass(object, method.owner);
                 call.args.push(object);
-                cursor.class_method(object, method.member, method.ty)
+                self.emit(|cursor| cursor.class_method(object, method.member, method.ty))
             }
-        })
+        }
     }
 
     #[track_caller]
     fn emit_try(&mut self, mut call: Call<'_>, error: Type, handler: Option<Block>) -> Value {
         let callee = self.emit_callee(&mut call);
-        let function = self.function_type(call.ty).expect("the call has been checked");
-        let result = self.types().result_type(function.direct_results());
+        let result = call.result;
         let (normal, failed) = (self.successor().id, self.successor().id);
         let [result, error] = [(normal, result), (failed, error)].map(|(block, ty)| {
             let ownership =
@@ -192,7 +193,7 @@ impl FunctionBuilder<'_> {
                 );
             }
         }
-        let callee = self.emit(|cursor| cursor.reference_to(function));
+        let callee = self.append_reference(function);
         if captures.is_empty() {
             let thick =
                 FunctionType { repr: Representation::Thick(Convention::Guaranteed), ..thin };

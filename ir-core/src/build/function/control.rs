@@ -9,7 +9,9 @@ use super::{Block, FunctionBuilder, SilTypes, Value};
 use crate::build::error::{Misuse, Result};
 use crate::build::nominal::{Stored, StoredKind};
 use crate::inst::encode_string;
-use crate::{BlockId, DeclKind, Flag, Flags, Member, SilType, Target, Type, ValueId, ValueList};
+use crate::{
+    BlockId, DeclKind, Flag, Flags, LocalName, Member, Opcode, SilType, Type, ValueId, ValueList,
+};
 
 /// Where a switch or a cast goes in one case. [Switch to](FunctionBuilder::switch_to) its block,
 /// and go on from there.
@@ -34,7 +36,8 @@ impl FunctionBuilder<'_> {
     /// A new, empty block.
     #[track_caller]
     pub fn block(&mut self) -> Block {
-        let id = self.editor().add_block();
+        let id = self.body.add_block(LocalName::Anonymous);
+        self.body.link_block(id, self.body.last_block);
         self.makers[id] = Some(Location::caller());
         Block { id, stamp: self.stamp }
     }
@@ -90,25 +93,39 @@ impl FunctionBuilder<'_> {
     /// The types of the parameters of `block`, if a jump may lead there.
     #[track_caller]
     pub(super) fn destination(&self, block: Block) -> Result<SilTypes> {
-        self.check_stamp(block.stamp, "block")?;
-        if self.closed.contains(block.id) {
-            return Misuse::ClosedBlock.here();
-        }
+        self.check_destination(block)?;
         Ok(self.body.args(block.id).iter().map(|&arg| self.body.ty(arg)).collect())
     }
 
+    /// The ids of `args`, if a jump to `block` may pass them.
+    #[inline]
     #[track_caller]
-    fn target(&mut self, block: Block, args: &[Value]) -> Result<Target> {
+    fn passed_to(&mut self, block: Block, args: &[Value]) -> Result<ValueList> {
+        self.check_open()?;
+        self.check_destination(block)?;
+        if args.is_empty() && self.body.args(block.id).is_empty() {
+            return Ok(ValueList::new());
+        }
         let params = self.destination(block)?;
-        let args = self.all_typed(args, &params, "argument", |_| "the block".into())?;
-        Ok(Target { block: block.id, args })
+        self.all_typed(args, &params, "argument", |_| "the block".into())
+    }
+
+    #[inline]
+    #[track_caller]
+    fn check_destination(&self, block: Block) -> Result<()> {
+        self.check_stamp(block.stamp, "block")?;
+        if self.closed.contains(block.id) { Misuse::ClosedBlock.here() } else { Ok(()) }
     }
 
     /// Ends the block by going to `block`, with a value for each of its parameters.
     #[track_caller]
     pub fn jump(&mut self, block: Block, args: &[Value]) -> Result<()> {
-        let target = self.target(block, args)?;
-        self.emit(|cursor| cursor.br(target));
+        let args = self.passed_to(block, args)?;
+        self.append_statement(
+            (Opcode::Br, Flags::default()),
+            &args,
+            &[(block.id, args.len() as u32)],
+        );
         Ok(())
     }
 
@@ -116,8 +133,10 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) -> Result<()> {
         let condition = self.condition(condition)?;
-        let (if_true, if_false) = (self.target(if_true, &[])?, self.target(if_false, &[])?);
-        self.emit(|cursor| cursor.cond_br(condition, if_true, if_false));
+        self.passed_to(if_true, &[])?;
+        self.passed_to(if_false, &[])?;
+        let edges = [(if_true.id, 0), (if_false.id, 0)];
+        self.append_statement((Opcode::CondBr, Flags::default()), &[condition], &edges);
         Ok(())
     }
 
@@ -142,9 +161,9 @@ impl FunctionBuilder<'_> {
             if !seen.insert(literals[literals.len() - 1]) {
                 return Misuse::RepeatedCase(case.to_string()).here();
             }
-            targets.push(self.target(block, &[])?.block);
+            targets.push(self.passed_to(block, &[]).map(|_| block.id)?);
         }
-        targets.push(self.target(otherwise, &[])?.block);
+        targets.push(self.passed_to(otherwise, &[]).map(|_| otherwise.id)?);
         self.emit(|cursor| {
             let literals = literals.into_iter().map(|it| cursor.integer_literal(value.ty, it));
             let literals: ValueList = literals.collect();
@@ -261,7 +280,7 @@ impl FunctionBuilder<'_> {
         let result = SilType::object(types.result_type(own.direct_results()));
         let id =
             self.typed(value, result, |this| format!("the result of `@{}`", this.own_name()))?;
-        self.emit(|cursor| cursor.r#return(id));
+        self.append_statement((Opcode::Return, Flags::default()), &[id], &[]);
         Ok(())
     }
 

@@ -3,8 +3,33 @@
 use super::{FunctionBuilder, SilTypes, Value, objects};
 use crate::build::error::{Misuse, Result};
 use crate::build::nominal::{Stored, StoredKind};
-use crate::types::{TypeKind, Wrapper};
-use crate::{DeclKind, Flag, Member, SilType, Type, ValueId, ValueList};
+use crate::types::TypeKind;
+use crate::{
+    DeclKind, Flag, Flags, Imm, Member, Opcode, SilType, Type, TypeList, ValueId, ValueList,
+};
+
+/// What the builder knows of a field.
+#[derive(Clone, Copy)]
+struct Field {
+    owner: Type,
+    position: usize,
+    ty: Type,
+    is_mutable: bool,
+    is_in_object: bool,
+}
+
+impl Field {
+    fn of(stored: &Stored) -> Self {
+        let Stored { owner, position, kind, is_in_object, .. } = *stored;
+        Self {
+            owner,
+            position,
+            ty: stored.types[0],
+            is_mutable: kind == StoredKind::Mutable,
+            is_in_object,
+        }
+    }
+}
 
 impl FunctionBuilder<'_> {
     /// The value `()`.
@@ -58,32 +83,28 @@ impl FunctionBuilder<'_> {
         let members: smallvec::SmallVec<[Member; 4]> = members.collect();
         let expected: SilTypes = members
             .iter()
-            .map(|it| SilType::object(self.accessed_as(&builder.stored[it])))
+            .map(|it| SilType::object(self.accessed_as(builder.stored[it].types[0])))
             .collect();
         let whole = |this: &Self| format!("`{}`", this.builder.type_name(ty));
         let ids = self.all_typed(fields, &expected, "field", whole)?;
         if !self.builder.is_class(ty) {
-            return Ok(self.emit_value(|cursor| cursor.r#struct(ids, SilType::object(ty))));
+            return Ok(self.append_typed(Opcode::Struct, &ids, ty));
         }
         for level in lineage {
             self.builder.layouts.instantiated.insert(self.builder.id_of(level));
         }
-        let object = self.emit_value(|cursor| {
-            cursor.alloc_ref(ValueList::new(), crate::TypeList::EMPTY, SilType::object(ty))
-        });
+        let imms = [Imm::Types(TypeList::EMPTY), Imm::Type(ty.into())];
+        let object = self.append_value(
+            (Opcode::AllocRef, Flags::default()),
+            &[],
+            &imms,
+            SilType::object(ty),
+        );
         for (member, id) in members.into_iter().zip(ids) {
-            let address = self.project(object, member, self.builder.stored[&member].owner);
+            let address = self.project(object, member, Field::of(&self.builder.stored[&member]));
             self.write(address, id, Flag::Init);
         }
         Ok(object)
-    }
-
-    /// The type of the values that a field is read and written as.
-    fn accessed_as(&self, field: &Stored) -> Type {
-        match self.builder.module.cx[field.types[0]] {
-            TypeKind::Wrapped(Wrapper::Weak, optional) => optional,
-            _ => field.types[0],
-        }
     }
 
     pub(super) fn member_name(&self, member: Member) -> String {
@@ -105,13 +126,13 @@ impl FunctionBuilder<'_> {
 
     /// What `field` is, if the type of `whole` has or inherits it.
     #[track_caller]
-    fn field_of(&self, whole: Value, field: Member) -> Result<Stored> {
+    fn field_of(&self, whole: Value, field: Member) -> Result<Field> {
         let has = |it: &&Stored| {
             !it.is_case()
                 && (it.owner == whole.ty() || self.builder.lineage(whole.ty()).contains(&it.owner))
         };
         match self.builder.stored.get(&field).filter(has) {
-            Some(stored) => Ok(stored.clone()),
+            Some(stored) => Ok(Field::of(stored)),
             None => self.no_member(whole.ty(), "field", field),
         }
     }
@@ -123,7 +144,13 @@ impl FunctionBuilder<'_> {
             && let Some(position) = self.builder.optional_cases().iter().position(|&it| it == case)
         {
             let types = [payload][..position].into();
-            return Ok(Stored { owner: ty, position, types, kind: StoredKind::Case });
+            return Ok(Stored {
+                owner: ty,
+                position,
+                types,
+                kind: StoredKind::Case,
+                is_in_object: false,
+            });
         }
         match self.builder.stored.get(&case).filter(|it| it.is_case() && it.owner == ty) {
             Some(stored) => Ok(stored.clone()),
@@ -131,28 +158,29 @@ impl FunctionBuilder<'_> {
         }
     }
 
-    /// The address of `field`, which `owner` declares, in an object or in a struct in memory.
-    fn project(&mut self, whole: Value, field: Member, owner: Type) -> ValueId {
-        self.emit(|cursor| {
-            if whole.is_address() {
-                return cursor.struct_element_addr(whole.id, field);
-            }
-            let is_inherited = whole.ty() != owner;
-            let object = if is_inherited {
-                cursor.upcast(whole.id, SilType::object(owner))
-            } else {
-                whole.id
-            };
-            cursor.ref_element_addr(object, field)
-        })
+    /// The address of a field in an object or in a struct in memory.
+    fn project(&mut self, whole: Value, member: Member, field: Field) -> Value {
+        let ty = SilType::address(field.ty);
+        if whole.is_address() {
+            return self.append_projection(Opcode::StructElementAddr, whole.id, member, ty);
+        }
+        let object = self.as_superclass(whole, field.owner);
+        self.append_projection(Opcode::RefElementAddr, object, member, ty)
+    }
+
+    pub(super) fn as_superclass(&mut self, object: Value, class: Type) -> ValueId {
+        match object.ty() == class {
+            true => object.id,
+            false => self.append_typed(Opcode::Upcast, &[object.id], class).id,
+        }
     }
 
     /// What `field` is, if `whole` is an object, or the address of a struct, that has it.
     #[track_caller]
-    fn field_in_memory(&mut self, whole: Value, field: Member) -> Result<Stored> {
+    fn field_in_memory(&mut self, whole: Value, field: Member) -> Result<Field> {
         self.operand(whole)?;
         let stored = self.field_of(whole, field)?;
-        match (self.builder.is_class(whole.ty()), whole.is_address()) {
+        match (stored.is_in_object, whole.is_address()) {
             (true, true) => self.wrong_kind("an object, so load it", whole),
             (false, false) => self.wrong_kind("an object or an address; see `with_field`", whole),
             _ => Ok(stored),
@@ -163,13 +191,16 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn get_field(&mut self, whole: Value, field: Member) -> Result<Value> {
         let id = self.operand(whole)?;
-        if !whole.is_address() && !self.builder.is_class(whole.ty()) {
-            self.field_of(whole, field)?;
-            let part = self.emit_value(|cursor| cursor.struct_extract(id, field));
+        let stored = self.field_of(whole, field)?;
+        if !whole.is_address() && !stored.is_in_object {
+            let ty = SilType::object(stored.ty);
+            let part = self.append_projection(Opcode::StructExtract, id, field, ty);
             return Ok(self.part_of(id, part));
         }
-        let owner = self.field_in_memory(whole, field)?.owner;
-        let address = self.project(whole, field, owner);
+        if whole.is_address() && stored.is_in_object {
+            return self.wrong_kind("an object, so load it", whole);
+        }
+        let address = self.project(whole, field, stored);
         Ok(self.read(address))
     }
 
@@ -177,9 +208,9 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn set_field(&mut self, whole: Value, field: Member, value: Value) -> Result<()> {
         let stored = self.field_in_memory(whole, field)?;
-        self.check_mutable(field, &stored)?;
-        let value = self.field_value(field, &stored, value)?;
-        let address = self.project(whole, field, stored.owner);
+        self.check_mutable(field, stored)?;
+        let value = self.field_value(field, stored, value)?;
+        let address = self.project(whole, field, stored);
         self.write(address, value, Flag::Assign);
         Ok(())
     }
@@ -189,22 +220,18 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn field_address(&mut self, whole: Value, field: Member) -> Result<Value> {
         let stored = self.field_in_memory(whole, field)?;
-        self.check_mutable(field, &stored)?;
-        let address = self.project(whole, field, stored.owner);
-        Ok(self.define(address))
+        self.check_mutable(field, stored)?;
+        Ok(self.project(whole, field, stored))
     }
 
     #[track_caller]
-    fn check_mutable(&self, field: Member, stored: &Stored) -> Result<()> {
-        match stored.kind {
-            StoredKind::Mutable => Ok(()),
-            _ => Misuse::Immutable(self.member_name(field)).here(),
-        }
+    fn check_mutable(&self, field: Member, stored: Field) -> Result<()> {
+        if stored.is_mutable { Ok(()) } else { Misuse::Immutable(self.member_name(field)).here() }
     }
 
     #[track_caller]
-    fn field_value(&mut self, field: Member, stored: &Stored, value: Value) -> Result<ValueId> {
-        let ty = SilType::object(self.accessed_as(stored));
+    fn field_value(&mut self, field: Member, stored: Field, value: Value) -> Result<ValueId> {
+        let ty = SilType::object(self.accessed_as(stored.ty));
         self.typed(value, ty, |this| format!("the value of `{}`", this.member_name(field)))
     }
 
@@ -217,7 +244,7 @@ impl FunctionBuilder<'_> {
             return self.wrong_kind("a struct without a deinitializer", whole);
         }
         let stored = self.field_of(whole, field)?;
-        let value = self.field_value(field, &stored, value)?;
+        let value = self.field_value(field, stored, value)?;
         Ok(self.emit_value(|cursor| {
             let parts = cursor.destructure_struct(id);
             let mut parts: ValueList = cursor.function().results(parts).collect();
@@ -245,9 +272,9 @@ impl FunctionBuilder<'_> {
             _ => Some(self.emit(|cursor| cursor.tuple(ids, None))),
         };
         if stored.kind == StoredKind::BoxedCase {
-            payload = payload.map(|payload| self.boxed(payload));
+            payload = payload.map(|payload| self.boxed(payload).id);
         }
-        Ok(self.emit_value(|cursor| cursor.r#enum(payload, SilType::object(owner), case)))
+        Ok(self.append_case(owner, case, payload))
     }
 
     /// The optional that holds `value`.
@@ -255,7 +282,7 @@ impl FunctionBuilder<'_> {
     pub fn some(&mut self, value: Value) -> Result<Value> {
         let id = self.object(value)?;
         let (ty, [_, some]) = (self.builder.optional(value.ty()), self.builder.optional_cases());
-        Ok(self.emit_value(|cursor| cursor.r#enum(id, SilType::object(ty), some)))
+        Ok(self.append_case(ty, some, Some(id)))
     }
 
     /// The optional of `payload` that holds nothing.
@@ -264,7 +291,7 @@ impl FunctionBuilder<'_> {
         self.check_open()?;
         let ty = self.builder.optional(self.builder.check_type(payload)?);
         let [none, _] = self.builder.optional_cases();
-        Ok(self.emit_value(|cursor| cursor.r#enum(None, SilType::object(ty), none)))
+        Ok(self.append_case(ty, none, None))
     }
 
     /// The same object, as one of `class`, which is its own class or a superclass.
@@ -275,7 +302,7 @@ impl FunctionBuilder<'_> {
         match self.builder.lineage(object.ty()).iter().position(|&it| it == class) {
             None => self.wrong_kind("an object of the class or of a subclass", object),
             Some(0) => Ok(object),
-            Some(_) => Ok(self.emit_value(|cursor| cursor.upcast(id, SilType::object(class)))),
+            Some(_) => Ok(self.append_typed(Opcode::Upcast, &[id], class)),
         }
     }
 }

@@ -21,6 +21,19 @@ impl DominatorTree {
         Self(nodes)
     }
 
+    /// Adds the blocks of `order` that are missing, and says whether the tree is then exact.
+    pub fn complete(&mut self, function: &Function, order: &[BlockId]) -> bool {
+        for &block in order.iter().filter(|&&block| self.0[block].is_none()).collect::<Vec<_>>() {
+            self.place(block, function.predecessors(block));
+        }
+        order[1..].iter().all(|&block| {
+            let parent = self.parent(block);
+            function
+                .predecessors(block)
+                .all(|it| it == parent || self.dominates(parent, it) == Some(true))
+        })
+    }
+
     /// The exact tree of `function`, whose reachable blocks are `order`, in reverse postorder.
     pub fn of(function: &Function, order: &[BlockId]) -> Self {
         // Only an edge into the middle of a loop can prove a first guess wrong.
@@ -54,20 +67,24 @@ impl DominatorTree {
         self.0[block] = Some(Node { parent, skip, depth: above.depth + 1 });
     }
 
+    #[inline]
     pub fn has(&self, block: BlockId) -> bool {
         self.0[block].is_some()
     }
 
+    #[inline]
     pub fn parent(&self, block: BlockId) -> BlockId {
         self.node(block).parent
     }
 
     /// There is no answer unless both are in the tree.
+    #[inline]
     pub fn dominates(&self, above: BlockId, below: BlockId) -> Option<bool> {
-        let (depth, _) = (self.0[above]?.depth, self.0[below]?);
-        Some(self.ancestor(below, depth) == above)
+        let (depth, parent) = (self.0[above]?.depth, self.0[below]?.parent);
+        Some(parent == above || self.ancestor(below, depth) == above)
     }
 
+    #[inline]
     fn node(&self, block: BlockId) -> Node {
         self.0[block].expect("the block is in the tree")
     }

@@ -12,60 +12,75 @@ impl FunctionBuilder<'_> {
     /// unset, and a value that a later jump has bypassed. The error names the call that is at fault.
     #[track_caller]
     pub fn finish(mut self) -> Result<()> {
-        let mut reachable = IdSet::default();
-        for block in self.body.reverse_postorder() {
-            reachable.insert(block);
-            if self.body.terminator(block).is_none() {
+        let mut order = self.body.reverse_postorder();
+        let (mut forks, mut exits) = (Vec::new(), [Vec::new(), Vec::new()]);
+        for &block in &order {
+            let Some(terminator) = self.body.terminator(block) else {
                 return Misuse::Unterminated.at(self.makers[block].expect("a call has made it"));
+            };
+            match self.body.opcode(terminator) {
+                Opcode::Br => {}
+                Opcode::Return => exits[0].push(terminator),
+                Opcode::Throw => exits[1].push(terminator),
+                _ => forks.push(terminator),
             }
         }
         let editor = &mut Editor::new(&self.builder.module, &mut self.body);
-        let dead: Vec<BlockId> = editor.blocks().filter(|&it| !reachable.contains(it)).collect();
-        editor.erase_blocks(&dead);
-        split_critical_edges(editor);
-        merge_exits(editor, Opcode::Return);
-        merge_exits(editor, Opcode::Throw);
+        let count = editor.block_capacity();
+        if order.len() < count {
+            erase_all_blocks_but(editor, &order);
+        }
+        forks.into_iter().for_each(|fork| split_critical_edges(editor, fork));
+        exits.iter().for_each(|exits| merge_exits(editor, exits));
+        if editor.block_capacity() > count {
+            order = editor.reverse_postorder();
+        }
 
-        let order = editor.reverse_postorder();
-        let tree = DominatorTree::of(editor, &order);
-        for &(home, block, caller) in &self.distant_uses {
-            if tree.has(block) && tree.dominates(home, block) != Some(true) {
+        if !self.tree.complete(editor, &order) {
+            (self.tree, self.has_unchecked_uses) = (DominatorTree::of(editor, &order), true);
+        }
+        for &(home, block, caller) in self.distant_uses.iter().filter(|_| self.has_unchecked_uses) {
+            if editor.has_block(block) && self.tree.dominates(home, block) != Some(true) {
                 return Misuse::NotDominated.at(caller);
             }
         }
-        self.variables.resolve(editor, &order, &tree)?;
+        self.variables.resolve(&self.builder.module, &mut self.body, &order, &self.tree)?;
+        let editor = &mut Editor::new(&self.builder.module, &mut self.body);
         for &inst in self.speculative.iter().rev() {
             if editor.has_inst(inst) && !editor.results(inst).any(|result| editor.is_used(result)) {
                 editor.erase(inst);
             }
         }
-        order.windows(2).for_each(|pair| editor.move_block_after(pair[1], pair[0]));
-        if self.variables.has_reads() {
-            self.body.refresh_ownership(&self.builder.module);
+        for pair in order.windows(2) {
+            if editor.blocks[pair[0]].next != Some(pair[1]) {
+                editor.move_block_after(pair[1], pair[0]);
+            }
         }
         self.builder.end_body(self.id, self.body)
     }
 }
 
-fn split_critical_edges(editor: &mut Editor<'_>) {
-    for fork in editor.blocks().filter(|&it| editor.outgoing(it).len() > 1).collect::<Vec<_>>() {
-        for edge in editor.outgoing(fork) {
-            if editor.sole_incoming(editor.target(edge)).is_none() {
-                editor.split_edge(edge);
-            }
+fn erase_all_blocks_but(editor: &mut Editor<'_>, kept: &[BlockId]) {
+    let mut is_kept = IdSet::default();
+    kept.iter().for_each(|&block| _ = is_kept.insert(block));
+    editor.erase_blocks(&editor.blocks().filter(|&it| !is_kept.contains(it)).collect::<Vec<_>>());
+}
+
+fn split_critical_edges(editor: &mut Editor<'_>, fork: InstId) {
+    for edge in editor.edges(fork) {
+        if editor.sole_incoming(editor.target(edge)).is_none() {
+            editor.split_edge(edge);
         }
     }
 }
 
 /// A function has at most one `return` and one `throw`.
-fn merge_exits(editor: &mut Editor<'_>, opcode: Opcode) {
-    let terminators = editor.blocks().filter_map(|block| editor.terminator(block));
-    let exits: Vec<InstId> = terminators.filter(|&exit| editor.opcode(exit) == opcode).collect();
+fn merge_exits(editor: &mut Editor<'_>, exits: &[InstId]) {
     let [.., _, last] = exits[..] else { return };
     let (block, mut spec, debug) = (editor.add_block(), editor.spec(last), editor.debug_info(last));
     spec.operands[0] = editor.add_argument(block, editor.ty(spec.operands[0]), Flags::default());
     editor.at_end(block).located(debug).insert(&spec);
-    for exit in exits {
+    for &exit in exits {
         let target = Target::new(block, [editor.operand(exit, 0)]);
         editor.before(exit).br(target);
         editor.erase(exit);

@@ -3,7 +3,7 @@
 use super::{FunctionBuilder, Value};
 use crate::build::error::{Misuse, Result};
 use crate::types::{Fact, TypeKind, Wrapper};
-use crate::{Flag, GlobalId, Id, SilType, Type, ValueId};
+use crate::{Flag, Flags, GlobalId, Id, Imm, Opcode, SilType, Type, ValueId};
 
 impl FunctionBuilder<'_> {
     /// A new [cell](crate::build::ModuleBuilder::cell) that holds `value`. The optimizer moves one
@@ -11,16 +11,15 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn new_cell(&mut self, value: Value) -> Result<Value> {
         let id = self.object(value)?;
-        let cell = self.boxed(id);
-        Ok(self.define(cell))
+        Ok(self.boxed(id))
     }
 
-    pub(super) fn boxed(&mut self, value: ValueId) -> ValueId {
-        let ty = SilType::object(self.builder.cell(self.body.ty(value).ty()));
-        let (cell, address) = self.emit(|cursor| {
-            let cell = cursor.alloc_box(ty, None);
-            (cell, cursor.project_box(cell, 0u32))
-        });
+    pub(super) fn boxed(&mut self, value: ValueId) -> Value {
+        let content = self.body.ty(value).ty();
+        let ty = SilType::object(self.builder.cell(content));
+        let imms = [Imm::Type(ty.into()), Imm::Absent];
+        let cell = self.append_value((Opcode::AllocBox, Flags::default()), &[], &imms, ty);
+        let address = self.address(cell, content);
         self.write(address, value, Flag::Init);
         cell
     }
@@ -30,9 +29,8 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn cell_address(&mut self, cell: Value) -> Result<Value> {
         self.object(cell)?;
-        self.content_type(cell)?;
-        let address = self.address(cell);
-        Ok(self.define(address))
+        let content = self.content_type(cell)?;
+        Ok(self.address(cell, content))
     }
 
     /// The address of `global`.
@@ -49,8 +47,8 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn load(&mut self, place: Value) -> Result<Value> {
         self.operand(place)?;
-        self.content_type(place)?;
-        let address = self.address(place);
+        let content = self.content_type(place)?;
+        let address = self.address(place, content);
         Ok(self.read(address))
     }
 
@@ -75,7 +73,7 @@ impl FunctionBuilder<'_> {
         self.operand(place)?;
         let content = SilType::object(self.content_type(place)?);
         let value = self.typed(value, content, |_| "the value that is stored".into())?;
-        let address = self.address(place);
+        let address = self.address(place, content.ty());
         self.write(address, value, how);
         Ok(())
     }
@@ -85,7 +83,7 @@ impl FunctionBuilder<'_> {
     fn content_type(&self, place: Value) -> Result<Type> {
         let types = self.types();
         let content = match place.is_address() {
-            true => Some(self.weak_referent(place.ty()).unwrap_or(place.ty())),
+            true => Some(self.accessed_as(place.ty())),
             false => types.box_field(place.ty(), 0),
         };
         match content {
@@ -97,37 +95,51 @@ impl FunctionBuilder<'_> {
         }
     }
 
-    fn weak_referent(&self, ty: Type) -> Option<Type> {
+    /// The type of the values that memory of the type `ty` is read and written as.
+    pub(super) fn accessed_as(&self, ty: Type) -> Type {
+        if self.builder.layouts.is_trivial(ty) {
+            return ty;
+        }
         match self.builder.module.cx[ty] {
-            TypeKind::Wrapped(Wrapper::Weak, optional) => Some(optional),
-            _ => None,
+            TypeKind::Wrapped(Wrapper::Weak, optional) => optional,
+            _ => ty,
         }
     }
 
-    fn address(&mut self, place: Value) -> ValueId {
-        if place.is_address() { place.id } else { self.emit(|it| it.project_box(place.id, 0u32)) }
+    /// The address that `place`, which holds a `content`, is or has.
+    fn address(&mut self, place: Value, content: Type) -> Value {
+        if place.is_address() {
+            return place;
+        }
+        let (opcode, ty) = ((Opcode::ProjectBox, Flags::default()), SilType::address(content));
+        self.append_value(opcode, &[place.id], &[Imm::Index(0)], ty)
     }
 
     /// What cannot be copied out of memory is borrowed there, up to its last use.
-    pub(super) fn read(&mut self, address: ValueId) -> Value {
-        let ty = self.body.ty(address).ty();
-        let (is_weak, properties) = (self.weak_referent(ty).is_some(), self.types().properties(ty));
-        self.emit_value(|cursor| match (properties.trivial, properties.copyable) {
-            _ if is_weak => cursor.load_weak(address),
-            (Fact::Yes, _) => cursor.flag(Flag::Trivial).load(address),
-            (_, Fact::No) => cursor.load_borrow(address),
-            _ => cursor.flag(Flag::Copy).load(address),
-        })
+    pub(super) fn read(&mut self, address: Value) -> Value {
+        let (stored, ty) = (address.ty(), self.accessed_as(address.ty()));
+        let opcode = if self.builder.layouts.is_trivial(stored) {
+            (Opcode::Load, Flag::Trivial.into())
+        } else if ty != stored {
+            (Opcode::LoadWeak, Flags::default())
+        } else if self.types().properties(ty).copyable == Fact::No {
+            (Opcode::LoadBorrow, Flags::default())
+        } else {
+            (Opcode::Load, Flag::Copy.into())
+        };
+        self.append_value(opcode, &[address.id], &[], SilType::object(ty))
     }
 
     /// `how` is [`Flag::Init`] or [`Flag::Assign`].
-    pub(super) fn write(&mut self, address: ValueId, value: ValueId, how: Flag) {
-        let ty = self.body.ty(address).ty();
-        let (is_weak, is_trivial) = (self.weak_referent(ty).is_some(), self.types().is_trivial(ty));
-        self.emit(|cursor| match how {
-            Flag::Init if is_weak => cursor.flag(how).store_weak(value, address),
-            _ if is_weak => cursor.store_weak(value, address),
-            _ => cursor.flag(if is_trivial { Flag::Trivial } else { how }).store(value, address),
-        });
+    pub(super) fn write(&mut self, address: Value, value: ValueId, how: Flag) {
+        let opcode = match (self.accessed_as(address.ty()) == address.ty(), how) {
+            _ if self.builder.layouts.is_trivial(address.ty()) => {
+                (Opcode::Store, Flag::Trivial.into())
+            }
+            (true, _) => (Opcode::Store, how.into()),
+            (false, Flag::Init) => (Opcode::StoreWeak, how.into()),
+            (false, _) => (Opcode::StoreWeak, Flags::default()),
+        };
+        self.append_statement(opcode, &[value, address.id], &[]);
     }
 }

@@ -1,12 +1,15 @@
 //! Builds the body of one function, and checks each instruction as it is asked for.
 
+mod append;
 mod calls;
 mod control;
 mod data;
 mod dominance;
 mod finish;
+mod lists;
 mod memory;
 mod numbers;
+mod phis;
 mod variables;
 
 use std::panic::Location;
@@ -83,6 +86,8 @@ pub struct FunctionBuilder<'m> {
     tree: DominatorTree,
     /// The uses of values outside their own block, as the block of each and that of the use.
     distant_uses: Vec<(BlockId, BlockId, Caller)>,
+    /// Whether the tree could not judge one of them.
+    has_unchecked_uses: bool,
     variables: Variables,
     /// The borrowed parameters and their immutable parts, which outlast the whole function.
     lent: IdSet<ValueId>,
@@ -108,6 +113,7 @@ impl<'m> FunctionBuilder<'m> {
             closed: IdSet::default(),
             tree: DominatorTree::rooted_at(entry),
             distant_uses: Vec::new(),
+            has_unchecked_uses: false,
             variables: Variables::default(),
             lent: IdSet::default(),
             speculative: Vec::new(),
@@ -237,12 +243,22 @@ impl<'m> FunctionBuilder<'m> {
         self.check_open()?;
         self.check_stamp(value.stamp, "value")?;
         if value.home != self.block && value.home != self.body.entry() {
-            if self.tree.dominates(value.home, self.block) == Some(false) {
-                return Misuse::NotDominated.here();
-            }
-            self.distant_uses.push((value.home, self.block, Location::caller()));
+            self.check_distant(value.home)?;
         }
         Ok(value.id)
+    }
+
+    #[track_caller]
+    fn check_distant(&mut self, home: BlockId) -> Result<()> {
+        if self.distant_uses.last().is_some_and(|last| (last.0, last.1) == (home, self.block)) {
+            return Ok(());
+        }
+        match self.tree.dominates(home, self.block) {
+            Some(false) => return Misuse::NotDominated.here(),
+            answer => self.has_unchecked_uses |= answer.is_none(),
+        }
+        self.distant_uses.push((home, self.block, Location::caller()));
+        Ok(())
     }
 
     /// The same, for a value that must not be an address.

@@ -5,7 +5,7 @@ use crate::build::ModuleBuilder;
 use crate::build::error::{Misuse, Result};
 use crate::inst::encode_string;
 use crate::types::{BuiltinType, TypeKind};
-use crate::{BuiltinName, Flag, SilType, Type, TypeList, ValueId};
+use crate::{BuiltinName, Flag, SilType, Type, ValueId};
 
 /// An operation on two numbers of one type. Integers are signed unless its name says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,7 +85,11 @@ enum Number {
 }
 
 impl ModuleBuilder {
+    #[inline]
     fn number(&self, ty: Type) -> Option<Number> {
+        if ty == Type::INT64 {
+            return Some(Number::Int(64));
+        }
         match self.module.cx[ty] {
             TypeKind::Builtin(BuiltinType::Int(bits @ 1..=64)) => Some(Number::Int(bits)),
             TypeKind::Builtin(BuiltinType::Word) => Some(Number::Int(64)),
@@ -112,12 +116,15 @@ impl ModuleBuilder {
         self.type_name(ty).replace("Builtin.", "_")
     }
 
-    fn builtin_for(&mut self, stem: &'static str, ty: Type) -> BuiltinName {
-        if let Some(&name) = self.builtins.get(&(stem, ty)) {
+    #[inline]
+    fn builtin_for(&mut self, op: Op, stem: &str, ty: Type) -> BuiltinName {
+        if let Some(&Some(name)) = self.builtins[ty].get(op as usize) {
             return name;
         }
         let name = BuiltinName::new(&format!("{stem}{}", self.suffix(ty)), &self.module.cx);
-        *self.builtins.entry((stem, ty)).or_insert(name)
+        let known = &mut self.builtins[ty];
+        known.resize(known.len().max(op as usize + 1), None);
+        *known[op as usize].insert(name)
     }
 }
 
@@ -133,7 +140,7 @@ impl FunctionBuilder<'_> {
     pub fn int_of(&mut self, ty: Type, value: i64) -> Result<Value> {
         self.check_open()?;
         let value = self.builder.literal(ty, value)?;
-        Ok(self.emit_value(|cursor| cursor.integer_literal(SilType::object(ty), value)))
+        Ok(self.append_integer(ty, value))
     }
 
     /// A [`Type::INT1`].
@@ -169,7 +176,7 @@ impl FunctionBuilder<'_> {
         let (stem, bits) = match (self.builder.number(ty), op.builtins()) {
             (Some(Number::Int(bits)), (stem, _)) => (stem, bits),
             (Some(Number::Float(_)), (_, Some(stem))) => {
-                return Ok(self.apply(stem, ty, &[a, b], result));
+                return Ok(self.apply((op, stem), ty, &[a, b], result));
             }
             (_, (_, Some(_))) => return self.wrong_kind("a number", left),
             (_, (_, None)) => return self.wrong_kind("an integer", left),
@@ -177,7 +184,7 @@ impl FunctionBuilder<'_> {
         match op {
             Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul => {
                 let (reports, pair) = (self.bool(true)?, self.builder.tuple(&[ty, Type::INT1]));
-                let pair = self.apply(stem, ty, &[a, b, reports.id], pair);
+                let pair = self.apply((op, stem), ty, &[a, b, reports.id], pair);
                 let overflows = self.element(pair, 1)?;
                 self.trap_if(overflows, "arithmetic overflow")?;
                 return self.element(pair, 0);
@@ -187,11 +194,11 @@ impl FunctionBuilder<'_> {
             }
             Op::Shl | Op::Shr | Op::UnsignedShr => {
                 let mask = self.int_of(ty, (bits - 1).into())?;
-                b = self.apply("and", ty, &[b, mask.id], ty).id;
+                b = self.binary(Op::And, right, mask)?.id;
             }
             _ => {}
         }
-        Ok(self.apply(stem, ty, &[a, b], result))
+        Ok(self.apply((op, stem), ty, &[a, b], result))
     }
 
     #[track_caller]
@@ -261,12 +268,12 @@ impl FunctionBuilder<'_> {
         if builtin.builtin.is_none() {
             return Misuse::WrongKind { expected: "a builtin", found: name.to_owned() }.here();
         }
-        Ok(self
-            .emit_value(|it| it.builtin(args, builtin, TypeList::EMPTY, SilType::object(result))))
+        Ok(self.append_builtin(builtin, &args, result))
     }
 
-    fn apply(&mut self, stem: &'static str, ty: Type, args: &[ValueId], result: Type) -> Value {
-        let name = self.builder.builtin_for(stem, ty);
-        self.emit_value(|it| it.builtin(args, name, TypeList::EMPTY, SilType::object(result)))
+    #[inline]
+    fn apply(&mut self, (op, stem): (Op, &str), ty: Type, args: &[ValueId], result: Type) -> Value {
+        let name = self.builder.builtin_for(op, stem, ty);
+        self.append_builtin(name, args, result)
     }
 }
