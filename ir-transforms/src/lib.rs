@@ -17,6 +17,7 @@ mod lower;
 mod mem2reg;
 mod pipeline;
 mod redundant_loads;
+mod reuse;
 mod simplify_cfg;
 mod sroa;
 mod temp_lvalue;
@@ -52,6 +53,8 @@ pub fn register(registry: &mut ir_core::Registry) {
     registry.add_pass(calls::specialize::PASS);
     registry.add_pass(calls::dead_functions::PASS);
     registry.add_pass(calls::parameters::PASS);
+    registry.add_pass(reuse::place::PASS);
+    registry.add_pass(reuse::cells::PASS);
     registry.add_pass(lower::strong_stores::PASS);
     registry.add_pass(lower::copies::PASS);
     registry.add_pass(lower::error_slots::PASS);

@@ -47,6 +47,10 @@ pub(crate) const OPTIMIZE: Pipeline = Pipeline {
         "arc-sequence-opts",
         "dce",
         "sil-deadfuncelim",
+        // Counting for immutable data, which no later pass may move.
+        "place-copies",
+        "reuse-cells",
+        "sil-deadfuncelim",
     ],
 };
 

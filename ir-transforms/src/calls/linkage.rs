@@ -20,7 +20,7 @@ pub(super) fn may_refer_to(caller: View<'_>, callee: &FunctionHeader) -> bool {
 }
 
 /// Whether code in other files, or the runtime, may call the function as this file defines it.
-pub(super) fn has_unseen_callers(module: &Module, header: &FunctionHeader) -> bool {
+pub(crate) fn has_unseen_callers(module: &Module, header: &FunctionHeader) -> bool {
     use Linkage as L;
     let repr = module.types().function(header.ty.ty.ty()).map(|function| function.repr);
     let is_linked_to = match header.effective_linkage() {

@@ -157,7 +157,7 @@ pub fn unlisted_case(types: Types<'_>, whole: Type, listed: &[Member]) -> Option
 }
 
 /// `#Outer.Owner.name!kind`.
-fn member_of(types: Types<'_>, owner: Type, name: Name, kind: Option<Name>) -> Member {
+pub fn member_of(types: Types<'_>, owner: Type, name: Name, kind: Option<Name>) -> Member {
     let (cx, mut path, mut level) = (types.cx(), Vec::new(), Some(types.unwrapped(owner)));
     while let Some(&ir_core::types::TypeKind::Nominal { name, parent, .. }) =
         level.map(|ty| &cx[ty])

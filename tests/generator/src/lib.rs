@@ -11,6 +11,7 @@
 
 mod body;
 mod declare;
+mod functional;
 mod functions;
 mod world;
 
@@ -42,6 +43,18 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    fn dialect(self) -> Dialect {
+        let operand_types = self.release < Release::Swift6_1;
+        Dialect { release: self.release, operand_types, long_init: false }
+    }
+}
+
+/// The module of a program of another kind, which does nothing but work on immutable data.
+pub fn functional_program(seed: u64, options: Options) -> Module {
+    functional::program(seed, options.size, options.dialect())
+}
+
 /// The module of one program.
 pub fn program(seed: u64, options: Options) -> Module {
     programs([seed], options)
@@ -53,12 +66,7 @@ pub fn programs(seeds: impl IntoIterator<Item = u64>, options: Options) -> Modul
 }
 
 fn build(seeds: impl IntoIterator<Item = u64>, options: Options) -> Result<Module, BuildError> {
-    let operand_types = options.release < Release::Swift6_1;
-    let mut builder = ModuleBuilder::with_dialect(Dialect {
-        release: options.release,
-        operand_types,
-        long_init: false,
-    });
+    let mut builder = ModuleBuilder::with_dialect(options.dialect());
     let support = functions::support(&mut builder)?;
     let mut programs = Vec::new();
     for (index, seed) in seeds.into_iter().enumerate() {

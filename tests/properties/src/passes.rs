@@ -12,7 +12,8 @@ use crate::{Judge, Violation};
 const LOWERING: &str = "ownership-model-eliminator";
 
 /// The passes that work on what another has left, each with that other.
-const SEQUELS: [(&str, &str); 1] = [("promote-error-slots", "lower-error-slots")];
+const SEQUELS: [(&str, &str); 2] =
+    [("promote-error-slots", "lower-error-slots"), ("reuse-cells", "place-copies")];
 
 /// Some passes to run.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -29,9 +29,12 @@ impl Trial {
         Self { options: Options { observes_lifetimes: false, ..self.options }, ..self }
     }
 
-    /// The program, as it was built.
+    /// The program, as it was built. Every fifth is a functional one.
     pub fn module(&self) -> Module {
-        generator::program(self.seed, self.options)
+        match self.seed % 5 {
+            4 => generator::functional_program(self.seed, self.options),
+            _ => generator::program(self.seed, self.options),
+        }
     }
 
     /// The program, as SIL.
