@@ -126,3 +126,59 @@ fn order_numbers_follow_the_block_however_much_is_inserted_at_one_place() {
         assert!(orders.len() == 4002 && orders.is_sorted_by(|a, b| a < b));
     });
 }
+
+fn add_step(editor: &mut Editor<'_>) {
+    editor.at_start(editor.entry()).debug_step();
+}
+
+#[test]
+fn only_passes_that_keep_behavior_share_a_preparation() {
+    static COMPUTED: AtomicUsize = AtomicUsize::new(0);
+    struct Facts;
+    impl ossa::ir::ModuleAnalysis for Facts {
+        const DEPENDS_ON: Changes = Changes::INSTRUCTIONS;
+        fn compute(_: &Module) -> Self {
+            COMPUTED.fetch_add(1, Ordering::Relaxed);
+            Self
+        }
+    }
+    let plain =
+        FunctionPass::new("plain", "", add_step).prepared_by(|it| _ = it.analysis::<Facts>());
+    let keeping = plain.keeps_behavior();
+    for (passes, expected) in
+        [([keeping, keeping], 1), ([plain, keeping], 2), ([keeping, plain], 2)]
+    {
+        run(&passes).unwrap();
+        assert_eq!(COMPUTED.swap(0, Ordering::Relaxed), expected);
+    }
+}
+
+#[test]
+fn a_pass_runs_again_only_where_something_has_changed() {
+    static RUNS: AtomicUsize = AtomicUsize::new(0);
+    let idle = FunctionPass::new("idle", "", |_| _ = RUNS.fetch_add(1, Ordering::Relaxed));
+    let change_outer = FunctionPass::new("change", "", |editor| {
+        if editor.blocks().count() > 1 {
+            add_step(editor);
+        }
+    });
+    for (idle, expected) in [(idle.keeps_behavior(), 3), (idle, 6)] {
+        run(&[idle, idle, change_outer, idle]).unwrap();
+        assert_eq!(RUNS.swap(0, Ordering::Relaxed), expected);
+    }
+}
+
+#[test]
+fn a_large_function_is_compacted_between_passes_and_stays_the_same() {
+    let churn = FunctionPass::new("churn", "", |editor| {
+        for _ in 0..5_000 {
+            let step = editor.at_start(editor.entry()).debug_step();
+            editor.erase(step);
+        }
+    });
+    let check = FunctionPass::new("check", "", |editor| {
+        assert_eq!(editor.inst_capacity(), editor.all_insts().count());
+    });
+    let text = |module: &Module| ossa::text::to_string(module);
+    assert_eq!(text(&run(&[churn, check]).unwrap()), text(&module()));
+}

@@ -1,9 +1,10 @@
 //! The body of a function: its arenas of blocks, instructions, values, operands and edges.
 //!
 //! Arenas cannot remove, so what is erased stays behind as a marked slot, and its id is never
-//! given out again. Only the [`crate::Editor`] and the reader's [`Assembler`] change a function.
+//! given out again while a pass runs. Only the [`crate::Editor`] and the reader's [`Assembler`] change a function.
 
 mod assemble;
+mod compact;
 mod debug;
 mod evidence;
 mod links;

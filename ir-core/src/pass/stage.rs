@@ -136,6 +136,9 @@ fn run_on_function(
         contain(pass.name, Some(name), || (pass.run)(&mut editor))?;
         let counters = editor.take_counters();
         let changes = editor.finish();
+        if !changes.is_empty() && body.is_scattered() {
+            body.compact();
+        }
         *settled = if changes.is_empty() { *settled | bit } else { 0 };
         Ok(Outcome { changes, time: start.elapsed(), counters })
     };

@@ -17,35 +17,29 @@ pub(super) fn rewrite(
 ) -> Option<()> {
     let (view, address) = (editor.view(), editor.operand(copy, 0));
     let is_load = view.opcode(copy) == Opcode::Load;
-    if !is_load
-        && (!view.flags(copy).has(Flag::Init)
-            || aliasing.of(view).may_alias(view, address, view.operand(copy, 1)))
-    {
-        return None;
-    }
-    let interferes = |inst| {
-        !view.effects(inst).is_empty()
-            && (!aliasing.of(view).effects_on(view, inst, address).is_empty()
-                || aliasing.of(view).is_deinit_barrier(view, inst))
-            || view.operand_values(inst).any(|value| value == address)
-    };
-    let end = std::iter::successors(view.next(copy), |&inst| view.next(inst))
-        .take(MAX_SCANNED)
-        .find(|&inst| interferes(inst))?;
+    let following = || std::iter::successors(view.next(copy), |&inst| view.next(inst));
+    let names_address = |&inst: &InstId| view.operand_values(inst).any(|value| value == address);
+    let end = following().take(MAX_SCANNED).find(names_address)?;
+    let destroys = view.opcode(end) == Opcode::DestroyAddr
+        || view.opcode(end) == Opcode::Store && view.flags(end).has(Flag::Assign);
     // An open `load_borrow` of the memory would have to end before the destroy, not before the copy.
-    let mut between = std::iter::successors(view.next(copy), |&inst| view.next(inst))
-        .take_while(|&inst| inst != end);
-    if view.operand_values(end).next_back() != Some(address)
-        || between.any(|inst| view.opcode(inst).is(ir_core::Traits::ENDS_SCOPE))
-    {
+    let interferes = |inst| {
+        view.opcode(inst).is(ir_core::Traits::ENDS_SCOPE)
+            || !view.effects(inst).is_empty()
+                && (!aliasing.of(view).effects_on(view, inst, address).is_empty()
+                    || aliasing.of(view).is_deinit_barrier(view, inst))
+    };
+    let can_move = || {
+        is_load
+            || view.flags(copy).has(Flag::Init)
+                && !aliasing.of(view).may_alias(view, address, view.operand(copy, 1))
+    };
+    if !destroys || !can_move() || following().take_while(|&inst| inst != end).any(interferes) {
         return None;
     }
     match view.opcode(end) {
         Opcode::DestroyAddr => editor.erase(end),
-        Opcode::Store if view.flags(end).has(Flag::Assign) => {
-            editor.set_flags(end, Flag::Init.into())
-        }
-        _ => return None,
+        _ => editor.set_flags(end, Flag::Init.into()),
     }
     editor.set_flags(
         copy,

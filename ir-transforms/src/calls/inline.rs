@@ -11,11 +11,14 @@ use ir_core::{
 };
 
 use super::inliner::{Site, inline_calls};
+use super::sole_calls::SoleCalls;
 use crate::tools::calls::{full_calls, referenced_function};
 use crate::tools::closures::origin;
 
 pub(crate) const PASS: FunctionPass =
-    FunctionPass::new("inline", "Inlines the calls that are worth it", run).reads_callees();
+    FunctionPass::new("inline", "Inlines the calls that are worth it", run)
+        .reads_callees()
+        .prepared_by(|module| _ = module.analysis::<SoleCalls>());
 
 /// The cost up to which inlining makes code no larger.
 const TRIVIAL_COST: usize = 4;
@@ -28,6 +31,8 @@ const KNOWN_VALUE_WORTH: usize = 10;
 const GENERIC_WORTH: usize = 20;
 /// What `[always_inline]` or `[transparent]` adds. A chain of such calls could grow without bound.
 const FORCED_WORTH: usize = 120;
+/// What it adds that no other call is left, so that the callee then goes.
+const SOLE_CALL_WORTH: usize = 200;
 /// How many free instructions a callee may have for each that it may cost.
 const SIZE_PER_COST: usize = 6;
 /// A caller grows by at most this many instructions, and `GROWTH` times its size.
@@ -54,12 +59,19 @@ fn run(editor: &mut Editor<'_>) {
         (depth > 0 || !dead_ends.contains(block) || block == view.entry()).then_some(depth)
     };
     let depths: HashMap<InstId, _> = calls.into_iter().map(|it| (it, loop_depth(it))).collect();
+    let sole_calls = view.module.analysis::<SoleCalls>();
     let mut budget = ALLOWANCE + GROWTH * view.all_insts().count();
     inline_calls(editor, |view, site| {
         let Some(header) = site.callee.header().filter(|it| may_inline(view, it)) else {
             return false;
         };
-        let (template, worth) = (site.template, worth(view, site, header, depths[&site.root]));
+        // A call that inlining has exposed may be one of many copies.
+        let is_sole = site.call == site.root
+            && site.origin.function == view.operand(site.call, 0)
+            && view.module.find_function(header.name).is_some_and(|id| sole_calls.include(id));
+        let (template, depth) = (site.template, depths[&site.root]);
+        let worth = worth(view, site, header, depth)
+            + usize::from(is_sole && depth.is_some()) * SOLE_CALL_WORTH;
         let is_worth_it = template.cost <= worth
             && template.size <= (worth + TRIVIAL_COST) * SIZE_PER_COST
             && !template.is_recursive;

@@ -8,5 +8,6 @@ mod inliner;
 pub(crate) mod linkage;
 pub(crate) mod mandatory;
 pub(crate) mod parameters;
+mod sole_calls;
 pub(crate) mod specialize;
 pub(crate) mod template;
