@@ -121,12 +121,21 @@ pub fn generic_chain(count: usize) -> String {
 }
 
 pub fn overrides(count: usize) -> String {
+    classes(count, |_| "Base".to_owned())
+}
+
+pub fn subclasses(count: usize) -> String {
+    classes(count, |n| if n == 1 { "Base".to_owned() } else { format!("Derived{}", n - 1) })
+}
+
+/// Classes below `Base` that each override its method, and call it.
+fn classes(count: usize, parent: impl Fn(usize) -> String) -> String {
     let method = |class: &str| format!("@convention(method) (@guaranteed {class}) -> ()");
-    let class = |name: &str, parent: &str, kind: &str| {
+    let class = |name: &str, parent: &str| {
         format!(
             "class {name}{parent} {{\n  func run()\n}}\n\
              sil [ossa] @run{name} : ${} {{\nentry(%self : @guaranteed ${name}):\n  \
-             %base = {kind} %self to $Base\n  \
+             %base = unchecked_ref_cast %self to $Base\n  \
              %m = class_method %base, #Base.run : (Base) -> () -> (), ${base}\n  \
              %r = apply %m(%base) : ${base}\n  return %r\n}}\n\
              sil_vtable {name} {{\n  #Base.run: (Base) -> () -> () : @run{name}{}\n}}\n",
@@ -135,8 +144,8 @@ pub fn overrides(count: usize) -> String {
             base = method("Base"),
         )
     };
-    let derived = each(count, |n| class(&format!("Derived{n}"), " : Base", "upcast"));
-    module(&(class("Base", "", "unchecked_ref_cast") + &derived))
+    let derived = each(count, |n| class(&format!("Derived{n}"), &format!(" : {}", parent(n))));
+    module(&(class("Base", "") + &derived))
 }
 
 pub fn conformances(count: usize) -> String {

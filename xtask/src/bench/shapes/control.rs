@@ -84,21 +84,31 @@ pub fn repeated_tests(count: usize) -> String {
     large(&(call("flag", "test", "") + &each(count, test)))
 }
 
-pub fn jumps_to_thread(count: usize) -> String {
-    let step = |n| {
-        let side = |side: &str, bit: i32| {
-            format!(
-                "{side}{n}:\n  %{side}{n} = integer_literal $Builtin.Int1, {bit}\n  br ask{n}(%{side}{n})\n"
-            )
-        };
-        let (yes, no) = (side("yes", -1), side("no", 0));
-        branch(&format!("yes{n}"), &format!("no{n}"))
-            + &format!("{yes}{no}ask{n}(%bit{n} : $Builtin.Int1):\n")
-            + &call(&format!("x{n}"), "number", "")
-            + &format!("  cond_br %bit{n}, then{n}, else{n}\nthen{n}:\n{}", look(n))
-            + &format!("  br join{n}\nelse{n}:\n  br join{n}\njoin{n}:\n")
+/// A branch whose sides meet to be told apart again, in a block that defines `%xN`.
+fn jump_to_thread(n: usize) -> String {
+    let side = |side: &str, bit: i32| {
+        format!(
+            "{side}{n}:\n  %{side}{n} = integer_literal $Builtin.Int1, {bit}\n  br ask{n}(%{side}{n})\n"
+        )
     };
-    large(&bracket(count, step, "", |n| call(&format!("s{n}"), "show", &format!("%x{n}"))))
+    let (yes, no) = (side("yes", -1), side("no", 0));
+    branch(&format!("yes{n}"), &format!("no{n}"))
+        + &format!("{yes}{no}ask{n}(%bit{n} : $Builtin.Int1):\n")
+        + &call(&format!("x{n}"), "number", "")
+        + &format!("  cond_br %bit{n}, then{n}, else{n}\nthen{n}:\n{}", look(n))
+        + &format!("  br join{n}\nelse{n}:\n  br join{n}\njoin{n}:\n")
+}
+
+fn show(n: usize) -> String {
+    call(&format!("s{n}"), "show", &format!("%x{n}"))
+}
+
+pub fn jumps_to_thread(count: usize) -> String {
+    large(&bracket(count, jump_to_thread, "", show))
+}
+
+pub fn jumps_in_nested_loops(count: usize) -> String {
+    large(&bracket(count, |n| open_loop(n) + &jump_to_thread(n), "", |n| show(n) + &close_loop(n)))
 }
 
 /// A ladder that can be climbed both ways, and entered at either end.

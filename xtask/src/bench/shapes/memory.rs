@@ -1,8 +1,8 @@
 //! Shapes with many slots, fields and globals.
 
 use super::text::{
-    INT, bracket, branches, call, call_typed, close_loop, each, function, large, large_with, maybe,
-    module, open_loop,
+    INT, bracket, branch, branches, call, call_typed, close_loop, each, function, large,
+    large_with, maybe, module, open_loop,
 };
 
 fn fill(n: usize) -> String {
@@ -76,6 +76,59 @@ pub fn properties_of_one_object(count: usize) -> String {
     let large =
         function("[ossa] @large", "(@guaranteed Wide) -> ()", "%object : @guaranteed $Wide", &used);
     module(&format!("final class Wide {{\n{}}}\n\n{large}", fields(count)))
+}
+
+pub fn slot_borrowed_through_phis(count: usize) -> String {
+    let step = |n| {
+        let (test, before) = (branch(&format!("left{n}"), &format!("right{n}")), n - 1);
+        format!(
+            "{test}left{n}:\n  end_borrow %b{before}\n  %new{n} = load_borrow %slot1\n  br join{n}(%new{n})\n\
+             right{n}:\n  br join{n}(%b{before})\njoin{n}(%p{n} : @reborrow $Node):\n  \
+             %b{n} = borrowed %p{n} from ()\n"
+        ) + &call(&format!("l{n}"), "look", &format!("%b{n}"))
+    };
+    let steps = each(count, step);
+    large(&format!(
+        "{}  %b0 = load_borrow %slot1\n{steps}  end_borrow %b{count}\n{}",
+        fill(1),
+        free(1)
+    ))
+}
+
+pub fn optionals_in_slots(count: usize) -> String {
+    let build = |n| {
+        call(&format!("v{n}"), "make", "")
+            + &format!(
+                "  %slot{n} = alloc_stack $Optional<Node>\n  \
+                 %a{n} = init_enum_data_addr %slot{n}, #Optional.some!enumelt\n  \
+                 store %v{n} to [init] %a{n}\n  inject_enum_addr %slot{n}, #Optional.some!enumelt\n"
+            )
+    };
+    let test = |n| {
+        format!(
+            "  switch_enum_addr %slot{n}, case #Optional.some!enumelt: some{n}, default none{n}\n\
+             some{n}:\n{}  br join{n}\nnone{n}:\n  br join{n}\njoin{n}:\n{}",
+            call(&format!("t{n}"), "tick", ""),
+            free(n)
+        )
+    };
+    large(&bracket(count, build, "", test))
+}
+
+pub fn openings(count: usize) -> String {
+    const METHOD: &str =
+        "@convention(witness_method: Runs) <T where T : Runs> (@in_guaranteed T) -> ()";
+    let open = |n| {
+        let opened = format!("@opened(\"{n:08X}-0000-0000-0000-000000000000\", any Runs) Self");
+        format!(
+            "  %o{n} = open_existential_addr immutable_access %any to $*{opened}\n  \
+             %m{n} = witness_method ${opened}, #Runs.run, %o{n} : $*{opened} : ${METHOD}\n  \
+             %r{n} = apply %m{n}<{opened}>(%o{n}) : ${METHOD}\n"
+        )
+    };
+    let ty = "(@in_guaranteed any Runs) -> ()";
+    let large = function("[ossa] @large", ty, "%any : $*any Runs", &each(count, open));
+    module(&format!("protocol Runs {{\n  func run()\n}}\n{large}"))
 }
 
 pub fn nested_accesses(count: usize) -> String {

@@ -143,6 +143,19 @@ pub fn chain_of_reborrows(count: usize) -> String {
     )
 }
 
+pub fn chain_of_guaranteed_phis(count: usize) -> String {
+    let step = |n| {
+        let (test, before) = (branch(&format!("left{n}"), &format!("right{n}")), n - 1);
+        format!(
+            "{test}left{n}:\n  br join{n}(%v0)\nright{n}:\n  br join{n}(%v{before})\n\
+             join{n}(%p{n} : @guaranteed $Node):\n  %v{n} = borrowed %p{n} from (%v0)\n  \
+             %c{n} = copy_value %v{n}\n{}  destroy_value %c{n}\n",
+            call(&format!("l{n}"), "look", &format!("%c{n}"))
+        )
+    };
+    large(&each(count, step))
+}
+
 pub fn retains(count: usize) -> String {
     let retain = |n| make(n) + &format!("  strong_retain %v{n}\n");
     let release = |n| look(n) + &format!("  strong_release %v{n}\n  strong_release %v{n}\n");
