@@ -17,7 +17,7 @@ use super::faults::Reason;
 use super::forwarding::Walk;
 use super::live::members;
 use super::scopes::{can_be_copied_out, first_place};
-use super::uses::{Demand, is_counted};
+use super::uses::{Demand, is_counted, is_use};
 
 /// How many owners are remembered for one value, and how many parts are copied out of one.
 const LIMIT: usize = 8;
@@ -137,6 +137,10 @@ impl Walk<'_, '_> {
         let plans: Vec<_> =
             parts.iter().map(|&part| self.plan(part, inst, &lent)).collect::<Option<_>>()?;
         for (part, (place, uses)) in parts.into_iter().zip(plans) {
+            // Its later uses may all have gone to a copy out of a scope.
+            if !uses.iter().any(|&operand| is_use(self.editor.view(), operand)) {
+                continue;
+            }
             let copy = self.copier.copy_before(self.editor, place, part, Reason::Borrowed(inst));
             self.originals[copy] = Some(part);
             uses.into_iter().for_each(|operand| self.editor.relink(operand, copy));
