@@ -7,7 +7,8 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-const COMMANDS: [&str; 4] = ["verify", "opt -O", "analyze side-effects", "run --fuel 20000000"];
+const COMMANDS: [&str; 5] =
+    ["verify", "opt -O", "view", "analyze side-effects", "run --fuel 20000000"];
 const DEEP: usize = 200_000;
 
 /// The exit status and the standard error of `ossa COMMAND FILE`.
@@ -112,6 +113,9 @@ fn a_type_that_doubles_at_each_step_is_refused() {
     ends("verify", slot_of("A0", &aliases), 2, "`A0` is cyclic, or too large to expand");
     let layouts = chain(80, "struct S#<T> { var a: S^<[T]>; var b: S^<T?> }\n");
     ends("verify", slot_of("S0<Int>", &layouts), 2, "`S0` nests too deep, or has too many parts");
+    let conditions = "struct S<T> : ~Copyable {}
+        extension S : Copyable where S<T?> : Copyable, S<[T]> : Copyable {}";
+    ends("verify", conditions, 2, "`S` nests too deep, or has too many parts");
     let (params, rules) = (chain(60, "T#, "), chain(60, ", T# == (T^, T^)"));
     let slots = chain(20, "%# = alloc_stack $T#\n");
     let function = format!(
@@ -190,6 +194,9 @@ fn what_is_reported_stays_short() {
     assert!(printed.contains(":1:19001\n") && printed.contains("stopped after 1000 errors"));
     let (status, printed) = ossa_on("verify", main_with("", &"x".repeat(DEEP)));
     assert!(status == Some(2) && printed.len() < 10_000, "{printed}");
+    let repeats =
+        format!("%0 = alloc_stack ${}\n{}", "T".repeat(DEEP), "cond_fail %0\n".repeat(1000));
+    ends("verify", main_with("", &repeats), 1, "more findings about this function are left out");
     let tuples = format!("%0 = tuple ()\n{}cond_fail %18", chain(18, "%^ = tuple (%#, %#)\n"));
     ends("verify", main_with("", &tuples), 1, "%18 is $<a type of 524287 parts>");
 }

@@ -19,20 +19,30 @@ const SETUP: &str = "mkdir -p tests optimized .local/share/bash-completion/compl
     for name in Module Program First Second; do cp examples/linked_list.sil $name.sil; done &&
     cp examples/linked_list.swift Program.swift && cp examples/use_after_free.sil Faulty.sil";
 
+/// `command` with the programs in the folder `own` in the place of `cargo run`.
+fn with_what_is_built(command: &str, own: &Path) -> String {
+    let Some((before, run)) = command.split_once("cargo run ") else { return command.to_owned() };
+    let (options, arguments) = run.split_once(" -- ").unwrap_or((run, ""));
+    let profile = own.file_name().unwrap().to_string_lossy().replace("debug", "dev");
+    let program = match options.split(' ').skip_while(|&word| word != "--example").nth(1) {
+        None => "ossa".to_owned(),
+        Some(name) if own.join("examples").join(name).exists() => {
+            format!("\"$OWN\"/examples/{name}")
+        }
+        // Only a run of all tests builds the examples.
+        Some(_) => format!(
+            "\"$CARGO\" run -q --manifest-path \"$ROOT/Cargo.toml\" --profile {profile} {} --",
+            options.replace("--release", "")
+        ),
+    };
+    format!("{before}{program} {arguments}")
+}
+
 /// Runs `command` in `folder`, with what it prints to standard error in its output.
 fn shell(command: &str, folder: &Path) -> Output {
     let own = Path::new(OSSA).parent().unwrap();
     let path = format!("{}:{}", own.display(), env::var("PATH").unwrap());
-    let command = command.replace("~/", "./").replace("cargo run --release -- ", "ossa ");
-    let command = match command.split_once("--example ") {
-        Some((_, rest)) if own.join("examples").join(rest.split(' ').next().unwrap()).exists() => {
-            format!("\"$OWN\"/examples/{}", rest.replacen(" -- ", " ", 1))
-        }
-        Some((_, rest)) => {
-            format!("\"$CARGO\" run -q --manifest-path \"$ROOT/Cargo.toml\" --example {rest}")
-        }
-        None => command,
-    };
+    let command = with_what_is_built(&command.replace("~/", "./"), own);
     (Command::new("sh").arg("-c").arg(format!("exec 2>&1\n{command}")).current_dir(folder))
         .envs([("PATH", &*path), ("ROOT", ROOT), ("CARGO", env!("CARGO"))])
         .env("OWN", own)
@@ -49,7 +59,9 @@ fn fault_in(block: &[Example], runs: &mut usize) -> Option<String> {
             && !shell(&format!("command -v {word}"), folder.path()).status.success()
     };
     for Example { command, shown } in block {
-        if command.split(' ').any(is_missing) {
+        let needs_back_end =
+            command.contains("ossa build") || command.contains("--features native");
+        if command.split(' ').any(is_missing) || (needs_back_end && !cfg!(feature = "native")) {
             break;
         }
         // These build and test the project itself. `xtask` checks the arguments of its own.

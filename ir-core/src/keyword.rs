@@ -47,8 +47,20 @@ pub fn nearest_name<'a>(
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= tolerance)
+        .filter(|candidate| surplus_letters(word, candidate) <= tolerance)
         .map(|candidate| (strsim::osa_distance(word, candidate), candidate))
         .filter(|&(distance, _)| distance <= tolerance)
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// How many ASCII characters of `word` are not in `other`: a cheap lower bound of their distance.
+fn surplus_letters(word: &str, other: &str) -> usize {
+    let mut counts = [0i16; 256];
+    other.bytes().for_each(|byte| counts[usize::from(byte)] += 1);
+    let is_surplus = |&byte: &u8| {
+        counts[usize::from(byte)] -= 1;
+        counts[usize::from(byte)] < 0
+    };
+    word.bytes().filter(u8::is_ascii).filter(is_surplus).count()
 }

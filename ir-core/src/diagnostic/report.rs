@@ -9,6 +9,9 @@ use crate::display::{Offsets, Printer};
 use crate::inst::{decode_string, encode_string};
 use crate::{BlockId, Def, InstId, OperandId, ValueId, View};
 
+/// How much text the findings about one function may hold. Each repeats names of any length.
+const MAX_BYTES: usize = 64 << 20;
+
 /// A place in a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Site {
@@ -42,6 +45,8 @@ pub struct Findings<'a> {
     view: View<'a>,
     diagnostics: Vec<Diagnostic>,
     has_tolerated_fault: bool,
+    /// About how much text the findings hold.
+    bytes: usize,
     print_out: OnceCell<(Arc<Source>, Offsets)>,
 }
 
@@ -57,6 +62,7 @@ impl<'a> Findings<'a> {
             view,
             diagnostics: Vec::new(),
             has_tolerated_fault: false,
+            bytes: 0,
             print_out: OnceCell::new(),
         }
     }
@@ -99,6 +105,11 @@ impl<'a> Findings<'a> {
         self.has_tolerated_fault
     }
 
+    /// How many findings there are.
+    pub fn count(&self) -> usize {
+        self.diagnostics.len()
+    }
+
     /// Whether there is a finding of this `kind`.
     pub fn has(&self, kind: &str) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.kind == kind)
@@ -131,6 +142,11 @@ impl<'a> Findings<'a> {
         }];
         let origin = self.origin(site);
         notes.extend(origin.as_deref().map(origin_note));
+        self.bytes += message.len() + name.len() + notes.iter().map(String::len).sum::<usize>();
+        if self.bytes > MAX_BYTES {
+            self.diagnostics.pop_if(|last| severity == Severity::Error || !last.is_error());
+            notes.push("more findings about this function are left out, for their size".to_owned());
+        }
         let value = match site {
             Site::Value(value) => Some(value),
             Site::Operand(operand) => Some(view.value(operand)),
@@ -227,9 +243,11 @@ impl<'a> Findings<'a> {
 impl<'a> View<'a> {
     /// The readable name of a mangled function, which Swift prints as the first comment above it.
     pub fn demangled_name(self) -> Option<&'a str> {
+        const MAX_COMMENTS: usize = 8;
         let (source, header) = (self.module.source.as_ref()?, self.header()?);
         let above = &source.text()[..source.line_span(header.offset? as usize).start];
-        let first = above.lines().rev().map_while(|line| line.strip_prefix("// ")).last()?;
+        let comments = above.lines().rev().map_while(|line| line.strip_prefix("// "));
+        let first = comments.take(MAX_COMMENTS).last()?;
         self.cx()[header.name].starts_with('$').then_some(first.trim())
     }
 }

@@ -373,6 +373,7 @@ impl Types<'_> {
                     regained.conditions.iter().filter(|condition| names(condition.constraint));
                 conditions.map(|condition| evaluator.formal(condition.subject, scope)).collect()
             });
-        subjects.into_iter().any(|subject| self.lacks(subject, protocol, depth + 1))
+        (depth <= ORDINARY_DEPTH || self.spend(LAYOUT_STEPS))
+            && subjects.into_iter().any(|subject| self.lacks(subject, protocol, depth + 1))
     }
 }

@@ -102,6 +102,9 @@ impl<'a> Checker<'a, '_> {
         (noun, name): (&str, Name),
         known: impl Iterator<Item = Name>,
     ) -> Checked {
+        // A search for each of thousands of faults would be quadratic.
+        const MAX_SEARCHES: usize = 100;
+        let known = known.take(if self.findings.count() < MAX_SEARCHES { usize::MAX } else { 0 });
         let cx = self.view.cx();
         let nearest = nearest_name(&cx[name], known.map(|name| &cx[name]));
         let message = format!("{} has no {noun} `{}`", self.show(SilType::object(ty)), &cx[name]);
