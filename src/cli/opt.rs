@@ -112,6 +112,7 @@ impl Opt {
             verify_each: self.verify_each,
             only,
             after_pass: if is_watched { Some(&mut after_pass) } else { None },
+            ..PassManager::default()
         };
         let outcome = run_passes(module, &passes[stats.len()..], &mut manager);
         stats.extend(

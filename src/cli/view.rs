@@ -113,7 +113,8 @@ impl View {
                 let changed: Vec<_> = pass.changed.iter().filter(is_chosen).copied().collect();
                 Ok(page.add(pass.name, module, &changed)?)
             };
-            let mut manager = PassManager { checks, verify_each: true, ..Default::default() };
+            let mut manager =
+                PassManager { checks, verify_each: true, keep_ids: true, ..Default::default() };
             let done = self.pipeline.admit(module, passes, &mut manager)?;
             done.iter().try_for_each(|pass| draw(module, pass))?;
             manager.after_pass = Some(&mut draw);

@@ -56,6 +56,8 @@ pub struct PassManager<'a> {
     pub only: Option<&'a [FunctionId]>,
     /// Called after every pass. It may stop the run.
     pub after_pass: Option<Observer<'a>>,
+    /// Whether ids must mean the same after each pass. Large functions are then not compacted.
+    pub keep_ids: bool,
 }
 
 impl PassManager<'_> {
@@ -84,7 +86,8 @@ impl PassManager<'_> {
             let is_watched = self.verify_each || self.after_pass.is_some();
             let mut changes = Changes::empty();
             for fused in passes.chunks(if is_watched { 1 } else { passes.len() }) {
-                let done = stage::run(module, fused, &ids, &mut settled, &mut changes);
+                let done =
+                    stage::run(module, fused, &ids, self.keep_ids, &mut settled, &mut changes);
                 self.report(module, done?, &mut stats)?;
             }
             module.analyses.invalidate(changes);

@@ -81,6 +81,7 @@ pub(super) fn run(
     module: &mut Module,
     passes: &[FunctionPass],
     ids: &[FunctionId],
+    keep_ids: bool,
     settled: &mut Settled,
     changes: &mut Changes,
 ) -> Result<Vec<PassStats>, Crash> {
@@ -93,7 +94,7 @@ pub(super) fn run(
         let before = &settled.passes;
         let results = module.update_bodies(&wave, |module, id, body| {
             let mut settled = before[id];
-            let outcomes = run_on_function(module, &passes, body, &mut settled);
+            let outcomes = run_on_function(module, &passes, body, keep_ids, &mut settled);
             (Changes::empty(), (id, outcomes, settled))
         });
         for (id, outcomes, after) in results {
@@ -115,6 +116,7 @@ fn run_on_function(
     module: &Module,
     passes: &[(FunctionPass, u64)],
     body: &mut Function,
+    keep_ids: bool,
     settled: &mut u64,
 ) -> Result<Vec<Outcome>, Crash> {
     let is_settled = |&(_, bit): &(FunctionPass, u64)| *settled & bit != 0;
@@ -136,7 +138,7 @@ fn run_on_function(
         contain(pass.name, Some(name), || (pass.run)(&mut editor))?;
         let counters = editor.take_counters();
         let changes = editor.finish();
-        if !changes.is_empty() && body.is_scattered() {
+        if !keep_ids && !changes.is_empty() && body.is_scattered() {
             body.compact();
         }
         *settled = if changes.is_empty() { *settled | bit } else { 0 };

@@ -23,6 +23,7 @@ const MAX_PLAIN_BYTES: usize = 256 << 10;
 /// A page that is being gathered.
 ///
 /// [`add`](Self::add) the functions as they were read, and again after each pass that changes them.
+/// To tell what has changed, it needs [`ir_core::PassManager::keep_ids`].
 pub struct Page<'a> {
     title: String,
     checks: &'a [Check],

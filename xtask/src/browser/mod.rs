@@ -35,9 +35,10 @@ struct Session {
 
 type Scenario = fn(&mut Session) -> Result<()>;
 
-const SCENARIOS: [(&str, Scenario); 6] = [
+const SCENARIOS: [(&str, Scenario); 7] = [
     ("a finding and a value", Session::finding),
     ("passes", Session::passes),
+    ("a pass on 6,000 instructions", Session::pass_on_a_large_function),
     ("hostile names", Session::hostile_names),
     ("an SVG file", Session::svg_file),
     ("500 blocks", Session::many_blocks),
@@ -94,10 +95,10 @@ impl Session {
         Ok(())
     }
 
-    fn view_text(&mut self, text: &str, name: &str) -> Result<()> {
+    fn view_text(&mut self, text: &str, arguments: &[&str], name: &str) -> Result<()> {
         let file = self.folder.join(format!("{name}.sil"));
         fs::write(&file, text)?;
-        self.view(file, &[], &format!("{name}.html"))
+        self.view(file, arguments, &format!("{name}.html"))
     }
 
     fn wait_until_shown(&mut self, function_and_step: &str) -> Result<()> {
@@ -164,6 +165,16 @@ impl Session {
         self.tab.call("Emulation.setEmulatedMedia", scheme("light")).map(drop)
     }
 
+    /// The pass manager would give a function of this size new ids, if it were let.
+    fn pass_on_a_large_function(&mut self) -> Result<()> {
+        let mut text = "sil @f : $(Builtin.Int1) -> () {\nbb0(%flag : $Builtin.Int1):\n".to_owned();
+        for n in 0..3000 {
+            writeln!(text, "%dead{n} = tuple ()\ncond_fail %flag")?;
+        }
+        self.view_text(&(text + "unreachable\n}"), &["--passes=dce"], "large")?;
+        self.tab.expect(&texts("#selection h4"), ["3,000 instructions removed"])
+    }
+
     fn hostile_names(&mut self) -> Result<()> {
         let name = "<script>alert(0)<\\script> \"a\" 'b' &amp;";
         let text =
@@ -207,7 +218,7 @@ impl Session {
             )?;
         }
         text += "head100:\ndestroy_value %object\n%unit = tuple ()\nreturn %unit\n}";
-        self.view_text(&text, "blocks")?;
+        self.view_text(&text, &[], "blocks")?;
         self.tab.expect(&count(".block"), 502)?;
         self.tab.expect("graphs[0].width < 1200", true)?;
         self.tab.click(".v", "%object")?;
@@ -235,7 +246,7 @@ impl Session {
             let leak = if n == 9000 { "%leaked = copy_value %0" } else { "" };
             writeln!(text, "{leak}\n%unit = tuple ()\nreturn %unit\n}}")?;
         }
-        self.view_text(&text, "functions")?;
+        self.view_text(&text, &[], "functions")?;
         self.wait_until_shown("f9000/0")?;
         self.tab.expect(&texts("#count"), ["13,000 functions"])?;
         self.tab.type_text("/f1299")?;
