@@ -5,5 +5,8 @@ mod scopes;
 mod uses;
 
 pub use dependence::{Dependence, dependence, dependents};
-pub use scopes::{borrow_introducers, borrow_introducers_within, enclosing_values, opens_scope};
+pub use scopes::{
+    borrow_introducers, borrow_introducers_within, enclosing_values, opens_scope,
+    owners_of_reborrows,
+};
 pub use uses::{LifetimeUses, lifetime_ends};

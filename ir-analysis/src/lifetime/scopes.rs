@@ -1,6 +1,6 @@
 //! Borrow scopes: which values open one, and which scopes a guaranteed value lies in.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use ir_core::{
     InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Type, ValueId, View,
 };
@@ -33,14 +33,16 @@ pub(super) fn token_of(view: View<'_>, begin_apply: InstId) -> Option<ValueId> {
 ///
 /// Behind a phi, an introducer need not dominate `value`.
 pub fn borrow_introducers(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]> {
-    borrow_introducers_within(view, value, usize::MAX).unwrap_or_default()
+    borrow_introducers_within(view, value, usize::MAX, |_| false).unwrap_or_default()
 }
 
-/// The same, unless more than `limit` values lie on the way to them.
+/// The same, unless more than `limit` values lie on the way to them. A value for which `is_known`
+/// holds is given in place of its introducers.
 pub fn borrow_introducers_within(
     view: View<'_>,
     value: ValueId,
     limit: usize,
+    is_known: impl Fn(ValueId) -> bool,
 ) -> Option<SmallVec<[ValueId; 2]>> {
     let value = view.underlying_phi(value);
     if view.ownership(value) == Ownership::Guaranteed
@@ -56,7 +58,7 @@ pub fn borrow_introducers_within(
             continue;
         }
         let before = pending.len();
-        if !opens_scope(view, value) {
+        if !opens_scope(view, value) && !is_known(value) {
             let forwards = |&operand: &OperandId| {
                 view.operand_ownership(operand) == OperandOwnership::GuaranteedForwarding
             };
@@ -94,9 +96,16 @@ pub fn enclosing_values(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]
     if !view.is_reborrow(value) {
         return lenders(view, value);
     }
+    owners_of_reborrows(view, vec![value]).remove(&value).unwrap_or_default()
+}
+
+/// The [`enclosing_values`] of the reborrows `phis` and of those that feed them, in one walk.
+pub fn owners_of_reborrows(
+    view: View<'_>,
+    mut phis: Vec<ValueId>,
+) -> HashMap<ValueId, SmallVec<[ValueId; 2]>> {
     // Each owner flows forward along the reborrows, and is renamed where a branch passes it on.
-    let (mut phis, mut next) = (vec![value], 0);
-    let (mut web, mut pending) = (HashSet::<_>::from([value]), Vec::new());
+    let (mut web, mut pending, mut next) = (HashSet::<_>::from_iter(phis.clone()), Vec::new(), 0);
     while let Some(&phi) = phis.get(next) {
         next += 1;
         for input in view.function.phi_inputs(phi) {
@@ -108,15 +117,18 @@ pub fn enclosing_values(view: View<'_>, value: ValueId) -> SmallVec<[ValueId; 2]
             }
         }
     }
-    let (mut enclosing, mut seen) = (SmallVec::new(), HashSet::new());
+    let (mut enclosing, mut seen) = (HashMap::<_, SmallVec<_>>::new(), HashSet::new());
+    let mut passed = HashMap::new();
     while let Some((input, owner)) = pending.pop() {
         let Some((edge, phi)) = view.edge_of(input).zip(view.phi_fed_by(input)) else { continue };
-        let passed = view.edge_args(edge).find(|&other| {
-            view.underlying_phi(view.value(other)) == owner && view.ends_lifetime(other)
+        let passed = passed.entry(edge).or_insert_with(|| {
+            let ends = view.edge_args(edge).rev().filter(|&other| view.ends_lifetime(other));
+            ends.map(|end| (view.underlying_phi(view.value(end)), end)).collect::<HashMap<_, _>>()
         });
+        let passed = passed.get(&owner).copied();
         let owner = passed.and_then(|passed| view.phi_fed_by(passed)).unwrap_or(owner);
         if web.contains(&phi) && seen.insert((phi, owner)) {
-            enclosing.extend((phi == value).then_some(owner));
+            enclosing.entry(phi).or_default().push(owner);
             pending.extend(super::uses::lifetime_ends(view, phi).map(|end| (end, owner)));
         }
     }

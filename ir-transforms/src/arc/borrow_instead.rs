@@ -11,16 +11,17 @@
 use ir_core::{Editor, Flag, Flags, InstId, Opcode, Ownership};
 
 use super::ends::{End, can_end_after};
-use super::guaranteeing_parameters;
 use super::keep_alive::{KeepAlive, extend_scopes};
 use super::web::Web;
 use crate::tools::fuel::Fuel;
+use crate::tools::known::Lasting;
 use crate::tools::memory::LazyAliasing;
 
 /// Rewrites `copy`, which is a `copy_value` or a `load [copy]`.
 pub(super) fn rewrite(
     editor: &mut Editor<'_>,
     aliasing: &LazyAliasing,
+    lasting: &mut Lasting,
     fuel: &mut Fuel,
     copy: InstId,
 ) -> Option<()> {
@@ -32,7 +33,7 @@ pub(super) fn rewrite(
     if web.consumers.len() > usize::from(!web.is_lexical && !web.escapes) {
         return None;
     }
-    if guaranteeing_parameters(view, source).is_some() {
+    if lasting.includes(view, source) {
         web.borrow(editor, root, source);
         editor.erase(copy);
         return Some(());

@@ -9,6 +9,7 @@ use super::remarks::is_copy;
 use super::{aggregates, borrow_instead, copy_propagation, markers, phis, take_instead};
 use crate::tools::dead::erase_if_dead;
 use crate::tools::fuel::Fuel;
+use crate::tools::known::Lasting;
 use crate::tools::memory::LazyAliasing;
 
 pub(crate) const PASS: FunctionPass =
@@ -35,7 +36,7 @@ fn run(editor: &mut Editor<'_>) {
     {
         aggregates::copy_as_one(editor, aggregate);
     }
-    let mut fuel = Fuel::for_function(editor);
+    let (mut fuel, mut lasting) = (Fuel::for_function(editor), Lasting::default());
     for _ in 0..MAX_ROUNDS {
         let is_candidate = |&inst: &InstId| {
             is_copy(editor.view(), inst)
@@ -51,8 +52,10 @@ fn run(editor: &mut Editor<'_>) {
         let aliasing = LazyAliasing::default();
         let mut changed = false;
         for inst in candidates {
-            if let Some(what) =
-                editor.has_inst(inst).then(|| rewrite(editor, &aliasing, &mut fuel, inst)).flatten()
+            if let Some(what) = editor
+                .has_inst(inst)
+                .then(|| rewrite(editor, &aliasing, &mut lasting, &mut fuel, inst))
+                .flatten()
             {
                 editor.count(what);
                 changed = true;
@@ -77,6 +80,7 @@ fn run(editor: &mut Editor<'_>) {
 fn rewrite(
     editor: &mut Editor<'_>,
     aliasing: &LazyAliasing,
+    lasting: &mut Lasting,
     fuel: &mut Fuel,
     inst: InstId,
 ) -> Option<&'static str> {
@@ -92,6 +96,6 @@ fn rewrite(
             Some("taken")
         }
         Opcode::CopyAddr => None,
-        _ => borrow_instead::rewrite(editor, aliasing, fuel, inst).map(|()| "borrowed"),
+        _ => borrow_instead::rewrite(editor, aliasing, lasting, fuel, inst).map(|()| "borrowed"),
     }
 }

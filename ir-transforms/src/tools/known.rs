@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 
 /// How many instructions are looked through, so that a long chain costs no more than a short one.
 const MAX_STEPS: usize = 16;
+/// How many values may lie between a guaranteed one and the scopes that it lies in.
+const MAX_FORWARDED: usize = 64;
 
 /// The value that `value` is a copy, borrow or move of, or else `value`.
 pub fn original(view: View<'_>, mut value: ValueId) -> ValueId {
@@ -29,8 +31,25 @@ pub fn original(view: View<'_>, mut value: ValueId) -> ValueId {
 
 /// The values whose scopes the guaranteed `value` lies in, unless the way to them is very long.
 pub fn introducers(view: View<'_>, value: ValueId) -> Option<SmallVec<[ValueId; 2]>> {
-    const MAX_VALUES: usize = 64;
-    borrow_introducers_within(view, value, MAX_VALUES)
+    borrow_introducers_within(view, value, MAX_FORWARDED, |_| false)
+}
+
+/// The values that have been shown to rest on guaranteed parameters alone, and so to last until
+/// the function returns. Along a chain of them, each search ends where an earlier one began.
+#[derive(Default)]
+pub struct Lasting(HashSet<ValueId>);
+
+impl Lasting {
+    /// Whether `value` is such a one.
+    pub fn includes(&mut self, view: View<'_>, value: ValueId) -> bool {
+        let is_known = |value| view.is_parameter(value) || self.0.contains(&value);
+        let found = borrow_introducers_within(view, value, MAX_FORWARDED, is_known);
+        let lasts = found.is_some_and(|all| !all.is_empty() && all.into_iter().all(is_known));
+        if lasts && !view.is_parameter(value) {
+            self.0.insert(view.underlying_phi(value));
+        }
+        lasts
+    }
 }
 
 /// The name of the case that the enum `value` was made with.

@@ -1,8 +1,8 @@
 //! Keeps the `borrowed … from` of guaranteed phis right, in the dialects that have it.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use ir_analysis::Dominators;
-use ir_analysis::lifetime::{enclosing_values, lifetime_ends};
+use ir_analysis::lifetime::{enclosing_values, lifetime_ends, owners_of_reborrows};
 use ir_core::{Editor, InstId, Opcode, Ownership, ValueId, ValueList, View};
 
 /// Whether the block argument `phi` must be restated by a `borrowed … from`.
@@ -13,10 +13,19 @@ pub(super) fn is_needed(view: View<'_>, phi: ValueId) -> bool {
 /// Gives each guaranteed one of `phis` a `borrowed … from` that lists what now encloses it. The
 /// result of one that was there is replaced. Does nothing in a dialect without the instruction.
 pub fn update_borrowed_from(editor: &mut Editor<'_>, phis: &[ValueId]) {
+    let view = editor.view();
+    let reborrows =
+        phis.iter().copied().filter(|&phi| is_needed(view, phi) && view.is_reborrow(phi));
+    let (owners, mut heirs) = (owners_of_reborrows(view, reborrows.collect()), HashMap::new());
     for &phi in phis {
         let view = editor.view();
         let Some(block) = view.def_block(phi).filter(|_| is_needed(view, phi)) else { continue };
-        let (enclosing, old) = (enclosing_at(view, phi), restatement(view, phi));
+        let direct = match view.is_reborrow(phi) {
+            true => owners.get(&phi).map(|owners| owners.to_vec()).unwrap_or_default(),
+            false => enclosing_values(view, phi).into_vec(),
+        };
+        let (enclosing, old) =
+            (enclosing_at(view, phi, direct, &mut heirs), restatement(view, phi));
         if old.is_some_and(|old| view.operand_values(old).skip(1).eq(enclosing.iter().copied())) {
             continue;
         }
@@ -38,17 +47,25 @@ fn restatement(view: View<'_>, phi: ValueId) -> Option<InstId> {
         .find(|&user| view.opcode(user) == Opcode::BorrowedFrom && view.operand(user, 0) == phi)
 }
 
-/// The values that enclose `phi`, each under the name that it has in the block of `phi`.
-fn enclosing_at(view: View<'_>, phi: ValueId) -> ValueList {
+/// The values `pending` that enclose `phi`, each under the name that it has in the block of `phi`.
+/// `known_heirs` remembers the phis that each value is handed on to.
+fn enclosing_at(
+    view: View<'_>,
+    phi: ValueId,
+    mut pending: Vec<ValueId>,
+    known_heirs: &mut HashMap<ValueId, Vec<ValueId>>,
+) -> ValueList {
     let dominators = view.analysis::<Dominators>();
     let block = view.def_block(phi);
-    let mut pending = enclosing_values(view, phi);
     let (mut enclosing, mut seen) = (ValueList::new(), HashSet::new());
     while let Some(value) = pending.pop() {
         if value == phi || !seen.insert(value) {
             continue;
         }
-        let heirs = || lifetime_ends(view, value).filter_map(|end| view.phi_fed_by(end));
+        let heirs = known_heirs.entry(value).or_insert_with(|| {
+            lifetime_ends(view, value).filter_map(|end| view.phi_fed_by(end)).collect()
+        });
+        let heirs = || heirs.iter().copied();
         let is_in_scope = view.def_block(value).zip(block).is_some_and(|(above, below)| {
             dominators.strictly_dominates(above, below) || (above == below && view.is_phi(value))
         });
