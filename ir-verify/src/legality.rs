@@ -1,5 +1,6 @@
 //! Which instructions and which control flow a function may have, by its stage and its ownership.
 
+use ir_analysis::lifetime::may_borrow_lexically;
 use ir_core::{
     BlockId, Check, Findings, Flag, InstId, Opcode, Ownership, Release, Stage, Tier, Traits, View,
 };
@@ -28,6 +29,8 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
                 report_instruction(view, inst, banned, findings);
             } else if opcode == Opcode::BeginAccess && view.module.stage() > Stage::Raw {
                 check_enforcement(view, inst, findings);
+            } else if opcode == Opcode::BeginBorrow && view.flags(inst).has(Flag::Lexical) {
+                check_lexical_borrow(view, inst, findings);
             } else if opcode.is(Traits::EXIT) {
                 match exits.iter().find(|&&exit| view.opcode(exit) == opcode) {
                     Some(&first) => report_second_exit(view, first, inst, findings),
@@ -65,6 +68,15 @@ fn check_enforcement(view: View<'_>, access: InstId, findings: &mut Findings<'_>
         findings
             .error("wrong-stage", access, "`begin_access [unknown]` is allowed only in raw SIL")
             .help("make the access `[static]`, `[dynamic]` or `[unsafe]`");
+    }
+}
+
+fn check_lexical_borrow(view: View<'_>, begin: InstId, findings: &mut Findings<'_>) {
+    if !may_borrow_lexically(view, view.operand(begin, 0)) {
+        let message = "a lexical borrow of a box must come from an `alloc_box` or a parameter";
+        findings
+            .error("wrong-ownership-form", begin, message)
+            .help("remove `[lexical]`, and keep the box alive with a `move_value [lexical]`");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Borrow scopes: which values open one, and which scopes a guaranteed value lies in.
 
 use hashbrown::{HashMap, HashSet};
+use ir_core::types::TypeKind;
 use ir_core::{
     InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Type, ValueId, View,
 };
@@ -22,6 +23,24 @@ pub fn opens_scope(view: View<'_>, value: ValueId) -> bool {
         }
         Some(_) => false,
     }
+}
+
+/// Whether `begin_borrow [lexical]` may take `value`. Of boxes, Swift allows only that of a variable
+/// or a capture, in sight of where it comes from. A very long way there is given the benefit.
+pub fn may_borrow_lexically(view: View<'_>, mut value: ValueId) -> bool {
+    use Opcode::{AllocBox, BeginBorrow, CopyValue, MarkUninitialized};
+    const MAX_STEPS: usize = 64;
+    let is_box = matches!(view.types().kind(view.ty(value).ty()), TypeKind::Box(_));
+    for _ in (0..MAX_STEPS).take_while(|_| is_box) {
+        match view.def_inst(value).map(|def| (def, view.opcode(def))) {
+            Some((def, BeginBorrow | CopyValue | MarkUninitialized)) => {
+                value = view.operand(def, 0)
+            }
+            Some((_, opcode)) => return opcode == AllocBox,
+            None => return view.is_parameter(value),
+        }
+    }
+    true
 }
 
 pub(super) fn token_of(view: View<'_>, begin_apply: InstId) -> Option<ValueId> {

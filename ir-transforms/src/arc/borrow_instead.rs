@@ -8,6 +8,7 @@
 //! The copy is followed through whatever forwards it. If just one path consumes it, the copy moves
 //! there. A variable's copy becomes a lexical borrow, which reaches as far as its destroys did.
 
+use ir_analysis::lifetime::may_borrow_lexically;
 use ir_core::{Editor, Flag, Flags, InstId, Opcode, Ownership};
 
 use super::ends::{End, can_end_after};
@@ -37,6 +38,9 @@ pub(super) fn rewrite(
         web.borrow(editor, root, source);
         editor.erase(copy);
         return Some(());
+    }
+    if web.is_lexical && !may_borrow_lexically(view, root) {
+        return None;
     }
     let mut users = web.needs();
     let consumer = web.consumers.first().map(|&operand| view.user(operand));

@@ -4,6 +4,7 @@
 //! A closure on the stack is not counted. It becomes a stack allocation, freed where its lifetime
 //! ended, and a `mark_dependence` on each capture takes the place of its borrow.
 
+use ir_analysis::is_full_call;
 use ir_core::inst::{PartialApply, Store, SwitchEnum};
 use ir_core::types::{Fact, FunctionTraits, Representation, TypeKind};
 use ir_core::{
@@ -11,6 +12,7 @@ use ir_core::{
     View,
 };
 
+use crate::tools::calls::after_call;
 use crate::tools::parts;
 use crate::tools::stack::restore_nesting;
 
@@ -59,7 +61,7 @@ pub(crate) fn run(editor: &mut Editor<'_>) {
     }
 }
 
-/// The destroys that end `value`, and whatever it is forwarded into.
+/// The destroys and calls that end `value`, and whatever it is forwarded into.
 fn final_destroys(view: View<'_>, value: ValueId) -> Vec<InstId> {
     let (mut pending, mut destroys) = (vec![value], Vec::new());
     while let Some(value) = pending.pop() {
@@ -70,7 +72,7 @@ fn final_destroys(view: View<'_>, value: ValueId) -> Vec<InstId> {
         {
             let onward =
                 view.results(user).filter(|&result| view.ownership(result) == Ownership::Owned);
-            if view.opcode(user) == Opcode::DestroyValue {
+            if view.opcode(user) == Opcode::DestroyValue || is_full_call(view.opcode(user)) {
                 destroys.push(user)
             } else {
                 pending.extend(onward)
@@ -91,7 +93,12 @@ fn allocate_on_stack(editor: &mut Editor<'_>, closure: &PartialApply, ends: &[In
         }
     }
     uses.into_iter().for_each(|operand| editor.set_operand(operand, dependent));
-    ends.iter().for_each(|&end| _ = editor.before(end).dealloc_stack(allocation));
+    for &end in ends {
+        match editor.opcode(end) {
+            Opcode::DestroyValue => _ = editor.before(end).dealloc_stack(allocation),
+            _ => after_call(editor, end, |cursor| _ = cursor.dealloc_stack(allocation)),
+        }
+    }
 }
 
 fn lower(editor: &mut Editor<'_>, inst: InstId) {

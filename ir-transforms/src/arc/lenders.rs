@@ -13,6 +13,7 @@
 
 use ir_analysis::Dominators;
 use ir_analysis::lifetime::LifetimeUses;
+use ir_core::types::TypeKind;
 use ir_core::{Editor, Flag, Flags, InstId, Opcode, OperandId, Ownership, ValueId, View};
 
 use super::web::paid_uses;
@@ -38,6 +39,8 @@ pub(super) fn copy_the_owner(
     fuel.live_range(&view, scope, ends.iter().copied())?;
 
     if flags.has(Flag::Lexical) && !is_lexical(view, owner) {
+        // Other lexical borrows of a box need to see where it comes from.
+        (!matches!(view.types().kind(view.ty(owner).ty()), TypeKind::Box(_))).then_some(())?;
         let taken_over = uses_from(view, fuel, begin)?;
         owner = editor.before(begin).flags(flags).move_value(owner);
         taken_over.into_iter().for_each(|operand| editor.set_operand(operand, owner));

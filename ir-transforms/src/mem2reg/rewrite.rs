@@ -3,6 +3,7 @@
 //! Loads stay in place until all slots are done, since one may be what another slot stores.
 
 use hashbrown::HashMap;
+use ir_analysis::lifetime::may_borrow_lexically;
 use ir_core::inst::{InjectEnumAddr, SelectEnumAddr};
 use ir_core::{
     BlockId, Cursor, DebugVariable, DeclKind, Def, Editor, Flag, Flags, InstId, Opcode, Ownership,
@@ -259,6 +260,7 @@ fn lexical_flags(view: View<'_>, slot: &Slot, value: ValueId, marker: Opcode) ->
     let flags = view.flags(slot.alloc);
     (flags.has(Flag::Lexical)
         && view.ownership(value) != Ownership::None
+        && (marker == Opcode::MoveValue || may_borrow_lexically(view, value))
         && !view.def_inst(value).is_some_and(is_marked))
     .then(|| flags.iter().filter(|flag| matches!(flag, Flag::Lexical | Flag::VarDecl)).collect())
 }

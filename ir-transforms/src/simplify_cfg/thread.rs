@@ -11,7 +11,7 @@
 
 use hashbrown::HashMap;
 use ir_analysis::lifetime::opens_scope;
-use ir_core::types::FunctionTraits;
+use ir_core::types::{FunctionTraits, TypeKind};
 use ir_core::{
     BlockId, Cloner, EdgeId, Editor, Flag, IdMap, InstId, Opcode, OperandId, Ownership, Traits,
     Type, ValueId, View,
@@ -167,14 +167,12 @@ fn can_be_phi(view: View<'_>, value: ValueId) -> bool {
         || types
             .function(ty.ty())
             .is_some_and(|function| function.traits.contains(FunctionTraits::NO_ESCAPE));
-    // These stand for more than a value: a scope, a type, or a method that only a call may use.
+    // These stand for more than a value: a scope, a type, a variable, or a method that only a call may use.
     let is_tied = ty.ty() == Type::TOKEN
         || is_local(types, ty.ty())
         || view.def_inst(value).is_some_and(|def| {
-            matches!(
-                view.opcode(def),
-                Opcode::ObjCMethod | Opcode::ObjCSuperMethod | Opcode::AllocBox
-            )
+            matches!(view.opcode(def), Opcode::ObjCMethod | Opcode::ObjCSuperMethod)
+                || matches!(types.kind(ty.ty()), TypeKind::Box(_))
         });
     !(ty.is_address() || ty.is_unknown() || is_on_stack || is_tied)
         && match view.ownership(value) {

@@ -3,6 +3,8 @@
 //! A parameter is a variable, so its object may not be deinitialized before a barrier in the
 //! callee. The marks that say so are left out where the callee has no barrier.
 
+use ir_analysis::lifetime::{lifetime_ends, may_borrow_lexically};
+use ir_core::inst::BeginBorrow;
 use ir_core::types::TypeKind;
 use ir_core::{
     Cloner, DeclTraits, Editor, Flag, InstId, Opcode, Ownership, Release, ValueId, View,
@@ -42,6 +44,26 @@ pub(super) fn bind(editor: &mut Editor<'_>, call: InstId, callee: View<'_>, clon
             _ => arg,
         };
         cloner.map_value(param, value);
+    }
+}
+
+/// Where a lexical borrow has lost sight of the origin of its box, which Swift does not allow, a
+/// lexical copy keeps the box alive for the same stretch.
+pub(super) fn mend_borrows_of_boxes(editor: &mut Editor<'_>) {
+    for borrow in editor.collect::<BeginBorrow>() {
+        let (view, flags) = (editor.view(), editor.flags(borrow.id));
+        let (cell, scope) = (view.operand(borrow.id, 0), view.result(borrow.id));
+        if !flags.has(Flag::Lexical) || may_borrow_lexically(view, cell) {
+            continue;
+        }
+        let ends: Vec<InstId> = lifetime_ends(view, scope).map(|end| view.user(end)).collect();
+        if ends.iter().all(|&end| view.opcode(end) == Opcode::EndBorrow) {
+            let cursor = &mut editor.before(borrow.id);
+            let copy = cursor.copy_value(cell);
+            let kept = cursor.flag(Flag::Lexical).move_value(copy);
+            ends.into_iter().for_each(|end| _ = editor.after(end).destroy_value(kept));
+        }
+        editor.set_flags(borrow.id, flags.without(Flag::Lexical));
     }
 }
 

@@ -184,6 +184,9 @@ impl Inliner {
             erase_unreachable_blocks(editor);
             keep_scopes_out_of_phis(editor);
         }
+        if !editor.changes().is_empty() {
+            arguments::mend_borrows_of_boxes(editor);
+        }
         if self.has_coroutines {
             restore_nesting(editor);
         }
