@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
+use crossbeam_utils::CachePadded;
 use hashbrown::DefaultHashBuilder;
 
 /// The first array has two to the power of this many slots.
@@ -17,25 +18,26 @@ const FIRST_BITS: u32 = 6;
 /// A hash in the upper half, and an index plus one in the lower. An empty slot is zero.
 type Slots = [AtomicU64];
 
-/// Gives equal keys the same index, and keeps an `Extra` beside each.
+/// Gives equal keys the same index, and keeps an `Extra` beside each. What adding writes is kept
+/// off the cache lines that looking up reads.
 pub(crate) struct Interner<K, Extra = ()> {
-    entries: boxcar::Vec<(K, Extra)>,
+    entries: CachePadded<boxcar::Vec<(K, Extra)>>,
     /// By the logarithm of their size. Outgrown ones stay, since a reader may still be in one.
     arrays: [OnceLock<Box<Slots>>; 33],
     /// Which of `arrays` is current.
     bits: AtomicU32,
     /// Shared to add an entry, and exclusive to move to a larger array.
-    growing: RwLock<()>,
+    growing: CachePadded<RwLock<()>>,
     hasher: DefaultHashBuilder,
 }
 
 impl<K, Extra> Default for Interner<K, Extra> {
     fn default() -> Self {
         Self {
-            entries: boxcar::Vec::new(),
+            entries: CachePadded::default(),
             arrays: [const { OnceLock::new() }; 33],
             bits: AtomicU32::new(0),
-            growing: RwLock::new(()),
+            growing: CachePadded::default(),
             hasher: DefaultHashBuilder::default(),
         }
     }

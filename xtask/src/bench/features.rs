@@ -12,6 +12,8 @@ const MAX_START_SECONDS: f64 = 0.005;
 const MAX_ANALYSIS_SECONDS: f64 = 0.3;
 /// A program that the interpreter can run.
 const SMALL: &str = "examples/linked_list.sil";
+const FAULTY: &str = "examples/use_after_free.sil";
+const PROGRAMS: u64 = 200;
 /// How often ossa times a step itself. The least time counts.
 const RUNS: usize = 3;
 
@@ -47,6 +49,29 @@ pub fn commands(rig: &Rig, report: &mut Report) -> Result<()> {
             report.note(&format!("{name}, the standard library"), cost.to_string());
         }
     }
+    whole_programs(rig, report)
+}
+
+/// The commands that need a program to run, or take long on a library.
+fn whole_programs(rig: &Rig, report: &mut Report) -> Result<()> {
+    let generated = generator::programs(0..PROGRAMS, generator::Options::default());
+    let large = report.save("generated.sil", &ir_text::to_string(&generated))?;
+    let scratch = tempfile::tempdir()?;
+    let [page, program] = ["page.html", "program"].map(|name| scratch.path().join(name));
+    let large_name = format!("{PROGRAMS} generated programs");
+    for (name, file) in [(SMALL, &workspace_root().join(SMALL)), (&large_name, &large)] {
+        for (verb, output) in [("run", None), ("view", Some(&page)), ("build", Some(&program))] {
+            let mut command = rig.ossa.command(&[verb], file);
+            command.args(output.iter().flat_map(|path| ["-o".as_ref(), path.as_os_str()]));
+            // Linking needs `cc`.
+            command.env_remove("PATH");
+            report.note(&format!("{verb}, {name}"), Cost::of(&command)?.to_string());
+        }
+    }
+    let mut reduce = rig.ossa.command(&["reduce"], &workspace_root().join(FAULTY));
+    let ossa = reduce.get_program().to_owned();
+    reduce.arg("--").arg(ossa).arg("verify");
+    report.note(&format!("reduce, {FAULTY}"), Cost::of(&reduce)?.to_string());
     Ok(())
 }
 
