@@ -1,7 +1,7 @@
 //! Registers an analysis, a pass and a verifier rule beside those of ossa.
 
 use ossa::ir::inst::{Apply, FunctionRef};
-use ossa::ir::{Analysis, Changes, Check, Editor, Findings, FunctionPass, Source, Tier, View};
+use ossa::ir::{Analysis, Changes, Check, Editor, Findings, FunctionPass, Source, View};
 
 /// The calls of `@log`. ossa computes this once for each function, and again after a call changes.
 struct LogCalls(Vec<Apply>);
@@ -47,12 +47,7 @@ again:
 fn main() -> Result<(), ossa::Error> {
     let mut registry = ossa::registry();
     registry.add_pass(FunctionPass::new("drop-logging", "Removes the calls of @log", drop_logging));
-    registry.add_check(Check {
-        name: "quiet-loops",
-        summary: "No loop calls @log",
-        tier: Tier::Meaning,
-        run: check_loops,
-    });
+    registry.add_check(Check::new("quiet-loops", "No loop calls @log", check_loops));
 
     let reading = ossa::text::read(Source::new("serve.sil", PROGRAM.into()), &Default::default());
     let mut module = reading.into_result()?;

@@ -113,7 +113,7 @@ fn infer_and_verify(
     let early = ir_core::verify(module, &awaiting, &independent)?.diagnostics;
 
     let stats = manager.run(module, &[Pass::Module(infer::PASS)])?;
-    let mut verdict = ir_core::verify(module, &module.functions().collect::<Vec<_>>(), checks)?;
+    let mut verdict = ir_core::verify_module(module, checks)?;
     let mut twins = std::collections::HashMap::<_, Vec<Diagnostic>>::new();
     for finding in early.into_iter().rev() {
         twins.entry((finding.kind, finding.function.clone())).or_default().push(finding);

@@ -52,7 +52,7 @@ pub fn registry() -> Registry {
     registry
 }
 
-/// Runs every check of `registry` on every function of `module`.
+/// Runs every check of `registry` on `module`.
 pub fn verify(module: &Module, registry: &Registry) -> Result<Verdict, Crash> {
-    ir::verify(module, &module.functions().collect::<Vec<_>>(), registry.checks())
+    ir::verify_module(module, registry.checks())
 }

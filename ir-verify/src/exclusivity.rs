@@ -7,17 +7,16 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use ir_analysis::{Accesses, Offset, Overlap, Projection, Storage};
-use ir_core::{Check, Findings, Flag, IdMap, IdSet, InstId, Opcode, Tier, Traits, ValueId, View};
+use ir_core::{Check, Findings, Flag, IdMap, IdSet, InstId, Opcode, Traits, ValueId, View};
 
 use crate::flow::{BlockOrder, Change, Conditions, Solution, Step, nested_runs, note_path};
 
 /// Warns of overlapping `begin_access` scopes of which one writes.
-pub const CHECK: Check = Check {
-    name: "exclusivity",
-    summary: "no access overlaps another to the same memory, unless both only read",
-    tier: Tier::Meaning,
+pub const CHECK: Check = Check::new(
+    "exclusivity",
+    "no access overlaps another to the same memory, unless both only read",
     run,
-};
+);
 
 const READING: Conditions = 1;
 const WRITING: Conditions = 2;

@@ -2,16 +2,15 @@
 
 use ir_analysis::lifetime::may_borrow_lexically;
 use ir_core::{
-    BlockId, Check, Findings, Flag, InstId, Opcode, Ownership, Release, Stage, Tier, Traits, View,
+    BlockId, Check, Findings, Flag, InstId, Opcode, Ownership, Release, Stage, Traits, View,
 };
 
 /// Checks that everything in a function is allowed at its stage, with or without ownership.
-pub const CHECK: Check = Check {
-    name: "legality",
-    summary: "instructions and edges are allowed at the function's stage and ownership",
-    tier: Tier::Meaning,
+pub const CHECK: Check = Check::new(
+    "legality",
+    "instructions and edges are allowed at the function's stage and ownership",
     run,
-};
+);
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     let mut banned = Traits::INITIALIZER;

@@ -10,6 +10,7 @@ mod ownership;
 mod scopes;
 mod stack;
 mod structure;
+mod tables;
 mod types;
 mod words;
 
@@ -29,4 +30,6 @@ pub fn register(registry: &mut Registry) {
     registry.add_check(memory::CHECK);
     registry.add_check(memory::IMMUTABLE_CHECK);
     registry.add_check(exclusivity::CHECK);
+    registry.add_check(tables::CHECK);
+    registry.add_check(types::INITIALIZERS_CHECK);
 }

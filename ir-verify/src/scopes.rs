@@ -3,17 +3,16 @@
 
 use ir_analysis::DeadEnds;
 use ir_core::types::Coroutine;
-use ir_core::{Check, Def, Findings, IdMap, IdSet, InstId, Opcode, Tier, Traits, View};
+use ir_core::{Check, Def, Findings, IdMap, IdSet, InstId, Opcode, Traits, View};
 
 use crate::flow::{BlockOrder, Change, Conditions, Solution, Step, Violation, note_path};
 
 /// Checks the scopes of `begin_access`, `begin_apply` and `get_async_continuation`, and `yield`.
-pub const CHECK: Check = Check {
-    name: "scopes",
-    summary: "accesses, coroutine calls and suspensions end exactly once on every path",
-    tier: Tier::Meaning,
+pub const CHECK: Check = Check::new(
+    "scopes",
+    "accesses, coroutine calls and suspensions end exactly once on every path",
     run,
-};
+);
 
 const OPEN: Conditions = 1;
 const ENDED: Conditions = 2;

@@ -5,19 +5,13 @@
 
 use ir_analysis::DeadEnds;
 use ir_analysis::stack::{allocated_by, freed_by};
-use ir_core::{
-    BlockId, Check, Def, EdgeId, Findings, IdMap, IdSet, InstId, Tier, Traits, ValueId, View,
-};
+use ir_core::{BlockId, Check, Def, EdgeId, Findings, IdMap, IdSet, InstId, Traits, ValueId, View};
 
 use crate::flow::{BlockOrder, note_path};
 
 /// Checks the nesting of stack allocations.
-pub const CHECK: Check = Check {
-    name: "stack-nesting",
-    summary: "stack allocations are freed in reverse order on every path",
-    tier: Tier::Meaning,
-    run,
-};
+pub const CHECK: Check =
+    Check::new("stack-nesting", "stack allocations are freed in reverse order on every path", run);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Top {

@@ -1,17 +1,17 @@
 //! The shape of a function, which every other check relies on.
 
 use ir_analysis::Dominators;
-use ir_core::{BlockId, Check, Def, Findings, IdSet, InstId, Opcode, OperandId, Site, Tier, View};
+use ir_core::{BlockId, Check, Def, Findings, IdSet, InstId, Opcode, OperandId, Site, View};
 
 use crate::words::count;
 
 /// Checks terminators, dominance, the arguments of branches, and use lists.
-pub const CHECK: Check = Check {
-    name: "structure",
-    summary: "blocks end in terminators, definitions dominate uses, branches fit their targets",
-    tier: Tier::Structure,
+pub const CHECK: Check = Check::new(
+    "structure",
+    "blocks end in terminators, definitions dominate uses, branches fit their targets",
     run,
-};
+)
+.of_structure();
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     let mut sound = view.is_as_read() || check_links(view, findings);

@@ -86,7 +86,7 @@ impl Analyze {
         // An analysis can describe faulty ownership, but not a broken graph.
         let mut structure = registry.checks().to_vec();
         structure.retain(|check| check.tier == Tier::Structure);
-        let verdict = verify(module, &module.functions().collect::<Vec<_>>(), &structure)?;
+        let verdict = verify(module, None, &structure)?;
         if verdict.has_errors() {
             return Err(Failure::found(verdict.diagnostics));
         }

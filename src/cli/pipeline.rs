@@ -50,14 +50,22 @@ pub fn require_valid(module: &mut Module, checks: &[Check]) -> Result<(), Failur
     if checks.is_empty() {
         return Ok(());
     }
-    let verdict = verify(module, &module.functions().collect::<Vec<_>>(), checks)?;
+    let verdict = verify(module, None, checks)?;
     accept(module, verdict)
 }
 
-pub fn verify(module: &Module, ids: &[FunctionId], checks: &[Check]) -> Result<Verdict, Crash> {
-    let bodies = || ids.iter().filter(|&&id| module.body(id).is_some()).count();
+/// Runs `checks` on `only` these functions, or else on all of `module`.
+pub fn verify(
+    module: &Module,
+    only: Option<&[FunctionId]>,
+    checks: &[Check],
+) -> Result<Verdict, Crash> {
+    let bodies = || only.map_or_else(|| module.bodies().count(), <[_]>::len);
     let _phase = Phase::of_spans("verifying", || bodies() * checks.len());
-    ossa::ir::verify(module, ids, checks)
+    match only {
+        Some(ids) => ossa::ir::verify(module, ids, checks),
+        None => ossa::ir::verify_module(module, checks),
+    }
 }
 
 pub fn run_passes(

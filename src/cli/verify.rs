@@ -92,8 +92,9 @@ impl Verify {
         is_last: bool,
     ) -> Result<(Status, Vec<Diagnostic>, Coverage), Failure> {
         let mut reading = common.read(file)?;
+        let ids = select_functions(&reading.module, &self.functions)?;
         let verdict =
-            verify(&reading.module, &select_functions(&reading.module, &self.functions)?, checks)?;
+            verify(&reading.module, (!self.functions.is_empty()).then_some(&ids), checks)?;
         let status =
             if reading.has_errors() { Status::Unusable } else { Status::of(&verdict.diagnostics) };
         reading.diagnostics.extend(verdict.diagnostics);

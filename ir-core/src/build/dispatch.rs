@@ -204,7 +204,12 @@ impl ModuleBuilder {
                 tables.push(Item::VTable(Box::new(self.vtable(ty))));
             } else if let Some(function) = self.dispatch[&self.id_of(ty)].deallocator {
                 let attributes = Vec::new();
-                tables.push(Item::Deinit(DeinitTable { attributes, ty: ty.into(), function }));
+                tables.push(Item::Deinit(DeinitTable {
+                    offset: None,
+                    attributes,
+                    ty: ty.into(),
+                    function,
+                }));
             }
             let inherited = decl.inherits.iter().map(|inherited| inherited.ty);
             for protocol in inherited.filter(|&inherited| self.is_protocol(inherited)) {
@@ -244,7 +249,13 @@ impl ModuleBuilder {
             let member = cx.member(MemberRef { quoting: Quoting::None, ..cx[member] });
             entries.push(entry(member, Some(deinit), None));
         }
-        VTable { attributes: Vec::new(), class: class.into(), specialized: false, entries }
+        VTable {
+            offset: None,
+            attributes: Vec::new(),
+            class: class.into(),
+            specialized: false,
+            entries,
+        }
     }
 
     fn witness_table(&self, ty: Type, protocol: Type) -> WitnessTable {
@@ -255,6 +266,7 @@ impl ModuleBuilder {
         };
         let (conforming, name) = (&cx[self.name_of(ty)], self.name_of(protocol));
         WitnessTable {
+            offset: None,
             linkage: Some(Linkage::Hidden),
             attributes: Vec::new(),
             title: cx.name(&format!("{conforming}: {} module {MODULE_NAME}", &cx[name])),

@@ -78,6 +78,8 @@ pub enum ScopeParent {
 /// The methods of one class.
 #[derive(Clone, Debug)]
 pub struct VTable {
+    /// Where it starts in the source, if it was read.
+    pub offset: Option<u32>,
     /// Its attributes.
     pub attributes: Vec<Attribute>,
     /// The class: its bare name, or its whole type if `specialized`.
@@ -114,6 +116,8 @@ keyword_enum! {
 /// How one type conforms to one protocol, or the defaults of a protocol.
 #[derive(Clone, Debug)]
 pub struct WitnessTable {
+    /// Where it starts in the source, if it was read.
+    pub offset: Option<u32>,
     /// Its linkage, if written.
     pub linkage: Option<Linkage>,
     /// Its attributes.
@@ -156,6 +160,8 @@ impl WitnessTable {
 /// `sil_moveonlydeinit Type { @function }`.
 #[derive(Clone, Debug)]
 pub struct DeinitTable {
+    /// Where it starts in the source, if it was read.
+    pub offset: Option<u32>,
     /// Its attributes.
     pub attributes: Vec<Attribute>,
     /// The noncopyable type.

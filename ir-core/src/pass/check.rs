@@ -16,7 +16,7 @@ pub enum Tier {
     Meaning,
 }
 
-/// A rule that every function must obey.
+/// A rule that every function, or the module, must obey.
 #[derive(Clone, Copy)]
 pub struct Check {
     /// The name in the registry.
@@ -25,8 +25,39 @@ pub struct Check {
     pub summary: &'static str,
     /// When it runs.
     pub tier: Tier,
-    /// Reports the faults of one function.
-    pub run: for<'a> fn(View<'a>, &mut Findings<'a>),
+    rule: Rule,
+}
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Function(for<'a> fn(View<'a>, &mut Findings<'a>)),
+    Module(fn(&Module) -> Vec<Diagnostic>),
+}
+
+impl Check {
+    /// A check that reports the faults of one function, whose control flow is sound.
+    pub const fn new(
+        name: &'static str,
+        summary: &'static str,
+        run: for<'a> fn(View<'a>, &mut Findings<'a>),
+    ) -> Self {
+        Self { name, summary, tier: Tier::Meaning, rule: Rule::Function(run) }
+    }
+
+    /// The same check in [`Tier::Structure`].
+    #[must_use]
+    pub const fn of_structure(self) -> Self {
+        Self { tier: Tier::Structure, ..self }
+    }
+
+    /// A check of what lies outside the bodies of functions, which only [`verify_module`] runs.
+    pub const fn of_module(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&Module) -> Vec<Diagnostic>,
+    ) -> Self {
+        Self { name, summary, tier: Tier::Meaning, rule: Rule::Module(run) }
+    }
 }
 
 /// How much of a module the checks could judge.
@@ -57,7 +88,7 @@ impl std::ops::AddAssign for Coverage {
 /// What the checks have found.
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {
-    /// The findings, in the order of the module.
+    /// The findings, in the order of the functions, and then those outside them.
     pub diagnostics: Vec<Diagnostic>,
     /// The functions with a fault that is only a warning. A correct pass may turn it into an error,
     /// so give them to [`Module::set_aside`] before optimizing.
@@ -71,6 +102,21 @@ impl Verdict {
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
+}
+
+/// Runs `checks` on all of `module`, in parallel.
+pub fn verify_module(module: &Module, checks: &[Check]) -> Result<Verdict, Crash> {
+    let outside = |check: &Check| match check.rule {
+        Rule::Module(run) => contain(check.name, None, || run(module)),
+        Rule::Function(_) => Ok(Vec::new()),
+    };
+    let (verdict, others) = rayon::join(
+        || verify(module, &module.functions().collect::<Vec<_>>(), checks),
+        || checks.iter().map(outside).collect::<Result<Vec<_>, _>>(),
+    );
+    let mut verdict = verdict?;
+    verdict.diagnostics.extend(others?.into_iter().flatten());
+    Ok(verdict)
 }
 
 /// Runs `checks` on the functions `ids` in parallel.
@@ -109,9 +155,9 @@ fn verify_function(module: &Module, id: FunctionId, checks: &[Check]) -> Result<
             break;
         }
         for check in checks.iter().filter(|check| check.tier == tier) {
-            contain(check.name, Some(&module.cx[view.name()]), || {
-                (check.run)(view, &mut findings)
-            })?;
+            if let Rule::Function(run) = check.rule {
+                contain(check.name, Some(&module.cx[view.name()]), || run(view, &mut findings))?;
+            }
         }
     }
     // Keeping the analyses of every function would cost more memory than they save time.

@@ -12,7 +12,7 @@ mod waves;
 
 pub(crate) use analysis::AnalysisCache;
 pub use analysis::{Analysis, AnalysisOptions, AnalysisPrinter, ModuleAnalysis, Record};
-pub use check::{Check, Coverage, Tier, Verdict, verify};
+pub use check::{Check, Coverage, Tier, Verdict, verify, verify_module};
 pub use contain::Crash;
 pub use kinds::{FunctionPass, ModuleOutcome, ModulePass, Pass, Pipeline};
 pub use manager::{PassError, PassManager, PassStats, may_optimize};

@@ -99,6 +99,7 @@ impl<'a> Reader<'a> {
             return self.swift(start, keyword);
         }
         self.scanner.word();
+        let offset = Some(start as u32);
         Ok(match keyword {
             "sil" => self.function(start)?,
             "sil_stage" => Piece::Stage(
@@ -107,12 +108,14 @@ impl<'a> Reader<'a> {
             ),
             "sil_global" => Piece::Global(Box::new(self.global()?), start),
             "sil_scope" => Piece::Item(Item::Scope(self.scope()?)),
-            "sil_vtable" => Piece::Item(Item::VTable(Box::new(self.vtable()?))),
-            "sil_witness_table" => Piece::Item(Item::WitnessTable(Box::new(self.witness_table()?))),
-            "sil_default_witness_table" => {
-                Piece::Item(Item::WitnessTable(Box::new(self.default_witness_table()?)))
+            "sil_vtable" => Piece::Item(Item::VTable(Box::new(self.vtable(offset)?))),
+            "sil_witness_table" => {
+                Piece::Item(Item::WitnessTable(Box::new(self.witness_table(offset)?)))
             }
-            "sil_moveonlydeinit" => Piece::Item(Item::Deinit(self.deinit_table()?)),
+            "sil_default_witness_table" => {
+                Piece::Item(Item::WitnessTable(Box::new(self.default_witness_table(offset)?)))
+            }
+            "sil_moveonlydeinit" => Piece::Item(Item::Deinit(self.deinit_table(offset)?)),
             _ => {
                 let end = self.skip_line()?;
                 Piece::Item(Item::Verbatim(self.verbatim(start..end)))

@@ -38,11 +38,17 @@ impl Reader<'_> {
         if self.scanner.eat_word("nil") { Ok(None) } else { self.symbol().map(Some) }
     }
 
-    pub(super) fn vtable(&mut self) -> Result<VTable> {
+    pub(super) fn vtable(&mut self, offset: Option<u32>) -> Result<VTable> {
         let (_, attributes) = self.modifiers()?;
         let specialized = self.scanner.eat(b'$');
         let class = self.types.formal_type(&mut self.scanner)?;
-        Ok(VTable { attributes, class, specialized, entries: self.entries(Self::vtable_entry)? })
+        Ok(VTable {
+            offset,
+            attributes,
+            class,
+            specialized,
+            entries: self.entries(Self::vtable_entry)?,
+        })
     }
 
     fn vtable_entry(&mut self) -> Result<VTableEntry> {
@@ -69,7 +75,7 @@ impl Reader<'_> {
         Ok(entry)
     }
 
-    pub(super) fn witness_table(&mut self) -> Result<WitnessTable> {
+    pub(super) fn witness_table(&mut self, offset: Option<u32>) -> Result<WitnessTable> {
         let (linkage, attributes) = self.modifiers()?;
         let start = self.offset();
         let generics = if self.scanner.peek() == b'<' {
@@ -90,7 +96,16 @@ impl Reader<'_> {
         } else {
             None
         };
-        Ok(WitnessTable { linkage, attributes, title, generics, conforming, protocol, entries })
+        Ok(WitnessTable {
+            offset,
+            linkage,
+            attributes,
+            title,
+            generics,
+            conforming,
+            protocol,
+            entries,
+        })
     }
 
     /// Skips `P module M`, `specialize <…> (…)` or `inherit (…)`.
@@ -104,7 +119,7 @@ impl Reader<'_> {
         self.scanner.identifier().map(drop)
     }
 
-    pub(super) fn default_witness_table(&mut self) -> Result<WitnessTable> {
+    pub(super) fn default_witness_table(&mut self, offset: Option<u32>) -> Result<WitnessTable> {
         let (linkage, attributes) = self.modifiers()?;
         let start = self.offset();
         let mut protocol = self.scanner.identifier()?;
@@ -119,6 +134,7 @@ impl Reader<'_> {
             None
         };
         Ok(WitnessTable {
+            offset,
             linkage,
             attributes,
             title,
@@ -160,12 +176,12 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn deinit_table(&mut self) -> Result<DeinitTable> {
+    pub(super) fn deinit_table(&mut self, offset: Option<u32>) -> Result<DeinitTable> {
         let (_, attributes) = self.modifiers()?;
         let ty = self.types.formal_type(&mut self.scanner)?;
         self.scanner.expect(b'{')?;
         let function = self.symbol()?;
         self.scanner.expect(b'}')?;
-        Ok(DeinitTable { attributes, ty, function })
+        Ok(DeinitTable { offset, attributes, ty, function })
     }
 }

@@ -1,19 +1,18 @@
 //! Memory that is only lent for reading is never written, and its value never taken.
 
-use ir_core::types::Convention;
-use ir_core::{Check, Findings, Flag, MemoryUse, Opcode, OperandId, Tier, ValueId, View};
+use ir_core::types::{Convention, MAX_TYPE_DEPTH};
+use ir_core::{Check, Findings, Flag, InstId, MemoryUse, Opcode, OperandId, Stage, ValueId, View};
 
 use super::{argument_convention, indirect_yields};
 
-/// Checks the uses of `@in_guaranteed` arguments and yields.
-pub const CHECK: Check = Check {
-    name: "immutable-memory",
-    summary: "memory that is lent for reading is never written",
-    tier: Tier::Meaning,
-    run,
-};
+/// Checks the uses of `@in_guaranteed` arguments and yields, and of `[read]` accesses.
+pub const CHECK: Check =
+    Check::new("immutable-memory", "memory that is lent for reading is never written", run);
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
+    if view.may_hold(&[Opcode::BeginAccess]) && view.stage() > Stage::Raw {
+        check_read_accesses(view, findings);
+    }
     let mut pending = Vec::new();
     let mut check = |root: ValueId, why: &str| {
         if let Some(write) = first_write(view, root, &mut pending) {
@@ -35,6 +34,29 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
             if convention == Convention::InGuaranteed {
                 check(address, "the coroutine lends it as `@in_guaranteed`");
             }
+        }
+    }
+}
+
+/// Swift unwraps enums and moves out of variables through a `[read]` access, so only stores count.
+fn check_read_accesses(view: View<'_>, findings: &mut Findings<'_>) {
+    for store in view.all_insts() {
+        let is_store = matches!(view.opcode(store), Opcode::Store | Opcode::CopyAddr);
+        let Some(destination) = view.operands(store).get(1).filter(|_| is_store) else { continue };
+        let is_field = |&def: &InstId| {
+            matches!(view.opcode(def), Opcode::StructElementAddr | Opcode::TupleElementAddr)
+        };
+        let outer = |def: &InstId| is_field(def).then(|| view.def_inst(view.operand(*def, 0)))?;
+        let path = std::iter::successors(view.def_inst(view.value(destination)), outer);
+        if let Some(access) = path.take(MAX_TYPE_DEPTH).last()
+            && view.opcode(access) == Opcode::BeginAccess
+            && view.flags(access).has(Flag::Read)
+        {
+            let message = format!("`{}` writes through a `[read]` access", view.opcode(store));
+            findings
+                .tolerated("write-to-immutable", destination, message)
+                .label(access, "the access begins here")
+                .help("make the access `[modify]`");
         }
     }
 }

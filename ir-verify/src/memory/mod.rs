@@ -12,7 +12,7 @@ mod report;
 
 use ir_analysis::DeadEnds;
 use ir_core::types::Convention;
-use ir_core::{Check, Findings, InstId, OperandId, Tier, ValueId, View};
+use ir_core::{Check, Findings, InstId, OperandId, ValueId, View};
 
 use crate::flow::{Change, Conditions, Solution, Step};
 use collect::Escapes;
@@ -21,12 +21,11 @@ pub use immutable::CHECK as IMMUTABLE_CHECK;
 use places::{Places, Standing};
 
 /// Checks the lifetimes of values in memory.
-pub const CHECK: Check = Check {
-    name: "memory-lifetime",
-    summary: "memory is initialized once, before each use, and its value is not leaked",
-    tier: Tier::Meaning,
+pub const CHECK: Check = Check::new(
+    "memory-lifetime",
+    "memory is initialized once, before each use, and its value is not leaked",
     run,
-};
+);
 
 // A cell in none of these holds a value that needs no destroying, such as an integer or `nil`:
 // it may be read, and it may be overwritten or left behind.

@@ -18,19 +18,18 @@ mod places;
 mod store_borrow;
 mod trace;
 
-use ir_core::{Check, Findings, IdSet, Opcode, Tier, View};
+use ir_core::{Check, Findings, IdSet, Opcode, View};
 
 use self::flow::Flow;
 use self::lifetimes::{Kind, Lifetime};
 use self::trace::Tracer;
 
 /// Checks that every owned value and borrow scope ends once on each path, after all its uses.
-pub const CHECK: Check = Check {
-    name: "ownership",
-    summary: "Each owned value and borrow scope ends once on every path, after all that needs it",
-    tier: Tier::Meaning,
+pub const CHECK: Check = Check::new(
+    "ownership",
+    "Each owned value and borrow scope ends once on every path, after all that needs it",
     run,
-};
+);
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     if !view.has_ownership() {

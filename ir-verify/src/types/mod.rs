@@ -4,24 +4,22 @@ mod aggregates;
 mod calls;
 mod conversions;
 mod error_slots;
+mod initializers;
 mod memory;
 mod terminators;
 
 use ir_core::types::{Fact, TypeKind};
 use ir_core::{
-    Changes, Check, Findings, InstId, Module, ModuleAnalysis, Opcode, Report, SilType, Site, Tier,
-    Type, Types, ValueId, View,
+    Changes, Check, Findings, InstId, Module, ModuleAnalysis, Opcode, Report, SilType, Site, Type,
+    Types, ValueId, View,
 };
 
 use crate::words::count;
+pub use initializers::CHECK as INITIALIZERS_CHECK;
 
 /// Checks the types of operands, results, calls and branches.
-pub const CHECK: Check = Check {
-    name: "types",
-    summary: "operands, results, calls and branches have the types that they must",
-    tier: Tier::Meaning,
-    run,
-};
+pub const CHECK: Check =
+    Check::new("types", "operands, results, calls and branches have the types that they must", run);
 
 /// A fault has been reported, so the rest of the instruction is not looked at.
 struct Reported;

@@ -152,8 +152,7 @@ impl Judge {
     }
 
     pub(crate) fn findings(&self, module: &Module) -> Result<Vec<Diagnostic>, Violation> {
-        let ids: Vec<_> = module.functions().collect();
-        let verdict = ir_core::verify(module, &ids, self.registry.checks());
+        let verdict = ir_core::verify_module(module, self.registry.checks());
         verdict.map(|verdict| verdict.diagnostics).map_err(crashed)
     }
 
