@@ -3,7 +3,7 @@
 //! There is no type checker either: the builder refuses what does not fit, and its error is given
 //! the position in the source.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use ossa::ir::build::{
     Block, BuildError, FunctionBuilder, ModuleBuilder, Op, Signature, Value, Variable,
@@ -241,10 +241,8 @@ impl<'b, 's> Body<'b, 's> {
     }
 
     fn lambda(&mut self, word: Word<'_>, lambda: &Lambda<'s>) -> Result<Value> {
-        let mut names = lambda.words.clone();
-        names.retain(|&name| lambda.params.iter().all(|param| param.0.text != name));
-        names.sort_unstable();
-        names.dedup();
+        let is_free = |name: &&str| lambda.params.iter().all(|param| param.0.text != *name);
+        let names: BTreeSet<&str> = lambda.words.iter().copied().filter(is_free).collect();
         let (names, captures): (Vec<_>, Vec<_>) =
             names.into_iter().filter_map(|name| Some((name, self.local(name)?))).unzip();
         let id = self.globals.declare(self.f.module(), word, lambda, &captures)?;
