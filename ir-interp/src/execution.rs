@@ -111,20 +111,6 @@ impl FaultKind {
         }
     }
 
-    /// Whether the program has misused memory, which no valid OSSA without unsafe code does.
-    pub fn is_heap_fault(self) -> bool {
-        use FaultKind::*;
-        matches!(
-            self,
-            UseAfterFree | DoubleRelease | Uninitialized | BorrowOutlivesOwner | BadPointer
-        )
-    }
-
-    /// Whether one of the [`crate::Limits`] was reached.
-    pub fn is_limit(self) -> bool {
-        matches!(self, Self::OutOfFuel | Self::TooDeep | Self::OutOfMemory)
-    }
-
     /// Whether the run says nothing about the program, because it could not be carried out.
     pub fn is_inability(self) -> bool {
         matches!(self, Self::MissingFunction | Self::Unsupported | Self::Output)

@@ -1,5 +1,5 @@
 //! The step that moves the body of a function to where it is called, so that others can go on
-//! there.
+//! there. It does not use the optimizer's inliner, since that may be what is at fault.
 
 use std::collections::HashMap;
 

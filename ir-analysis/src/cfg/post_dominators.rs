@@ -1,6 +1,6 @@
 //! Which blocks lie on every path from another to an end of the function.
 
-use ir_core::{Analysis, BlockId, Changes, Function, Id, InstId, View};
+use ir_core::{Analysis, BlockId, Changes, Id, View};
 
 use super::blocks_reaching;
 use crate::tree::Tree;
@@ -46,16 +46,6 @@ impl PostDominators {
     #[inline]
     pub fn post_dominates(&self, later: BlockId, earlier: BlockId) -> bool {
         self.tree.is_ancestor(later.index(), earlier.index())
-    }
-
-    /// Whether every path from just after `earlier` to an end goes through `later`.
-    pub fn inst_post_dominates(&self, function: &Function, later: InstId, earlier: InstId) -> bool {
-        let (after, before) = (function.block_of(later), function.block_of(earlier));
-        if after == before {
-            function.order(later) > function.order(earlier)
-        } else {
-            self.post_dominates(after, before)
-        }
     }
 
     /// The immediate post-dominator of `block`, unless its paths end without meeting.

@@ -12,6 +12,7 @@ mod lines;
 mod locals;
 mod signs;
 mod split;
+mod statement;
 mod tables;
 
 use std::path::PathBuf;

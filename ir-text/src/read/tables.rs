@@ -91,11 +91,7 @@ impl Reader<'_> {
             text.rsplit_once("module").map_or(text, |(before, _)| before).trim_end();
         let protocol = before_module.rsplit([':', '.', ' ', '\t']).next().unwrap_or(before_module);
         let (title, protocol) = (self.one_line(text), self.types.name(protocol));
-        let entries = if self.scanner.peek() == b'{' {
-            Some(self.entries(Self::witness_entry)?)
-        } else {
-            None
-        };
+        let entries = self.witness_entries()?;
         Ok(WitnessTable {
             offset,
             linkage,
@@ -128,11 +124,7 @@ impl Reader<'_> {
         }
         let (title, protocol) =
             (self.one_line(&self.text[start..self.scanner.pos]), self.types.name(protocol));
-        let entries = if self.scanner.peek() == b'{' {
-            Some(self.entries(Self::witness_entry)?)
-        } else {
-            None
-        };
+        let entries = self.witness_entries()?;
         Ok(WitnessTable {
             offset,
             linkage,
@@ -143,6 +135,11 @@ impl Reader<'_> {
             protocol,
             entries,
         })
+    }
+
+    /// The entries of a witness table, unless it is only declared.
+    fn witness_entries(&mut self) -> Result<Option<Vec<WitnessEntry>>> {
+        (self.scanner.peek() == b'{').then(|| self.entries(Self::witness_entry)).transpose()
     }
 
     fn witness_entry(&mut self) -> Result<WitnessEntry> {
