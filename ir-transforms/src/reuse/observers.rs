@@ -5,7 +5,7 @@
 //! pointer, or tested for uniqueness. For an object that takes the whole module in sight.
 
 use hashbrown::HashSet;
-use ir_core::types::{BuiltinType, Fact, FunctionTraits, FunctionType, TypeKind};
+use ir_core::types::{BuiltinType, Contains, Fact, FunctionTraits, FunctionType, TypeKind};
 use ir_core::{
     Changes, DeclId, DeclKind, DeclTraits, Flag, FunctionId, Implementation, Inst, InstId, Item,
     Module, ModuleAnalysis, Opcode, Origin, Traits, Type, Types, ValueId, View,
@@ -28,7 +28,9 @@ pub(super) struct Observers {
     related: HashSet<DeclId>,
     /// Whether an object of any class may be watched.
     watches_objects: bool,
-    watches_boxes: bool,
+    watched_boxes: HashSet<Type>,
+    /// Whether one of those may stand for other types.
+    watches_generic_box: bool,
     /// Whether there may be objects that are not quiet, of types that are not listed here.
     has_strangers: bool,
 }
@@ -72,11 +74,36 @@ impl Observers {
         next == seen.len() && !is_on_stack
     }
 
+    /// Whether any type of the module that is not trivial can be quiet.
+    pub fn may_have_quiet_types(&self, module: &Module) -> bool {
+        let own = module.decls().iter().filter(|(_, decl)| decl.origin == Origin::Module);
+        !self.watches_objects || own.flat_map(|(_, decl)| &decl.cases).any(|case| case.indirect)
+    }
+
+    /// Whether releasing anything at all runs no code but that which releases its parts.
+    pub fn has_only_plain_deinits(&self) -> bool {
+        !self.watches_objects && !self.has_strangers
+    }
+
     /// Whether a unique cell of the type `ty` can be taken apart in place of being released.
     pub fn may_open(&self, types: Types<'_>, ty: Type) -> bool {
         match types.decl(ty) {
             Some((id, _)) => self.is_simple_class(id) && types.superclass(ty).is_none(),
-            None => is_box(types, ty) && !self.watches_boxes,
+            None => is_box(types, ty) && !self.watches_box(types, ty),
+        }
+    }
+
+    fn watches_box(&self, types: Types<'_>, ty: Type) -> bool {
+        self.watches_generic_box
+            || self.watched_boxes.contains(&ty)
+            || is_generic(types, ty) && !self.watched_boxes.is_empty()
+    }
+
+    fn watch_box(&mut self, types: Types<'_>, ty: Type) {
+        let ty = types.optional_payload(ty).unwrap_or(ty);
+        if is_box(types, ty) {
+            self.watched_boxes.insert(ty);
+            self.watches_generic_box |= is_generic(types, ty);
         }
     }
 
@@ -97,11 +124,12 @@ impl Observers {
         } else if let Some(payload) = types.optional_payload(ty) {
             return Some(vec![payload]);
         }
-        let is_all_quiet = !(self.watches_objects || self.watches_boxes || self.has_strangers)
+        let is_all_quiet = !(self.watches_objects || self.has_strangers)
+            && self.watched_boxes.is_empty()
             && self.watched.is_empty();
         match (types.kind(ty), types.decl(ty)) {
             _ if is_all_quiet => Some(Vec::new()),
-            (TypeKind::Box(cell), _) if !self.watches_boxes => {
+            (TypeKind::Box(cell), _) if !self.watches_box(types, ty) => {
                 (0..cell.fields.len()).map(|index| types.box_field(ty, index)).collect()
             }
             (_, Some((id, decl))) if decl.kind == DeclKind::Class => {
@@ -139,9 +167,7 @@ impl Observers {
             // `reuse-cells` tests boxes, and gets by with either answer.
             O::BeginCowMutation | O::UncheckedRefCast if is_test_of_box(view, inst) => {}
             O::BeginCowMutation => self.watch(types, first()),
-            O::UncheckedRefCast | O::RefToRawPointer => {
-                self.watches_boxes |= is_box(types, first())
-            }
+            O::UncheckedRefCast | O::RefToRawPointer => self.watch_box(types, first()),
             O::RawPointerToRef => self.watch(types, view.ty(view.result(inst)).ty()),
             O::AllocRef | O::AllocRefDynamic if view.flags(inst).has(Flag::Stack) => {
                 self.watch(types, view.ty(view.result(inst)).ty());
@@ -188,8 +214,7 @@ impl Observers {
 
     /// Notes that the objects within reach of a value of the type `ty` may be watched.
     fn watch(&mut self, types: Types<'_>, ty: Type) {
-        let unwrapped = types.optional_payload(ty).unwrap_or(ty);
-        self.watches_boxes |= is_box(types, unwrapped);
+        self.watch_box(types, ty);
         let (mut pending, mut seen) = (vec![ty], HashSet::new());
         while let Some(ty) = pending.pop().filter(|_| !self.watches_objects) {
             if types.is_trivial(ty) || !seen.insert(ty) {
@@ -266,6 +291,10 @@ impl Observers {
         self.has_strangers |=
             has_undeclared || module.items().iter().any(|it| matches!(it, Item::Deinit(_)));
     }
+}
+
+fn is_generic(types: Types<'_>, ty: Type) -> bool {
+    types.cx().summary(ty).contains.contains(Contains::PARAM)
 }
 
 /// Whether `inst` is the uniqueness test of a box, or the cast that only serves that test.

@@ -3,6 +3,7 @@
 //! `docs/conformance.md` gives the method of each.
 
 mod analyses;
+mod counting;
 mod faults;
 mod generated;
 mod inference;
@@ -44,6 +45,8 @@ pub enum Section {
     Passes,
     /// Copies, slots and instructions left, beside sil-opt's.
     Counts,
+    /// The retains and releases that the benchmarks execute, beside Swift's.
+    Counting,
     /// Each pass changes the functions that Swift's changes in its tests.
     Catalogue,
     /// Swift accepts generated programs, and they print what the interpreter says.
@@ -77,6 +80,7 @@ impl Measure for Section {
             Self::Optimize => optimizer::programs(rig, report),
             Self::Passes => passes::measure(rig, report),
             Self::Counts => passes::counts::measure(rig, report),
+            Self::Counting => counting::measure(rig, report),
             Self::Catalogue => passes::catalogue::measure(rig, report),
             Self::Inference => inference::measure(rig, report),
             Self::Generated => generated::measure(rig, report),

@@ -14,6 +14,7 @@
 mod death;
 mod open;
 mod spare;
+mod split;
 
 use ir_analysis::{Dominators, LiveRange};
 use ir_core::inst::DestroyValue;
@@ -34,6 +35,7 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new(
 .prepared_by(Observers::prepare);
 
 fn run(editor: &mut Editor<'_>) {
+    split::run(editor);
     let view = editor.view();
     let (observers, mut fuel) = (view.module.analysis::<Observers>(), Fuel::for_function(&view));
     let order = view.reverse_postorder();

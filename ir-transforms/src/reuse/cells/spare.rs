@@ -2,13 +2,17 @@
 
 use hashbrown::{HashMap, HashSet};
 use ir_analysis::Dominators;
-use ir_core::{BlockId, InstId, Type, View};
+use ir_core::{BlockId, IdMap, InstId, Type, View};
 
 use crate::reuse::paths::allocated_cell;
 use crate::tools::fuel::Fuel;
 
 /// The allocations that have not been given a cell, by type and from the top down.
-pub(super) struct Allocations(HashMap<Type, Vec<InstId>>);
+pub(super) struct Allocations {
+    by_type: HashMap<Type, Vec<InstId>>,
+    /// Where each block comes from the top down.
+    ranks: IdMap<BlockId, usize>,
+}
 
 impl Allocations {
     pub fn of(view: View<'_>, order: &[BlockId]) -> Self {
@@ -18,11 +22,13 @@ impl Allocations {
                 .into_iter()
                 .for_each(|ty| by_type.entry(ty).or_default().push(inst));
         }
-        Self(by_type)
+        let mut ranks = IdMap::default();
+        order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
+        Self { by_type, ranks }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.by_type.is_empty()
     }
 
     /// Takes allocations of `ty` that come after `death`, and of which no path from there meets two.
@@ -35,7 +41,8 @@ impl Allocations {
         ty: Type,
     ) -> Vec<InstId> {
         let (mut heirs, home) = (Vec::new(), view.block_of(death));
-        let Some(open) = self.0.get_mut(&ty).filter(|open| fuel.spend(open.len()).is_some()) else {
+        let Some(open) = self.by_type.get_mut(&ty).filter(|open| fuel.spend(open.len()).is_some())
+        else {
             return heirs;
         };
         // The blocks in which the cell may have been used up.
@@ -44,6 +51,8 @@ impl Allocations {
             let block = view.block_of(inst);
             let is_heir = dominators.inst_dominates(&view, death, inst)
                 && !spent.contains(&block)
+                // The cell has to be followed through the blocks between.
+                && fuel.spend(self.ranks[block] - self.ranks[home]).is_some()
                 && beyond(view, dominators, fuel, home, block).is_some_and(|after| {
                     spent.extend(after.into_iter().chain([block]));
                     true

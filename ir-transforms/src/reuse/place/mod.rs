@@ -14,16 +14,22 @@
 //! [quiet](super::observers).
 
 mod forest;
+mod gather;
 mod holdings;
+mod late_stores;
 mod phis;
 mod plan;
 mod rewrite;
+mod takes;
 mod variants;
 mod wishes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ir_core::{Editor, FunctionId, Module, ModuleOutcome, ModulePass, Stage, may_optimize};
+use ir_core::{
+    Editor, FunctionId, Module, ModuleOutcome, ModulePass, Opcode, Release, Stage, View,
+    may_optimize,
+};
 use rayon::prelude::*;
 
 use self::forest::Forest;
@@ -44,10 +50,20 @@ const MAX_GROWTH: usize = 20_000;
 
 fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let observers = module.analysis::<Observers>();
+    let has_cells = |view: View<'_>| {
+        let mut opcodes = view.all_insts().map(|inst| view.opcode(inst));
+        opcodes.any(|it| matches!(it, Opcode::ProjectBox | Opcode::RefElementAddr))
+    };
+    // Where nothing is quiet, all that is left to do is to borrow from the cells of parameters.
+    let has_quiet_types = observers.may_have_quiet_types(module);
+    let has_work = |view| (has_quiet_types || has_cells(view)) && is_eligible(view);
+    let ids: &Vec<_> =
+        &ids.par_iter().copied().filter(|&id| module.body(id).is_some_and(has_work)).collect();
+    let mut changed = prepare(module, ids, &observers);
     let mut forests = forests_of(module, ids, &observers);
     let mut wishes = Wishes::of(module, &forests);
     let (originals, mut scopes) = (Originals::of(module, &wishes), None);
-    let (mut changed, mut made) = (Vec::new(), BTreeSet::<Variant>::new());
+    let mut made = BTreeSet::<Variant>::new();
     let mut room = MAX_GROWTH + size_of(module, ids);
     while !forests.is_empty() {
         let ids: Vec<FunctionId> = forests.keys().copied().collect();
@@ -78,6 +94,29 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     Ok(changed)
 }
 
+fn is_eligible(view: View<'_>) -> bool {
+    view.has_ownership()
+        && may_optimize(view)
+        && view.stage() != Stage::Raw
+        && view.module.dialect.release != Release::Swift5
+        && !view.has_opaque_values()
+}
+
+/// Gets the references out of the way that memory holds for no reason, and gives what has changed.
+fn prepare(module: &mut Module, ids: &[FunctionId], observers: &Observers) -> Vec<FunctionId> {
+    // One after the other, since the first to need the effects of all functions computes them.
+    let find = |&id: &FunctionId| Some((id, takes::find(module.body(id)?, observers)));
+    let takes: BTreeMap<FunctionId, _> = ids.iter().filter_map(find).collect();
+    let changed = module.update_bodies(ids, |module, id, body| {
+        let mut editor = Editor::new(module, body);
+        takes[&id].iter().for_each(|take| take.apply(&mut editor));
+        late_stores::run(&mut editor, observers);
+        let changes = editor.finish();
+        (changes, (!changes.is_empty()).then_some(id))
+    });
+    changed.into_iter().flatten().collect()
+}
+
 fn size_of(module: &Module, ids: &[FunctionId]) -> usize {
     ids.iter().filter_map(|&id| module.body(id)).map(|view| view.all_insts().count()).sum()
 }
@@ -88,7 +127,7 @@ fn forests_of(
     observers: &Observers,
 ) -> BTreeMap<FunctionId, Forest> {
     let forest = |&id: &FunctionId| {
-        let view = module.body(id).filter(|&it| may_optimize(it) && it.stage() != Stage::Raw)?;
+        let view = module.body(id)?;
         let mut forest = Forest::of(view, observers)?;
         phis::settle_families(view, &mut forest)?;
         forest.families.values().any(|family| family.is_managed).then_some((id, forest))

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use ir_core::inst::SwitchEnum;
 use ir_core::{
     BlockId, Editor, Effects, Flags, IdMap, IdSet, InstId, Opcode, OperandId, Ownership, Traits,
     ValueId,
@@ -113,7 +114,18 @@ impl Rewriter<'_, '_> {
         } else if self.editor.def_inst(value).is_none() {
             // It comes from a switch, which now borrows.
             self.editor.set_argument_flags(value, Ownership::Guaranteed);
-            holdings.views.entry(node).or_insert(value);
+            // Swift 6.0 miscompiles a use of the payload that a `default` gets.
+            let edge = self.editor.producing_edge(value);
+            let is_listed = edge.is_some_and(|edge| {
+                let switch = self.editor.get::<SwitchEnum>(self.editor.edge_terminator(edge));
+                switch.is_some_and(|it| {
+                    self.editor.edges(it.id).position_of(edge)
+                        < self.editor.module().cx[it.cases].len()
+                })
+            });
+            if is_listed {
+                holdings.views.entry(node).or_insert(value);
+            }
         }
     }
 

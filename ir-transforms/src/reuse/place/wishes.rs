@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hashbrown::HashMap;
 use ir_core::types::Representation;
 use ir_core::{
-    FunctionFlag, FunctionId, InstId, Module, Opcode, OperandId, Ownership, Traits, View,
+    FunctionFlag, FunctionId, InstId, Module, Opcode, OperandId, Ownership, Traits, Type, View,
 };
 
 use super::forest::{Demand, Forest, NodeId, Use};
@@ -40,10 +40,7 @@ impl Wishes {
         let mut wishes = Self::default();
         for &(id, view, forest) in &views {
             for (root, position) in parameters(view, forest) {
-                let is_destroy = |&inst: &_| view.opcode(inst) == Opcode::DestroyValue;
-                if !is_lent(view, forest, root)
-                    && forest.families[&root].plumbing.iter().any(is_destroy)
-                {
+                if !is_lent(view, forest, root) && is_sometimes_dropped(view, forest, root) {
                     wishes.make_flexible((id, position));
                 }
             }
@@ -165,26 +162,45 @@ fn parameters<'a>(
     })
 }
 
+/// Whether `root`, or a phi that it is passed to, is destroyed somewhere as a whole or in part.
+fn is_sometimes_dropped(view: View<'_>, forest: &Forest, root: NodeId) -> bool {
+    let phis = forest.uses.iter().filter_map(|it| match it.demand {
+        Demand::Pass(_, phi) if forest.nodes[it.node].root == root => forest.members[phi],
+        _ => None,
+    });
+    let families: BTreeSet<NodeId> = phis.chain([root]).collect();
+    let mut plumbing = families.into_iter().flat_map(|it| &forest.family(it).plumbing);
+    plumbing.any(|&inst| view.opcode(inst) == Opcode::DestroyValue)
+}
+
 /// Whether the callee, as it stands, owns the argument `operand`.
 pub(super) fn is_given(view: View<'_>, operand: OperandId) -> bool {
     view.operand_ownership(operand).consumes()
 }
 
-/// Whether nothing is left to do after `call` but to end borrows and return.
+/// Whether nothing is left to do after `call` but to end borrows and return its result.
 fn is_tail_call(view: View<'_>, call: InstId) -> bool {
-    let next = |&inst: &InstId| match view.opcode(inst) {
-        Opcode::Br => view.first_inst(view.target(view.edges(inst).next()?)),
-        _ => view.next(inst),
-    };
-    let is_work = |&inst: &InstId| {
-        !view.opcode(inst).is(Traits::DEBUG)
-            && !matches!(
-                view.opcode(inst),
-                Opcode::Br | Opcode::EndBorrow | Opcode::MoveValue | Opcode::Tuple
-            )
-    };
-    let mut after = std::iter::successors(Some(call), next).skip(1).take(MAX_TAIL);
-    after.find(is_work).is_some_and(|inst| view.opcode(inst) == Opcode::Return)
+    let (mut result, mut next) = (view.results(call).next(), view.next(call));
+    for _ in 0..MAX_TAIL {
+        let Some(inst) = next else { break };
+        let is_result = |&operand: &OperandId| Some(view.value(operand)) == result;
+        let passed = view.operands(inst).find(is_result);
+        next = view.next(inst);
+        match view.opcode(inst) {
+            Opcode::Return => {
+                return passed.is_some() || view.ty(view.operand(inst, 0)).ty() == Type::UNIT;
+            }
+            Opcode::Br => {
+                result = passed.and_then(|operand| view.phi_fed_by(operand)).or(result);
+                next = view.edges(inst).find_map(|edge| view.first_inst(view.target(edge)));
+            }
+            Opcode::MoveValue if passed.is_some() => result = Some(view.result(inst)),
+            Opcode::EndBorrow | Opcode::Tuple => {}
+            opcode if opcode.is(Traits::DEBUG) => {}
+            _ => break,
+        }
+    }
+    false
 }
 
 pub(super) fn argument_position(view: View<'_>, operand: OperandId) -> usize {

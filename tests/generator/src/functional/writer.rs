@@ -1,191 +1,26 @@
-//! Programs that build, share, take apart and rebuild immutable data.
-//!
-//! Each function takes fuel and passes on less, so any may call any other. They are written as a
-//! front end would, and `infer-ownership` adds their copies and destroys.
+//! Writes the expressions of one function.
 
 use fastrand::Rng;
-use ir_core::build::{BuildError, FunctionBuilder, ModuleBuilder, Op, Signature, Value};
-use ir_core::{Dialect, FunctionId, GlobalId, Member, Module, PassManager, Registry, Type};
+use ir_core::Type;
+use ir_core::build::{FunctionBuilder, Op, Value};
 
-type Result<T> = std::result::Result<T, BuildError>;
+use super::{Data, Result};
 
-const FUEL: i64 = 3;
-
-/// The declarations of one program.
-struct Data {
-    tree: Type,
-    link: Type,
-    /// The cases of `tree`, each with the types of its fields.
-    cases: Vec<(Member, Vec<Type>)>,
-    fields: Vec<(Member, Type)>,
-    optional_link: Type,
-    optional_cases: [Member; 2],
-    pair: Type,
-    /// Each with the types of its parameters after the fuel, and of its result.
-    functions: Vec<(FunctionId, Vec<Type>, Type)>,
-}
-
-/// A program that prints digests of what its functions make of each other's results.
-pub fn program(seed: u64, size: u32, dialect: Dialect) -> Module {
-    let mut module =
-        build(&mut Rng::with_seed(seed), size, dialect).expect("the builder is used rightly");
-    let mut registry = Registry::default();
-    ir_transforms::register(&mut registry);
-    let passes = registry.resolve(["infer-ownership"]).expect("the pass is registered");
-    PassManager::default()
-        .run(&mut module, &passes)
-        .expect("the program has no ownership to get wrong");
-    module
-}
-
-fn build(rng: &mut Rng, size: u32, dialect: Dialect) -> Result<Module> {
-    let mut builder = ModuleBuilder::with_dialect(dialect);
-    let data = declare(&mut builder, rng)?;
-    let deaths = builder.declare_int_global("deaths", Type::INT64, 0)?;
-    if rng.u8(..4) == 0 {
-        count_deaths(&mut builder, &data, deaths)?;
-    }
-    for (id, params, result) in &data.functions {
-        let mut f = builder.define(*id)?;
-        let (values, fuel, zero, one) = (f.params(), f.param(0)?, f.int(0)?, f.int(1)?);
-        let (done, goes_on, is_empty) = (f.block(), f.block(), f.binary(Op::Eq, fuel, zero)?);
-        let fuel = f.binary(Op::Sub, fuel, one)?;
-        f.branch(is_empty, done, goes_on)?;
-        let scope = values.into_iter().skip(1).zip(params.iter().copied()).collect();
-        let mut writer = Writer { f, data: &data, rng, scope, fuel, budget: 0 };
-        for (block, budget) in [(done, 0), (goes_on, 4 + size)] {
-            writer.f.switch_to(block)?;
-            writer.budget = budget;
-            let value = writer.scoped(|it| it.expression(*result))?;
-            writer.f.ret(value)?;
-        }
-        writer.f.finish()?;
-    }
-    define_main(&mut builder, rng, &data, deaths)?;
-    builder.finish()
-}
-
-fn declare(builder: &mut ModuleBuilder, rng: &mut Rng) -> Result<Data> {
-    const INT: Type = Type::INT64;
-    let (tree, link) = (builder.declare_enum("Tree")?, builder.declare_class("Link")?);
-    let mut cases = Vec::new();
-    for (name, fields) in [
-        ("leaf", vec![]),
-        ("number", vec![INT]),
-        ("holder", vec![link]),
-        ("one", vec![INT, tree]),
-        ("two", vec![tree, INT, tree]),
-    ] {
-        cases.push((builder.add_case(tree, name, &fields)?, fields));
-    }
-    let (optional_link, pair, mut fields) =
-        (builder.optional(link), builder.tuple(&[tree, tree]), Vec::new());
-    for (name, ty) in [("key", INT), ("tree", tree), ("next", optional_link)] {
-        fields.push((builder.add_immutable_field(link, name, ty)?, ty));
-    }
-    let mut functions = Vec::new();
-    for index in 0..rng.u8(2..5) {
-        let any_type = |rng: &mut Rng| {
-            [tree, tree, tree, tree, link, optional_link, pair, INT][rng.usize(..8)]
-        };
-        let params: Vec<Type> = (0..rng.u8(1..4)).map(|_| any_type(rng)).collect();
-        let result = if index == 0 { tree } else { any_type(rng) };
-        let signature = params.iter().fold(Signature::new().takes(INT), |signature, &ty| {
-            if rng.u8(..3) == 0 { signature.takes(ty) } else { signature.borrows(ty) }
-        });
-        functions.push((
-            builder.declare_private(&format!("f{index}"), signature.returns(result))?,
-            params,
-            result,
-        ));
-    }
-    Ok(Data {
-        tree,
-        link,
-        cases,
-        fields,
-        optional_link,
-        optional_cases: builder.optional_cases(),
-        pair,
-        functions,
-    })
-}
-
-/// Gives links a deinitializer, which adds their keys to a sum.
-fn count_deaths(builder: &mut ModuleBuilder, data: &Data, deaths: GlobalId) -> Result<()> {
-    let deinit = builder.declare_deinit(data.link)?;
-    let mut f = builder.define(deinit)?;
-    let (address, key) = (f.global_address(deaths)?, f.get_field(f.param(0)?, data.fields[0].0)?);
-    let sum = f.load(address)?;
-    let sum = f.binary(Op::Add, sum, key)?;
-    f.store(address, sum)?;
-    let unit = f.unit()?;
-    f.ret(unit)?;
-    f.finish()
-}
-
-fn define_main(
-    builder: &mut ModuleBuilder,
-    rng: &mut Rng,
-    data: &Data,
-    deaths: GlobalId,
-) -> Result<()> {
-    let putchar = builder
-        .declare_external("putchar", Signature::new().takes(Type::INT32).returns(Type::INT32))?;
-    let print = |f: &mut FunctionBuilder<'_>, number: Value| {
-        let (modulus, first) = (f.int(89)?, f.int(33)?);
-        let rest = f.binary(Op::UnsignedRem, number, modulus)?;
-        let code = f.binary(Op::Add, rest, first)?;
-        let code = f.convert(code, Type::INT32)?;
-        f.call(putchar, &[code]).map(drop)
-    };
-    // Since it is never inlined, every object has died by the time that `main` reads the sum.
-    let (flags, linkage) = ([ir_core::FunctionFlag::NoInline], ir_core::Linkage::Private);
-    let run = builder.declare_function_as("run", linkage, &flags, Signature::new())?;
-    let mut f = builder.define(run)?;
-    let fuel = f.int(FUEL)?;
-    let mut writer = Writer { f, data, rng, scope: Vec::new(), fuel, budget: 0 };
-    for index in 0..8 {
-        writer.budget = 3;
-        let (value, ty) = match index {
-            0..3 => (writer.construct(data.tree)?, data.tree),
-            _ => writer.call(index % data.functions.len())?,
-        };
-        writer.scope.push((value, ty));
-    }
-    for (value, ty) in writer.scope.split_off(5) {
-        let digest = writer.digest(value, ty, 2)?;
-        print(&mut writer.f, digest)?;
-    }
-    let unit = writer.f.unit()?;
-    writer.f.ret(unit)?;
-    writer.f.finish()?;
-
-    let main = builder.declare_main()?;
-    let mut f = builder.define(main)?;
-    f.call(run, &[])?;
-    let address = f.global_address(deaths)?;
-    let sum = f.load(address)?;
-    print(&mut f, sum)?;
-    let (newline, status) = (f.int_of(Type::INT32, 10)?, f.int_of(Type::INT32, 0)?);
-    f.call(putchar, &[newline])?;
-    f.ret(status)?;
-    f.finish()
-}
-
-struct Writer<'a> {
-    f: FunctionBuilder<'a>,
-    data: &'a Data,
-    rng: &'a mut Rng,
-    scope: Vec<(Value, Type)>,
+pub(super) struct Writer<'a> {
+    pub f: FunctionBuilder<'a>,
+    pub data: &'a Data,
+    pub rng: &'a mut Rng,
+    pub scope: Vec<(Value, Type)>,
+    /// The address of a tree that it may assign.
+    pub variable: Option<Value>,
     /// What calls are given.
-    fuel: Value,
+    pub fuel: Value,
     /// How many more expressions may hold others.
-    budget: u32,
+    pub budget: u32,
 }
 
 impl Writer<'_> {
-    fn scoped<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn scoped<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.scope.len();
         let answer = write(self);
         self.scope.truncate(outer);
@@ -199,8 +34,8 @@ impl Writer<'_> {
         Some(fitting[self.rng.usize(..=last).max(self.rng.usize(..=last))])
     }
 
-    fn expression(&mut self, ty: Type) -> Result<Value> {
-        let choice = if self.budget == 0 { 0 } else { self.rng.u8(..12) };
+    pub fn expression(&mut self, ty: Type) -> Result<Value> {
+        let choice = if self.budget == 0 { 0 } else { self.rng.u8(..13) };
         self.budget = self.budget.saturating_sub(u32::from(choice > 1));
         let subject = self.existing(|it| it != Type::INT64);
         match (choice, subject) {
@@ -212,23 +47,51 @@ impl Writer<'_> {
                 self.scope.push(result);
                 if result.1 == ty && self.rng.bool() { Ok(result.0) } else { self.expression(ty) }
             }
+            (10, _) => self.assign().and_then(|()| self.expression(ty)),
             (8, _) => self.either(ty),
             (9, _) => self.walk().and_then(|()| self.expression(ty)),
             _ => self.construct(ty),
         }
     }
 
+    /// Replaces the tree in the variable by one that is made of it, perhaps only on some paths.
+    pub fn assign(&mut self) -> Result<()> {
+        let (Some(variable), tree) = (self.variable, self.data.tree) else { return Ok(()) };
+        let replace = |it: &mut Self| {
+            let new = it.expression(tree)?;
+            it.f.store(variable, new)
+        };
+        self.scoped(|it| {
+            let old = it.f.load(variable)?;
+            it.scope.push((old, tree));
+            if it.rng.bool() {
+                return replace(it);
+            }
+            let if_filled = |it: &mut Self, parts: &[_]| {
+                parts.first().map(|_| replace(it)).transpose()?;
+                Ok(it.fuel)
+            };
+            it.take_apart(old, tree, Type::INT64, if_filled).map(drop)
+        })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let unit = self.f.unit()?;
+        self.f.ret(unit)?;
+        self.f.finish()
+    }
+
     fn expressions(&mut self, types: &[Type]) -> Result<Vec<Value>> {
         types.iter().map(|&ty| self.expression(ty)).collect()
     }
 
-    fn call(&mut self, index: usize) -> Result<(Value, Type)> {
+    pub fn call(&mut self, index: usize) -> Result<(Value, Type)> {
         let (callee, params, result) = &self.data.functions[index];
         let args = [vec![self.fuel], self.expressions(params)?].concat();
         Ok((self.f.call(*callee, &args)?, *result))
     }
 
-    fn construct(&mut self, ty: Type) -> Result<Value> {
+    pub fn construct(&mut self, ty: Type) -> Result<Value> {
         let data = self.data;
         let is_spent = self.budget == 0 && !self.scope.iter().any(|&(_, it)| it == data.tree);
         if ty == data.tree {
@@ -348,7 +211,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn digest(&mut self, value: Value, of: Type, depth: u32) -> Result<Value> {
+    pub fn digest(&mut self, value: Value, of: Type, depth: u32) -> Result<Value> {
         if of == Type::INT64 {
             return Ok(value);
         } else if depth == 0 {
