@@ -23,6 +23,15 @@ pub struct LifetimeUses {
 impl LifetimeUses {
     /// Gathers them, in time proportional to their number.
     pub fn of(view: View<'_>, value: ValueId) -> Self {
+        Self::entering(view, value, |_| true)
+    }
+
+    /// The same, without the uses of the dependent values that `enters` turns down.
+    pub(crate) fn entering(
+        view: View<'_>,
+        value: ValueId,
+        mut enters: impl FnMut(ValueId) -> bool,
+    ) -> Self {
         let value = view.underlying_phi(value);
         let (mut uses, mut seen) = (Self::default(), HashSet::new());
         let mut pending = vec![(value, false)];
@@ -50,7 +59,9 @@ impl LifetimeUses {
                 }
                 for next in dependents(view, operand) {
                     // A branch that ends the lifetime too hands its borrows to the new owner.
-                    if !(view.is_phi(next) && passes_on(view, operand, value)) && seen.insert(next)
+                    if !(view.is_phi(next) && passes_on(view, operand, value))
+                        && seen.insert(next)
+                        && enters(next)
                     {
                         let opens =
                             opens_scope(view, next) || view.ownership(next) == Ownership::Owned;

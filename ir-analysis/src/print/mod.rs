@@ -3,6 +3,7 @@
 mod calls;
 mod cfg;
 mod effects;
+mod liveness;
 mod memory;
 mod values;
 
@@ -13,7 +14,7 @@ pub(crate) const PRINTERS: &[AnalysisPrinter] = &[
     cfg::POST_DOMINATORS,
     cfg::LOOPS,
     cfg::DEAD_ENDS,
-    values::LIVENESS,
+    liveness::LIVENESS,
     values::OWNERSHIP,
     values::RC_IDENTITY,
     memory::ACCESS_STORAGE,

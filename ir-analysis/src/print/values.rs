@@ -2,12 +2,10 @@
 
 use std::hint::black_box;
 
-use ir_core::{AnalysisPrinter, InstId, OperandId, Ownership, Record, ValueId, View};
+use ir_core::{AnalysisPrinter, OperandId, Ownership, Record, ValueId, View};
 use serde_json::json;
 
-use super::site_of;
-use crate::lifetime::{LifetimeUses, opens_scope};
-use crate::{Boundary, LiveRange, RcIdentity, ZeroValues, Zeroness};
+use crate::{RcIdentity, ZeroValues, Zeroness};
 
 pub const OWNERSHIP: AnalysisPrinter = AnalysisPrinter::new(
     "ownership",
@@ -84,57 +82,3 @@ pub const ZERO: AnalysisPrinter = AnalysisPrinter::new(
     },
 )
 .computed_by(|view| _ = view.analysis::<ZeroValues>());
-
-pub const LIVENESS: AnalysisPrinter = AnalysisPrinter::new(
-    "liveness",
-    "Where each owned value and borrow scope is last needed, and where it ends",
-    |view, _| values_with_lifetimes(view).map(|value| liveness_record(view, value)).collect(),
-)
-.computed_by(|view| {
-    values_with_lifetimes(view).for_each(|value| _ = black_box(lifetime(view, value)))
-});
-
-fn values_with_lifetimes(view: View<'_>) -> impl Iterator<Item = ValueId> {
-    let has_lifetime = move |&value: &ValueId| {
-        view.ownership(value) == Ownership::Owned || opens_scope(view, value)
-    };
-    view.function.all_values().filter(has_lifetime)
-}
-
-fn lifetime(view: View<'_>, value: ValueId) -> (LifetimeUses, Boundary) {
-    let uses = LifetimeUses::of(view, value);
-    let needed = uses.regular.iter().chain(&uses.implicit).map(|&operand| view.user(operand));
-    let boundary = LiveRange::from_users(&view, value, needed).boundary(&view);
-    (uses, boundary)
-}
-
-fn liveness_record(view: View<'_>, value: ValueId) -> Record {
-    let (uses, boundary) = lifetime(view, value);
-    let mut ends: Vec<_> = uses.ending.iter().map(|&operand| view.user(operand)).collect();
-    ends.sort_unstable();
-    let edges: Vec<_> = (boundary.edges.iter())
-        .map(|&edge| [view.source(edge), view.target(edge)].map(|block| view.block_label(block)))
-        .collect();
-    let sites =
-        |insts: &[InstId]| insts.iter().map(|&inst| site_of(view, inst)).collect::<Vec<_>>();
-    let lines =
-        |insts: &[InstId]| insts.iter().map(|&inst| view.source_line(inst)).collect::<Vec<_>>();
-    let mut last = sites(&boundary.last_users);
-    last.extend(edges.iter().map(|edge| edge.join(" -> ")));
-    let value = view.value_label(value);
-    let mut text = match last.is_empty() {
-        true => format!("{value}: never needed"),
-        false => format!("{value}: needed until {}", last.join(", ")),
-    };
-    if !ends.is_empty() {
-        text += &format!("; ends at {}", sites(&ends).join(", "));
-    }
-    if uses.escapes {
-        text += "; escapes";
-    }
-    let fields = json!({
-        "value": value, "last_uses": lines(&boundary.last_users), "edges": edges, "ends": lines(&ends),
-        "escapes": uses.escapes,
-    });
-    Record { text, fields }
-}

@@ -113,9 +113,7 @@ fn lower(editor: &mut Editor<'_>, inst: InstId) {
         | Opcode::MoveValue
         | Opcode::BorrowedFrom
         | Opcode::UncheckedOwnershipConversion => editor.replace_inst(inst, operand),
-        Opcode::DropDeinit if !editor.ty(operand).is_address() => {
-            editor.replace_inst(inst, operand)
-        }
+        Opcode::DropDeinit => remove_drop_deinit(editor, inst, operand),
         Opcode::EndBorrow
         | Opcode::EndLifetime
         | Opcode::ExtendLifetime
@@ -171,6 +169,25 @@ fn lower(editor: &mut Editor<'_>, inst: InstId) {
 
 fn without_qualifier(flags: Flags) -> Flags {
     flags.iter().filter(|flag| matches!(flag, Flag::Raw | Flag::Volatile)).collect()
+}
+
+/// Memory without its `deinit` is destroyed field by field. An enum there keeps its marker.
+fn remove_drop_deinit(editor: &mut Editor<'_>, marker: InstId, operand: ValueId) {
+    let users = editor.users(editor.result(marker));
+    let destroys: Vec<InstId> =
+        users.filter(|&it| editor.opcode(it) == Opcode::DestroyAddr).collect();
+    for destroy in destroys {
+        let Some(members) = fields(editor.view(), operand) else { return };
+        let (types, cursor) = (editor.types(), &mut editor.before(destroy));
+        for part in members {
+            let address = part.address(cursor, operand);
+            if !types.is_trivial(cursor.function().ty(address).ty()) {
+                cursor.destroy_addr(address);
+            }
+        }
+        editor.erase(destroy);
+    }
+    editor.replace_inst(marker, operand);
 }
 
 /// Replaces `inst` by an instruction with the same fields.
