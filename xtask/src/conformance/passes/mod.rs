@@ -12,12 +12,20 @@ use crate::rig::corpus::{Class, Input};
 use crate::rig::process::read_text;
 use crate::rig::report::{Report, Tally};
 
+/// What these write is not meant for Swift.
+const LOWERINGS: [&str; 4] = [
+    "contract-strong-stores",
+    "lower-aggregate-copies",
+    "lower-error-slots",
+    "promote-error-slots",
+];
+
 /// Each pass alone on each program, and the passes under `--verify-each` on all valid SIL.
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let (passes, valid) = (rig.chosen_passes()?, valid_inputs(rig)?);
     let mut programs = rig.corpus.programs()?;
     programs.retain(|program| program.expected_output.is_some());
-    for pass in &passes {
+    for pass in passes.iter().filter(|pass| !LOWERINGS.contains(&pass.as_str())) {
         let tally = Tally::of(
             &programs,
             |program| program.sil.to_string(),
@@ -37,16 +45,17 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
         report.share(&format!("programs that print the same after {pass}"), &tally, 100.0)?;
     }
     let list = rig.passes.join(",");
-    let which: &[&str] = if list.is_empty() { &["-O"] } else { &["--passes", &list] };
-    let arguments = [&["opt", "--verify-each"], which].concat();
-    let tally = Tally::of(&valid, Input::to_string, |input| {
-        rig.ossa.run(&arguments, &input.path).map(drop)
-    });
-    report.share(
-        &format!("canonical files on which `{}` is clean", arguments.join(" ")),
-        &tally,
-        100.0,
-    )
+    let choices: &[&[&str]] =
+        if list.is_empty() { &[&["-O"], &["--passes", "lower"]] } else { &[&["--passes", &list]] };
+    for which in choices {
+        let arguments = [&["opt", "--verify-each"], *which].concat();
+        let tally = Tally::of(&valid, Input::to_string, |input| {
+            rig.ossa.run(&arguments, &input.path).map(drop)
+        });
+        let figure = format!("canonical files on which `{}` is clean", arguments.join(" "));
+        report.share(&figure, &tally, 100.0)?;
+    }
+    Ok(())
 }
 
 /// The library dumps, and the valid files of the suite and the cases that say they are canonical.
