@@ -17,11 +17,15 @@ pub mod lifetime;
 mod liveness;
 mod print;
 mod rc_identity;
-pub mod sets;
-pub mod stack;
 mod tree;
 mod walk;
 mod zero;
+
+// For the other crates of ossa, and no part of the API.
+#[doc(hidden)]
+pub mod sets;
+#[doc(hidden)]
+pub mod stack;
 
 pub use access::{
     Access, AccessPath, Accesses, Offset, Overlap, Projection, Storage, StorageKind,

@@ -215,6 +215,7 @@ impl Decls {
     }
 
     /// Lets `catalog` supply the top-level names that nothing else declares, each from its shelf.
+    #[doc(hidden)]
     pub fn set_catalog(&mut self, catalog: impl Catalog + 'static, shelves: HashMap<Name, usize>) {
         self.shelves = Some(Shelves::new(Box::new(catalog), shelves));
     }

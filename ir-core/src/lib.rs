@@ -10,7 +10,6 @@ mod diagnostic;
 pub mod display;
 mod edit;
 mod function;
-pub mod graph;
 mod id;
 pub mod inst;
 mod intern;
@@ -29,8 +28,8 @@ pub use diagnostic::{
 };
 pub use edit::{Changes, Cloner, Cursor, Editor};
 pub use function::{
-    Assembler, BlockId, DebugInfo, Def, EdgeId, Function, InstId, LocalName, Location, OperandId,
-    ScopeId, ValueId, View,
+    BlockId, DebugInfo, Def, EdgeId, Function, InstId, LocalName, Location, OperandId, ScopeId,
+    ValueId, View,
 };
 pub use id::{Id, IdMap, IdRange, IdSet};
 pub use inst::{
@@ -38,8 +37,12 @@ pub use inst::{
     Integer, KeyPathPattern, MemberRef, MemoryUse, Opcode, OperandOwnership, Ownership, Target,
     Traits, TypedSymbol, ValueList,
 };
-pub use keyword::nearest_name;
 pub use module::*;
 pub use pass::*;
-pub use shelves::Catalog;
 pub use types::{SilType, Types, Written};
+
+// For the other crates of ossa, and no part of the API.
+#[doc(hidden)]
+pub mod graph;
+#[doc(hidden)]
+pub use {function::Assembler, keyword::nearest_name, shelves::Catalog};

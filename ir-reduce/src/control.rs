@@ -5,7 +5,7 @@ use ir_core::{
     BlockId, Editor, Flag, Inst, InstId, Opcode, Ownership, SilType, Target, Type, ValueId,
     ValueList, View,
 };
-use ir_transforms::tools::blocks::{erase_unreachable_blocks, replace_phi};
+use ir_transforms::{erase_unreachable_blocks, replace_phi};
 
 use crate::Rewrite;
 

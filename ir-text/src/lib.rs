@@ -9,6 +9,8 @@ mod scanner;
 mod swift;
 mod types;
 
+// For `cargo xtask standard-library`, and no part of the API.
+#[doc(hidden)]
 pub use library::derive_library_table;
 pub use print::{print, to_string};
 pub use read::{MAX_SOURCE_BYTES, ReadOptions, Reading, read, too_large};

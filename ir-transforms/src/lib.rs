@@ -1,4 +1,4 @@
-//! The optimization passes, and the tools that they share.
+//! The passes: inference of ownership, optimizations and lowerings.
 //!
 //! Each pass keeps a valid function valid, and changes nothing that a program can observe.
 
@@ -22,7 +22,11 @@ mod simplify_cfg;
 mod sroa;
 mod temp_lvalue;
 mod temp_rvalue;
-pub mod tools;
+mod tools;
+
+// For the reducer, and no part of the API.
+#[doc(hidden)]
+pub use tools::blocks::{erase_unreachable_blocks, replace_phi};
 
 /// Registers every pass, and the pipelines `O` and `lower`.
 pub fn register(registry: &mut ir_core::Registry) {
