@@ -35,6 +35,11 @@ fn long_chains_and_tail_calls_take_no_stack() {
 }
 
 #[test]
+fn objects_die_in_swifts_order() {
+    prints_its_output("deaths");
+}
+
+#[test]
 fn layouts_casts_errors_and_weak_references() {
     prints_its_output("values");
 }

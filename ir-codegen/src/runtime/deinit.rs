@@ -9,7 +9,8 @@ use ir_core::inst::{FunctionRef, RefElementAddr};
 use ir_core::{Flag, FunctionId, Inst, InstId, Opcode, Type, ValueId, View};
 
 use super::drop::{Place, Step};
-use crate::program::Program;
+use crate::census::Fact;
+use crate::emit::Emitter;
 use crate::routine::Routine;
 
 /// Each superclass adds a call.
@@ -31,8 +32,8 @@ struct Plan {
     returns_object: bool,
 }
 
-struct Walk<'w, 'm> {
-    program: &'w mut Program<'m>,
+struct Walk<'w, 'a, 'm> {
+    e: &'w mut Emitter<'a, 'm>,
     class: Type,
     view: View<'m>,
     roles: HashMap<ValueId, Role>,
@@ -40,7 +41,7 @@ struct Walk<'w, 'm> {
     calls: &'w mut usize,
 }
 
-impl Program<'_> {
+impl Emitter<'_, '_> {
     /// What the deallocating `deinit` of `class` does before it frees the object.
     pub fn deinit_steps(&mut self, class: Type, deinit: FunctionId) -> Option<Vec<Step>> {
         let plan = plan(self, class, deinit, &mut { MAX_CALLS })?;
@@ -49,15 +50,15 @@ impl Program<'_> {
 }
 
 fn plan(
-    program: &mut Program<'_>,
+    e: &mut Emitter<'_, '_>,
     class: Type,
     function: FunctionId,
     calls: &mut usize,
 ) -> Option<Plan> {
     *calls = calls.checked_sub(1)?;
-    let view = program.concrete.module.body(function)?;
+    let view = e.program.concrete.module.body(function)?;
     let &[object] = view.args(view.entry()) else { return None };
-    let mut walk = Walk { program, class, view, roles: [(object, Role::Object)].into(), calls };
+    let mut walk = Walk { e, class, view, roles: [(object, Role::Object)].into(), calls };
     walk.whole().or_else(|| walk.ending(function))
 }
 
@@ -67,7 +68,7 @@ fn only_renames(opcode: Opcode) -> bool {
         && !matches!(opcode, CopyValue | ExplicitCopyValue | UnconditionalCheckedCast)
 }
 
-impl Walk<'_, '_> {
+impl Walk<'_, '_, '_> {
     /// The plan of a function that runs no code of its own.
     fn whole(&mut self) -> Option<Plan> {
         let (view, mut plan) = (self.view, Plan::default());
@@ -95,7 +96,7 @@ impl Walk<'_, '_> {
             }
         }
         let owner = self.ancestor(view.args(view.entry())[0])?;
-        let concrete = &self.program.concrete;
+        let concrete = &self.e.program.concrete;
         let mut args = concrete.type_arguments(owner);
         args.truncate(concrete.generic_parameter_count(function));
         plan.steps.insert(0, Step::Run(Routine::Until(function, args, start)));
@@ -161,7 +162,7 @@ impl Walk<'_, '_> {
                     view.module.find_function(view.def_as::<FunctionRef>(call.callee)?.function)?;
                 // Only a destroying `deinit` gives the object back as a plain reference.
                 (view.ty(view.result(inst)).ty() == Type::NATIVE_OBJECT).then_some(())?;
-                let inner = self::plan(self.program, self.class, callee, self.calls)?;
+                let inner = self::plan(self.e, self.class, callee, self.calls)?;
                 (inner.returns_object && !inner.frees).then_some(())?;
                 plan.steps.extend(inner.steps);
                 self.forget_loads();
@@ -177,14 +178,14 @@ impl Walk<'_, '_> {
 
     /// The class among the object's own and its superclasses that `object` has as its static type.
     fn ancestor(&self, object: ValueId) -> Option<Type> {
-        let (concrete, types) = (&self.program.concrete, self.view.types());
+        let (concrete, types) = (&self.e.program.concrete, self.view.types());
         let decl = types.decl(self.view.ty(object).ty())?.0;
         let is_it = |&ty: &Type| types.decl(ty).is_some_and(|it| it.0 == decl);
         concrete.ancestors(self.class).into_iter().find(is_it)
     }
 
     fn property(&mut self, field: &RefElementAddr) -> Option<Place> {
-        let owner = self.program.concrete.class(self.ancestor(field.object)?).ok()?;
+        let owner = self.e.program.concrete.class(self.ancestor(field.object)?).ok()?;
         let field = owner.field(self.view.cx()[field.field].name)?;
         Some((field.offset, field.layout.ty))
     }
@@ -218,6 +219,8 @@ impl Walk<'_, '_> {
         }
         plan.steps.push(Step::Destroy(link));
         // A subclass destroys its own properties after these, so a chain would die in another order.
-        (tests == 1 && self.program.concrete.ancestors(self.class).len() == 1).then_some(plan)
+        let is_alone = self.e.program.concrete.ancestors(self.class).len() == 1
+            && self.e.ask(Fact::Allocated, Some(self.class)).len() == 1;
+        (tests == 1 && is_alone).then_some(plan)
     }
 }

@@ -211,7 +211,7 @@ impl Emitter<'_, '_> {
         let object = self.params[0];
         let steps = match self.program.concrete.class_deinit(class) {
             None => self.stored_properties(class)?.into_iter().map(Step::Destroy).collect(),
-            Some(deinit) => match self.program.deinit_steps(class, deinit.function) {
+            Some(deinit) => match self.deinit_steps(class, deinit.function) {
                 Some(steps) => steps,
                 None => {
                     self.start_dying(object);
