@@ -106,7 +106,7 @@ impl Emitter<'_, '_> {
         let mut pair = self.merge(start, &[self.params[0], none]);
         let runs_code = leaves.iter().any(|step| matches!(step, Step::Run(_)));
         if let Routine::DropObject(class) = self.program.routines[self.id.0].routine
-            && (runs_code || self.has_prefix(class))
+            && (runs_code || is_watched || self.has_prefix(class))
         {
             self.start_dying(pair[0]);
         }

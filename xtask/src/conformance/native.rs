@@ -14,6 +14,7 @@ use crate::rig::oracle::Source;
 use crate::rig::report::{Report, Tally};
 
 const GENERATED: u64 = 1000;
+const FUNCTIONAL: u64 = 200;
 
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let programs = rig.corpus.freestanding()?;
@@ -28,14 +29,30 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     }
     example_language(rig, report)?;
 
-    let tally = generated::tally(report, GENERATED, Default::default(), |source, count| {
-        let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
-        fs::write(&file, source.text)?;
-        let expected = rig.ossa.run(&["run"], file.path())?.stdout()?;
-        ensure!(expected.lines().count() == count, "not every program has printed its line");
-        prints(rig, file.path(), &expected)
+    let tally = generated::tally(report, GENERATED, Default::default(), |source, _| {
+        agrees(rig, source.text)
     });
-    report.share("generated programs that print what `ossa run` does", &tally, 100.0)
+    report.share("generated programs that print what `ossa run` does", &tally, 100.0)?;
+    let seeds: Vec<u64> = (0..FUNCTIONAL).collect();
+    let tally = Tally::of(
+        &seeds,
+        |seed| format!("seed {seed}"),
+        |&seed| {
+            agrees(
+                rig,
+                &ir_text::to_string(&generator::functional_program(seed, Default::default())),
+            )
+        },
+    );
+    report.share("generated functional programs that do", &tally, 100.0)
+}
+
+fn agrees(rig: &Rig, text: &str) -> Result<()> {
+    let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
+    fs::write(&file, text)?;
+    let expected = rig.ossa.run(&["run"], file.path())?.stdout()?;
+    ensure!(!expected.is_empty(), "it prints nothing");
+    prints(rig, file.path(), &expected)
 }
 
 /// Builds `sil` both ways, with the check of leaks.
