@@ -6,7 +6,8 @@ use hashbrown::HashMap;
 use ir_core::inst::decode_string;
 use ir_core::{BlockId, CaseList, Inst, Name, ValueId};
 
-use super::{Translated, Translator, nothing};
+use super::twins::{NEIGHBORS, first_twins};
+use super::{Translated, Translator, nothing, one};
 use crate::error::Result;
 
 impl Translator<'_, '_, '_> {
@@ -121,25 +122,31 @@ impl Translator<'_, '_, '_> {
 
     fn switch_enum(&mut self, value: ValueId, cases: CaseList, targets: &[BlockId]) -> Result {
         let (values, repr) = self.typed(value)?;
-        let edges: Vec<Block> = targets.iter().map(|_| self.e.block()).collect();
+        let (view, listed) = (self.view, self.view.cx()[cases].len().min(targets.len()));
+        let mut edges: Vec<Block> = targets.iter().map(|_| self.e.block()).collect();
+        for (position, first) in first_twins(view, &targets[..listed]).into_iter().enumerate() {
+            edges[position] = edges[first];
+        }
         let picks = self.picks(&repr, cases, &edges)?;
         self.e.switch_case(&repr, &values, &picks)?;
-        let cases_of: HashMap<Block, usize> =
+        let mut cases_of: HashMap<Block, usize> =
             picks.iter().zip(0..).filter_map(|(pick, case)| Some(((*pick)?, case))).collect();
         for (position, (&edge, &target)) in edges.iter().zip(targets).enumerate() {
+            let Some(case) = cases_of.remove(&edge) else { continue };
             self.e.enter(edge);
             // The default gets the whole enum, or the payload if only one case is left.
-            let view = self.view;
-            let is_whole = position == view.cx()[cases].len()
+            let is_whole = position == listed
                 && view.args(target).iter().all(|&arg| view.ty(arg) == view.ty(value));
-            match cases_of.get(&edge).copied() {
-                Some(_) if is_whole => self.go_to(target, &values)?,
-                Some(case) => {
-                    let payload = self.e.payload(&repr, case, &values)?;
-                    self.go_to(target, &payload)?;
+            let is_shared =
+                edges[position + 1..].iter().take(NEIGHBORS).any(|&other| other == edge);
+            let payload = match repr.part(case)?.repr.is_reference() {
+                _ if is_whole => values.clone(),
+                true if is_shared && repr.cases()?.in_reference => {
+                    one(self.e.without_tag(values[0]))
                 }
-                None => {}
-            }
+                _ => self.e.payload(&repr, case, &values)?,
+            };
+            self.go_to(target, &payload)?;
         }
         Ok(())
     }

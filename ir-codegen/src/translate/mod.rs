@@ -12,6 +12,7 @@ mod numbers;
 mod objects;
 mod references;
 mod tail_calls;
+mod twins;
 
 use std::rc::Rc;
 
