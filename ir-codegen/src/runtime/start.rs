@@ -118,7 +118,7 @@ impl Emitter<'_, '_> {
         let (module, result) = (self.program.concrete.module, self.entry_result(function)?);
         let is_main = &module.cx[module.header(function).name] == "main";
         let params = self.program.abi_of(&Routine::Instance(function, Vec::new()))?.params;
-        if !params.is_empty() && !(is_main && params == [I32, I64]) {
+        if !(params.is_empty() || is_main && params == [I32, I64]) {
             return unsupported(
                 "the entry of a program takes no arguments, or those of C's `main`",
             );
