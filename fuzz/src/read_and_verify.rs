@@ -26,7 +26,7 @@ fn read_and_verify(text: &str) {
     let options = ReadOptions { allow_unknown: text.len().is_multiple_of(8), ..Default::default() };
     let reading = ir_text::read(Source::new("input.sil", text.to_owned()), &options);
     let module = &reading.module;
-    let verdict = ir_core::verify(module, &module.functions().collect::<Vec<_>>(), checks).unwrap();
+    let verdict = ir_core::verify_module(module, checks).unwrap();
     for diagnostic in reading.diagnostics.iter().take(1).chain(verdict.diagnostics.iter().take(2)) {
         black_box((diagnostic.render(false), diagnostic.to_json()));
     }
