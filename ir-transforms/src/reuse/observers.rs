@@ -10,6 +10,7 @@ use ir_core::{
     Changes, DeclId, DeclKind, DeclTraits, Flag, FunctionId, Implementation, Inst, InstId, Item,
     Module, ModuleAnalysis, Opcode, Origin, Traits, Type, Types, ValueId, View,
 };
+use rayon::prelude::*;
 
 use super::paths::{MAX_DEPTH, is_box};
 use crate::calls::linkage::has_unseen_callers;
@@ -18,6 +19,8 @@ use crate::tools::parts;
 
 /// A search of a type gives up after so many others.
 const MAX_TYPES: usize = 256;
+/// A fixed number, so that where a search stops early does not depend on the threads.
+const FUNCTIONS_PER_PART: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Observers {
@@ -39,13 +42,16 @@ impl ModuleAnalysis for Observers {
     const DEPENDS_ON: Changes = Changes::all();
 
     fn compute(module: &Module) -> Self {
-        let mut found = Self { watches_objects: !module.whole_module, ..Self::default() };
-        for (id, view) in module.bodies() {
+        let start = || Self { watches_objects: !module.whole_module, ..Self::default() };
+        let inspect = |mut found: Self, (id, view): (FunctionId, View<'_>)| {
             if has_unseen_callers(module, module.header(id)) {
                 view.own_signature().into_iter().for_each(|own| found.share(view.types(), own));
             }
             view.all_insts().for_each(|inst| found.inspect(view, inst));
-        }
+            found
+        };
+        let parts = module.par_bodies().fold_chunks(FUNCTIONS_PER_PART, start, inspect);
+        let mut found = parts.reduce(start, Self::merge);
         if !found.watches_objects {
             found.add_classes(module);
         }
@@ -54,6 +60,16 @@ impl ModuleAnalysis for Observers {
 }
 
 impl Observers {
+    /// What the code of two parts of a module shows.
+    fn merge(mut self, other: Self) -> Self {
+        self.watched.extend(other.watched);
+        self.watched_boxes.extend(other.watched_boxes);
+        self.watches_objects |= other.watches_objects;
+        self.watches_generic_box |= other.watches_generic_box;
+        self.has_strangers |= other.has_strangers;
+        self
+    }
+
     pub fn prepare(module: &Module) {
         module.analysis::<Self>();
     }

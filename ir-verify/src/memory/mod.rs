@@ -112,11 +112,11 @@ fn add_steps(places: &Places, event: &Event, steps: &mut Vec<Step<Event>>) {
         Action::ForgetFromHere => places.cells_from(event.place),
         _ => places.cells(event.place),
     };
-    // Destroying does not read plain bits, unless they are all that a noncopyable value has.
-    let is_noncopyable =
-        !trivial.is_empty() && owning.is_empty() && places.is_noncopyable(event.place);
+    // Destroying does not read plain bits, unless they are all that shows whether a value is there.
+    let stands_for_whole =
+        !trivial.is_empty() && owning.is_empty() && places.is_more_than_its_fields(event.place);
     add(owning, true, true);
-    add(trivial, false, is_noncopyable);
+    add(trivial, false, stands_for_whole);
 }
 
 /// The addresses that the coroutine call `begin` gives, with their conventions.

@@ -35,7 +35,7 @@ struct Place {
     split_as: Option<Type>,
     /// Only that of a root counts.
     standing: Standing,
-    is_noncopyable: bool,
+    is_more_than_its_fields: bool,
     /// The cells of the parts that need destroying, and of those that do not.
     cells: [Range<u32>; 2],
     /// Where the cells of the first root that is not before it start.
@@ -66,7 +66,7 @@ impl Places {
             ty,
             split_as: None,
             standing: Standing::Followed,
-            is_noncopyable: false,
+            is_more_than_its_fields: false,
             cells,
             next_root_cells: [0; 2],
         });
@@ -153,7 +153,8 @@ impl Places {
         };
         let own: Vec<[u32; 2]> = self.all.iter().zip(0..).map(own_cells).collect();
         for place in self.all.iter_mut().filter(|place| place.split_as.is_some()) {
-            place.is_noncopyable = types.properties(place.ty).copyable == Fact::No;
+            place.is_more_than_its_fields = types.properties(place.ty).copyable == Fact::No
+                || matches!(types.kind(place.ty), TypeKind::Existential(_));
         }
         let mut total = 0;
         for kind in 0..2 {
@@ -195,9 +196,10 @@ impl Places {
         words.join(".")
     }
 
-    /// Whether `place` is split into fields, and its type may not be copied.
-    pub fn is_noncopyable(&self, place: PlaceId) -> bool {
-        self.all[place as usize].is_noncopyable
+    /// Whether `place` is split into fields, and needs destroying even if none of them does, as a
+    /// noncopyable value and an existential do.
+    pub fn is_more_than_its_fields(&self, place: PlaceId) -> bool {
+        self.all[place as usize].is_more_than_its_fields
     }
 
     /// Whether only some fields of `place` have places of their own.
