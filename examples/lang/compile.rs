@@ -10,7 +10,7 @@ use ossa::ir::build::{
 };
 use ossa::ir::{FunctionId, Member, Type};
 
-use crate::syntax::{Expr, Form, Item, Lambda, Pattern, Position, Result, TypeName, Word};
+use super::syntax::{Expr, Form, Item, Lambda, Pattern, Position, Result, TypeName, Word};
 
 #[rustfmt::skip]
 const OPERATORS: [(&str, Op); 11] = [

@@ -14,7 +14,7 @@ use ossa::interp::RunOptions;
 use ossa::ir::Module;
 
 /// The verified module of a program.
-fn translate(file: &str, source: &str) -> Result<Module, String> {
+pub(crate) fn translate(file: &str, source: &str) -> Result<Module, String> {
     let located = |((line, column), message)| format!("{file}:{line}:{column}: {message}");
     let mut items = syntax::parse(include_str!("prelude.fun")).map_err(located)?;
     items.extend(syntax::parse(source).map_err(located)?);
@@ -23,7 +23,7 @@ fn translate(file: &str, source: &str) -> Result<Module, String> {
 }
 
 /// What `module` prints, if it runs to its end and leaves nothing on the heap.
-fn run(module: &Module) -> Result<String, String> {
+pub(crate) fn run(module: &Module) -> Result<String, String> {
     let execution = ossa::interp::run(module, &RunOptions::default());
     let fault = execution.outcome.err().map(|fault| *fault.diagnostic);
     match fault.into_iter().chain(execution.leaks).next() {
@@ -48,6 +48,3 @@ fn main() -> ExitCode {
         .inspect_err(|error| eprintln!("{error}"))
         .map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
 }
-
-#[cfg(test)]
-mod tests;

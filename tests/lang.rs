@@ -1,11 +1,16 @@
-//! Each program prints its `.out` file and leaves a clean heap: as built, read back, and optimized.
+//! Each program of the example language prints its `.out` file and leaves a clean heap: as built,
+//! read back, and optimized.
+
+#[expect(dead_code, reason = "its `main` is not called")]
+#[path = "../examples/lang/main.rs"]
+mod lang;
 
 use std::fs;
 use std::path::Path;
 
 use ossa::ir::Source;
 
-use crate::{run, translate};
+use self::lang::{run, translate};
 
 #[test]
 fn the_programs_print_their_output_and_leave_a_clean_heap() {
