@@ -78,13 +78,39 @@ impl Death {
         if tree.parts.is_empty() && !allocations.is_empty() {
             tree.parts.extend(known_box(view, value, place));
         }
-        let is_cell = !is_box(types, view.ty(value).ty()) || is_indirect_payload(view, value);
+        let is_cell = !is_box(types, view.ty(value).ty())
+            || is_indirect_payload(view, value) && !may_lend_contents(view, value);
         (is_cell && tree.mark_cells(types, observers)).then_some(Self {
             destroy: destroy.id,
             place,
             tree,
         })
     }
+}
+
+/// Whether a `load_borrow` may read from the box `cell`, under any of its names. Swift's verifier
+/// refuses a test for uniqueness of such a box, wherever that stands.
+fn may_lend_contents(view: View<'_>, cell: ValueId) -> bool {
+    use Opcode as O;
+    let renames = |inst| {
+        matches!(
+            view.opcode(inst),
+            O::MoveValue | O::CopyValue | O::BeginBorrow | O::UncheckedRefCast
+        )
+    };
+    let source =
+        |&it: &ValueId| Some(view.operand(view.def_inst(it).filter(|&def| renames(def))?, 0));
+    let root = std::iter::successors(Some(cell), source).take(MAX_DISTANCE).last();
+    let mut pending: Vec<InstId> = view.users(root.unwrap_or(cell)).take(MAX_DISTANCE).collect();
+    for next in 0..MAX_DISTANCE {
+        let Some(&user) = pending.get(next) else { return false };
+        if view.opcode(user) == O::LoadBorrow {
+            return true;
+        }
+        let names = view.results(user).filter(|&it| renames(user) || view.ty(it).is_address());
+        pending.extend(names.flat_map(|name| view.function.users(name)).take(MAX_DISTANCE));
+    }
+    true
 }
 
 /// Whether `inst` runs no code, and needs neither `dying` nor anything else that it does not own.
