@@ -57,7 +57,7 @@ impl Death {
             .take_while(|&inst| is_bystander(view, inst, value))
             .last()
             .unwrap_or(destroy.id);
-        let mut tree = Tree::new(view.written_type(value));
+        let (mut tree, mut rescues) = (Tree::new(view.written_type(value)), Vec::new());
         // A copy above another death may have been promised to that one.
         for copy in above(place).take_while(|&inst| view.opcode(inst) != Opcode::DestroyValue) {
             let is_later = |user| {
@@ -73,13 +73,14 @@ impl Death {
                     .fold(&mut tree, |tree, (step, ty)| tree.part(types, step, ty))
                     .copies
                     .push(copy);
+                rescues.push(copy);
             }
         }
         if tree.parts.is_empty() && !allocations.is_empty() {
             tree.parts.extend(known_box(view, value, place));
         }
         let is_cell = !is_box(types, view.ty(value).ty())
-            || is_indirect_payload(view, value) && !may_lend_contents(view, value);
+            || is_indirect_payload(view, value) && !may_lend_contents(view, value, &rescues);
         (is_cell && tree.mark_cells(types, observers)).then_some(Self {
             destroy: destroy.id,
             place,
@@ -90,7 +91,7 @@ impl Death {
 
 /// Whether a `load_borrow` may read from the box `cell`, under any of its names. Swift's verifier
 /// refuses a test for uniqueness of such a box, wherever that stands.
-fn may_lend_contents(view: View<'_>, cell: ValueId) -> bool {
+fn may_lend_contents(view: View<'_>, cell: ValueId, rescues: &[InstId]) -> bool {
     use Opcode as O;
     let renames = |inst| {
         matches!(
@@ -104,13 +105,34 @@ fn may_lend_contents(view: View<'_>, cell: ValueId) -> bool {
     let mut pending: Vec<InstId> = view.users(root.unwrap_or(cell)).take(MAX_DISTANCE).collect();
     for next in 0..MAX_DISTANCE {
         let Some(&user) = pending.get(next) else { return false };
-        if view.opcode(user) == O::LoadBorrow {
+        if view.opcode(user) == O::LoadBorrow && !only_serves(view, user, rescues) {
             return true;
         }
         let names = view.results(user).filter(|&it| renames(user) || view.ty(it).is_address());
         pending.extend(names.flat_map(|name| view.function.users(name)).take(MAX_DISTANCE));
     }
     true
+}
+
+/// Whether `borrow` leads to some of `copies` and to nothing else, so that it goes with them.
+fn only_serves(view: View<'_>, borrow: InstId, copies: &[InstId]) -> bool {
+    let mut pending = vec![borrow];
+    for next in 0..MAX_DISTANCE {
+        let Some(&inst) = pending.get(next) else {
+            return pending.iter().any(|inst| copies.contains(inst));
+        };
+        if view.opcode(inst) == Opcode::EndBorrow || copies.contains(&inst) {
+            continue;
+        }
+        let Some(part) = view.results(inst).get(0).filter(|&it| origin(view, it).is_some()) else {
+            return false;
+        };
+        if view.results(inst).len() > 1 || view.ownership(part) == Ownership::Owned {
+            return false;
+        }
+        pending.extend(view.users(part).take(MAX_DISTANCE));
+    }
+    false
 }
 
 /// Whether `inst` runs no code, and needs neither `dying` nor anything else that it does not own.
