@@ -35,7 +35,12 @@ pub(super) struct Leaners {
 
 impl Leaners {
     pub fn note_borrow(&mut self, owner: ValueId, borrow: ValueId) {
-        self.owners[borrow] = std::iter::once(owner).chain(self.owners[owner].clone()).collect();
+        self.owners[borrow] = self.lenders(owner).collect();
+    }
+
+    /// `value` itself, and the owned values that it is known to lean on.
+    pub fn lenders(&self, value: ValueId) -> impl Iterator<Item = ValueId> + '_ {
+        std::iter::once(value).chain(self.owners[value].iter().copied())
     }
 
     /// Notes that `product` is valid only while `value` is.
@@ -109,6 +114,7 @@ impl Walk<'_, '_> {
     }
 
     /// Frees the value that `operand` consumes of the parts that are needed during or after that.
+    /// Gives nothing if it has not.
     pub fn detach_leaners(
         &mut self,
         operand: OperandId,

@@ -7,8 +7,9 @@ use ir_core::{
 };
 
 use super::faults::{Copier, Reason};
+use super::heirs::Heirs;
 use super::live::{Liveness, members, without};
-use super::needs::{Heirs, Needs};
+use super::needs::Needs;
 use super::order::Order;
 use super::scopes::{Handovers, is_scope_end};
 use super::uses::{is_counted, is_use, may_hide_consume};
@@ -72,7 +73,7 @@ fn takes_any_reference(view: View<'_>, operand: OperandId) -> bool {
 /// A borrow that a branch passes beside its owner must be one of the copy that is passed.
 fn copy_needed(editor: &mut Editor<'_>, operand: OperandId, heirs: &Heirs, copier: &mut Copier) {
     let (user, value) = (editor.user(operand), editor.value(operand));
-    let heir = editor.edge_of(operand).and_then(|edge| heirs.get(&(edge, value)).copied());
+    let heir = editor.edge_of(operand).and_then(|edge| heirs.of(edge, value));
     let mut companions = Vec::new();
     if heir.is_some() && heir == editor.phi_fed_by(operand) {
         let above = std::iter::successors(editor.prev(user), |&inst| editor.prev(inst));

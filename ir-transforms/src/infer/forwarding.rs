@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::arguments::set_ownership;
 use super::detach::Leaners;
 use super::faults::{Copier, Reason, is_noncopyable};
+use super::heirs::Heirs;
 use super::live::Liveness;
 use super::order::Order;
 use super::phis::make_owned;
@@ -35,6 +36,7 @@ pub(super) struct Walk<'w, 'a> {
     pub originals: IdMap<ValueId, Option<ValueId>>,
     pub wanted: IdSet<ValueId>,
     pub leaners: Leaners,
+    pub heirs: Heirs,
     open_switches: &'w IdSet<InstId>,
     handovers: &'w mut Handovers,
     scopes: FixedScopes,
@@ -60,7 +62,7 @@ pub(super) fn decide(
     let wanted = wanted_values(view, order, follows, is_last);
     let scopes = FixedScopes::of(view, order, handovers, &mut sets);
     let (fuel, inputs) = (Fuel::for_function(&view), view.inst_capacity());
-    let (originals, leaners, borrows) = Default::default();
+    let (originals, leaners, heirs, borrows) = Default::default();
     let mut walk = Walk {
         editor,
         order,
@@ -71,6 +73,7 @@ pub(super) fn decide(
         originals,
         wanted,
         leaners,
+        heirs,
         open_switches,
         handovers,
         scopes,
@@ -90,6 +93,10 @@ pub(super) fn decide(
 
 impl Walk<'_, '_> {
     fn enter(&mut self, block: BlockId) {
+        let view = self.editor.view();
+        if view.args(block).iter().any(|&arg| view.ownership(arg) == Ownership::Guaranteed) {
+            self.heirs.find(view, self.order, self.handovers, block);
+        }
         for position in 0..self.editor.args(block).len() {
             let arg = self.editor.args(block)[position];
             if self.editor.ownership(arg) == Ownership::Guaranteed && self.editor.is_phi(arg) {
@@ -110,6 +117,7 @@ impl Walk<'_, '_> {
             }
             around = self.sets.union(around, inherited);
             self.leaners.inherit(self.editor.view(), value, phi, &mut self.sets);
+            self.lean_on_heirs(phi, input);
         }
         if self.sets.intersection(around, self.scopes.over_at_entry[block]).is_empty() {
             self.scopes.around[phi] = around;
@@ -142,9 +150,10 @@ impl Walk<'_, '_> {
             }
         }
         for &(operand, _) in demands.iter().filter(|it| it.1 == Demand::Consumed) {
-            self.detach_leaners(operand, &demands);
+            let is_detached = self.detach_leaners(operand, &demands).is_some();
             if self.editor.opcode(inst) == Opcode::Br
-                && self.dies_at(self.editor.value(operand), inst)
+                && (is_detached || self.can_give_away(self.editor.value(operand), inst, false))
+                && self.should_hand_over(operand)
             {
                 self.handovers.owners.insert(operand);
             }

@@ -15,6 +15,7 @@
 //! 2. `parts` takes a dying aggregate apart, so that its fields need no copy.
 //! 3. `forwarding` decides whether each aggregate, cast and switch consumes or borrows. On the way,
 //!    `scopes` copies what outlives a scope of the input, and `detach` what outlives its owner.
+//!    `heirs` picks the lender of a guaranteed phi whose owner is passed beside it.
 //! 4. `phis` gives guaranteed block arguments their scopes.
 //! 5. `ends` copies what is consumed too early, and ends every lifetime.
 //! 6. `hoist` merges the copies that all arms of a branch make.
@@ -26,6 +27,7 @@ mod detach;
 mod ends;
 mod faults;
 mod forwarding;
+mod heirs;
 mod hoist;
 mod live;
 mod needs;

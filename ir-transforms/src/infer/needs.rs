@@ -1,12 +1,12 @@
 //! The lifetimes that must last wherever a value is used: its own, and all that it leans on.
 
-use hashbrown::HashMap;
 use ir_analysis::lifetime::opens_scope;
 use ir_analysis::sets::{Set, Sets};
 use ir_core::{
     BlockId, EdgeId, Id, IdMap, InstId, Opcode, OperandId, Ownership, SilType, Type, ValueId, View,
 };
 
+use super::heirs::Heirs;
 use super::order::Order;
 use super::scopes::Handovers;
 use super::uses::{Lean, leaning};
@@ -16,9 +16,6 @@ pub(super) fn token_of(view: View<'_>, inst: InstId) -> Option<ValueId> {
     let results = (view.opcode(inst) == Opcode::BeginApply).then(|| view.results(inst));
     results?.rfind(|&result| view.ty(result) == SilType::object(Type::TOKEN))
 }
-
-/// For each owned value that dies on an edge, the phi that takes it over.
-pub(super) type Heirs = HashMap<(EdgeId, ValueId), ValueId>;
 
 /// Lifetimes are named by the indices of the values that begin them.
 pub(super) struct Needs {
@@ -49,7 +46,7 @@ impl Needs {
         let mut needs = Self::with_capacity(view.value_capacity());
         loop {
             for &block in &order.blocks {
-                needs.find_heirs(view, order, handovers, block);
+                needs.heirs.find(view, order, handovers, block);
                 for &arg in view.args(block) {
                     let inherited = needs.of_all_inputs(view, order, arg, |_| true);
                     needs.of[arg] = needs.sets.union(needs.of[arg], inherited);
@@ -88,27 +85,6 @@ impl Needs {
         })
     }
 
-    /// Notes which owned values the edges into `block` hand to its phis.
-    pub fn find_heirs(
-        &mut self,
-        view: View<'_>,
-        order: &Order,
-        handovers: &Handovers,
-        block: BlockId,
-    ) {
-        for &phi in view.args(block).iter().rev() {
-            for input in view.function.phi_inputs(phi) {
-                let value = view.value(input);
-                if let Some(edge) = view.edge_of(input)
-                    && [phi, value].map(|it| view.ownership(it)) == [Ownership::Owned; 2]
-                    && (handovers.owners.contains(input) || !order.lasts_into(&view, value, block))
-                {
-                    self.heirs.insert((edge, value), phi);
-                }
-            }
-        }
-    }
-
     /// What the phi that `input` feeds needs for its sake. With `ends`, the branch ends its lifetime.
     pub fn inheritance(
         &mut self,
@@ -129,12 +105,12 @@ impl Needs {
         let borrow = view.def_as::<ir_core::inst::BeginBorrow>(value).filter(|_| ends);
         let lender = borrow.map_or(value, |borrow| borrow.value);
         let mut lost = self.sets.difference(needed, nameable);
-        if self.sets.contains(needed, lender.index()) && self.heirs.contains_key(&(edge, lender)) {
+        if self.sets.contains(needed, lender.index()) && self.heirs.of(edge, lender).is_some() {
             lost = self.sets.with(lost, lender.index());
         }
         let mut kept = self.sets.difference(needed, lost);
         while let Some(owner) = self.sets.pop(&mut lost) {
-            match self.heirs.get(&(edge, ValueId::new(owner))) {
+            match self.heirs.of(edge, ValueId::new(owner)) {
                 Some(heir) => kept = self.sets.with(kept, heir.index()),
                 None => return Inheritance { kept, is_incomplete: true },
             }

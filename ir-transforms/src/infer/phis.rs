@@ -54,7 +54,7 @@ pub(super) fn give_scopes(
         handed_over = IdSet::default();
         let mut has_lost_phi = false;
         for &block in &order.blocks {
-            search.needs.find_heirs(editor.view(), order, handovers, block);
+            search.needs.heirs.find(editor.view(), order, handovers, block);
             let mut seen = HashSet::new();
             for phi in editor.args(block).to_vec() {
                 if !is_guaranteed(editor, phi) {
