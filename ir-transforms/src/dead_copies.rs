@@ -5,6 +5,7 @@
 use ir_core::{Editor, Flag, FunctionPass, Opcode};
 
 use crate::tools::dead::erase_if_dead;
+use crate::tools::blocks::{reachable_insts};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-copies", "Removes copies that are only destroyed", run)
@@ -17,10 +18,7 @@ pub(crate) fn run(editor: &mut Editor<'_>) {
     }
     let is_copy =
         |&inst: &_| editor.opcode(inst) == Opcode::CopyValue || editor.flags(inst).has(Flag::Copy);
-    let copies: Vec<_> = editor
-        .reverse_postorder()
-        .into_iter()
-        .flat_map(|block| editor.insts(block))
+    let copies: Vec<_> = reachable_insts(editor)
         .filter(is_copy)
         .collect();
     // Backwards, so that a copy of a copy goes first.

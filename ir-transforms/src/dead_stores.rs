@@ -15,8 +15,10 @@ use ir_core::{Editor, FunctionPass, InstId, Opcode, Traits, View};
 
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Location, Relation, is_marker};
-use crate::tools::memory::{is_loadable, may_need_value};
+use crate::tools::memory::{may_need_value};
 use crate::tools::parts::{Part, few_siblings, split_store};
+use crate::tools::types::{is_loadable};
+use crate::tools::blocks::{reachable_insts};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-store-elimination", "Removes stores that nothing can read", run)
@@ -57,7 +59,7 @@ fn find_all(view: View<'_>) -> Vec<(Store, Fate)> {
     if !view.may_hold(&[Opcode::Store]) {
         return Vec::new();
     }
-    let insts = view.reverse_postorder().into_iter().flat_map(|block| view.function.insts(block));
+    let insts = reachable_insts(&view);
     let qualifies = |store: &Store| {
         let (types, ty) = (view.types(), view.ty(store.destination).ty());
         if view.has_ownership() { types.is_trivial(ty) } else { is_loadable(types, ty) }

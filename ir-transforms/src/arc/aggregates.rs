@@ -9,7 +9,7 @@
 use ir_core::inst::CopyValue;
 use ir_core::{Editor, InstId, Opcode, Ownership, Traits};
 
-use super::is_copyable;
+use super::can_be_lent;
 use crate::tools::dead::{erase_with_users, sole_real_use};
 
 /// How far above the aggregate its copies may be.
@@ -37,7 +37,7 @@ pub(super) fn copy_as_one(editor: &mut Editor<'_>, aggregate: InstId) -> Option<
         .operands(aggregate)
         .filter(|&operand| view.ownership(view.value(operand)) != Ownership::None);
     let copies = counted.map(copy_of).collect::<Option<Vec<_>>>()?;
-    if copies.len() < 2 || !is_copyable(view, result) || view.flags(aggregate).ownership.is_some() {
+    if copies.len() < 2 || !can_be_lent(view, result) || view.flags(aggregate).ownership.is_some() {
         return None;
     }
     let uses: Vec<_> = view.uses(result).collect();

@@ -21,6 +21,8 @@ use super::lenders;
 use super::web::paid_uses;
 use crate::tools::fuel::Fuel;
 use crate::tools::memory::LazyAliasing;
+use crate::tools::types::{is_noescape};
+use crate::tools::blocks::{reachable_insts};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("copy-propagation", "Joins the lifetimes of values and their copies", run)
@@ -38,7 +40,7 @@ pub(super) fn join_lifetimes(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     if !editor.may_hold(&[Opcode::CopyValue]) {
         return false;
     }
-    let insts = editor.reverse_postorder().into_iter().flat_map(|block| editor.insts(block));
+    let insts = reachable_insts(editor);
     let scopes: Vec<_> = insts.filter(|&inst| editor.opcode(inst) == Opcode::BeginBorrow).collect();
     let mut changed = false;
     for begin in scopes {
@@ -62,10 +64,7 @@ fn join_families(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     let is_root = |value: &ValueId| {
         is_owned(value) && view.def_inst(*value).and_then(copied).filter(is_owned).is_none()
     };
-    let mut roots: Vec<ValueId> = view
-        .reverse_postorder()
-        .into_iter()
-        .flat_map(|block| view.insts(block))
+    let mut roots: Vec<ValueId> = reachable_insts(&view)
         .filter_map(copied)
         .filter(is_root)
         .collect();
@@ -123,9 +122,7 @@ impl<'a> Family<'a> {
             escapes: false,
         };
         // The copy of a closure on the stack has a life of its own, inside that of the original.
-        let is_on_stack = view.types().function(view.ty(root).ty()).is_some_and(|closure| {
-            closure.traits.contains(ir_core::types::FunctionTraits::NO_ESCAPE)
-        });
+        let is_on_stack = is_noescape(view.types(), view.ty(root).ty());
         let may_copy =
             view.types().properties(view.ty(root).ty()).copyable != ir_core::types::Fact::No;
         let mut pending = vec![Some(root).filter(|_| may_copy && !is_on_stack)?];

@@ -15,6 +15,7 @@ use ir_core::{
 use crate::tools::calls::after_call;
 use crate::tools::parts;
 use crate::tools::stack::restore_nesting;
+use crate::tools::replacements::{replace_with};
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "ownership-model-eliminator",
@@ -194,12 +195,7 @@ fn remove_drop_deinit(editor: &mut Editor<'_>, marker: InstId, operand: ValueId)
 fn replace_by(editor: &mut Editor<'_>, inst: InstId, opcode: Opcode) {
     let flags = editor.flags(inst).without(Flag::Unchecked);
     let spec = ir_core::InstSpec { opcode, flags, ..editor.spec(inst) };
-    let new = editor.before(inst).insert(&spec);
-    editor
-        .results(inst)
-        .zip(editor.results(new))
-        .for_each(|(old, new)| editor.replace_uses(old, new));
-    editor.erase(inst);
+    replace_with(editor, inst, &spec);
 }
 
 fn extract_each(editor: &mut Editor<'_>, destructure: InstId, whole: ValueId) {

@@ -17,8 +17,8 @@ use ir_core::types::TypeKind;
 use ir_core::{Editor, Flag, Flags, InstId, Opcode, OperandId, Ownership, ValueId, View};
 
 use super::web::paid_uses;
-use super::{is_copyable, is_lexical, markers};
-use crate::tools::complete::{Boundary, complete_lifetime};
+use super::{can_be_lent, is_lexical, markers};
+use crate::tools::complete::complete_lifetime;
 use crate::tools::fuel::Fuel;
 
 /// Makes the copies of the scope that `begin` opens copy its owner.
@@ -32,7 +32,7 @@ pub(super) fn copy_the_owner(
     let using = |opcode| view.uses(scope).filter(move |&it| view.opcode(view.user(it)) == opcode);
     let copied: Vec<OperandId> = using(Opcode::CopyValue).collect();
     let is_plain = flags.iter().all(|flag| matches!(flag, Flag::Lexical | Flag::VarDecl));
-    let is_lent = view.ownership(owner) == Ownership::Owned && is_copyable(view, owner);
+    let is_lent = view.ownership(owner) == Ownership::Owned && can_be_lent(view, owner);
     (!copied.is_empty() && is_plain && is_lent).then_some(())?;
     followed_uses(view, fuel, scope)?;
     let ends: Vec<InstId> = using(Opcode::EndBorrow).map(|end| view.user(end)).collect();
@@ -49,7 +49,7 @@ pub(super) fn copy_the_owner(
     copied.into_iter().for_each(|operand| editor.set_operand(operand, owner));
     if markers::remove_borrow(editor, fuel, begin).is_none() {
         editor.erase_all(ends);
-        complete_lifetime(editor, scope, Boundary::LastUse);
+        complete_lifetime(editor, scope);
     }
     Some(())
 }

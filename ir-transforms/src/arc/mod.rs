@@ -39,7 +39,7 @@ fn guaranteeing_parameters(view: View<'_>, value: ValueId) -> Option<SmallVec<[V
 }
 
 /// Whether `value` could be borrowed in place and copied again. An opaque one may have to move.
-fn is_copyable(view: View<'_>, value: ValueId) -> bool {
+fn can_be_lent(view: View<'_>, value: ValueId) -> bool {
     let properties = view.types().properties(view.ty(value).ty());
     properties.copyable != Fact::No && properties.loadable != Fact::No
 }

@@ -6,7 +6,7 @@ use ir_core::{
     View,
 };
 
-use super::is_copyable;
+use super::can_be_lent;
 use crate::tools::fuel::Fuel;
 
 /// The values that one reference lives on in, which could all be guaranteed instead.
@@ -33,7 +33,7 @@ impl Web {
     pub fn of(view: View<'_>, root: ValueId, fuel: &mut Fuel) -> Option<Self> {
         let (mut web, mut pending) = (Self::default(), vec![root]);
         while let Some(value) = pending.pop() {
-            let uses = is_copyable(view, value).then(|| paid_uses(view, fuel, value))??;
+            let uses = can_be_lent(view, value).then(|| paid_uses(view, fuel, value))??;
             web.escapes |= uses.escapes;
             web.users.extend(
                 uses.regular.iter().chain(&uses.implicit).map(|&operand| view.user(operand)),
@@ -132,5 +132,5 @@ fn forwards_alone(view: View<'_>, operand: OperandId) -> bool {
         // A cast may bridge, and so make another object.
         && !matches!(view.opcode(user), Opcode::CheckedCastBr | Opcode::UnconditionalCheckedCast if view.types().decl(view.ty(view.value(operand)).ty()).is_none())
         && view.operands(user).all(is_bystander)
-        && view.results(user).chain(arguments).all(|next| is_copyable(view, next))
+        && view.results(user).chain(arguments).all(|next| can_be_lent(view, next))
 }

@@ -13,7 +13,6 @@
 
 mod contents;
 mod lifetime;
-
 mod references;
 mod rewrite;
 mod specialize;
@@ -21,10 +20,9 @@ mod specialize;
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-
 use ir_core::inst::AllocBox;
 use ir_core::{
-    Diagnostic, Editor, FunctionId, InstId, Module, ModulePass, TypedSymbol, ValueId, View,
+    Diagnostic, Editor, FunctionId, InstId, Module, ModuleOutcome, ModulePass, TypedSymbol, ValueId, View,
     may_optimize,
 };
 use lifetime::LocalBox;
@@ -33,6 +31,7 @@ use references::{Follower, References, receiver};
 use specialize::Specializer;
 
 use crate::tools::ssa::Joins;
+use crate::tools::bodies::{edit_bodies};
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "allocbox-to-stack",
@@ -50,7 +49,7 @@ struct Plan {
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the signature is that of a module pass")]
-fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let plan = |&id: &FunctionId| Some((id, Plan::of(module.body(id)?, &[])?));
     let mut pending: Vec<(FunctionId, Plan)> = ids.par_iter().filter_map(plan).collect();
     pending.reverse();
@@ -69,11 +68,7 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
         }
     }
     if !changed.is_empty() {
-        module.update_bodies(&changed, |module, id, body| {
-            let mut editor = Editor::new(module, body);
-            rewrite::carry_out(&mut editor, &plans[&id]);
-            (editor.finish(), ())
-        });
+        edit_bodies(module, &changed, |editor, id| rewrite::carry_out(editor, &plans[&id]));
     }
     Ok(changed)
 }
@@ -93,7 +88,6 @@ impl Plan {
         // The stand-ins are the first instructions.
         for &alloc in &allocs[stand_ins.len()..] {
             let references = follower.follow(view, view.result(alloc));
-
             plan.boxes
                 .extend(references.and_then(|found| LocalBox::of(view, &joins, alloc, found)));
         }

@@ -11,12 +11,12 @@ use ir_core::{
 use super::Plan;
 use super::contents::has_static_lifetime;
 use super::lifetime::LocalBox;
-
 use super::references::References;
 use crate::tools::dead::erase_if_dead;
 use crate::tools::ssa::Joins;
 use crate::tools::stack::restore_nesting;
 use crate::tools::variables::{for_address, variable_of};
+use crate::tools::replacements::{replace_with};
 
 pub(super) fn carry_out(editor: &mut Editor<'_>, plan: &Plan) {
     let slots = allocate_slots(editor, &plan.boxes);
@@ -111,14 +111,8 @@ fn redirect(
     for (operand, value) in editor.operands(call).zip(&mut spec.operands) {
         *value = addresses.get(&operand).copied().unwrap_or(*value);
     }
-    let mut cursor = editor.before(call);
-    spec.operands[0] = cursor.function_ref(callee.name, callee.ty.ty);
-    spec.imms[1] = Imm::Type(callee.ty);
-    let new = cursor.insert(&spec);
-    editor
-        .results(call)
-        .zip(editor.results(new))
-        .for_each(|(old, new)| editor.replace_uses(old, new));
-    editor.erase(call);
+    spec.operands[0] = editor.before(call).function_ref(callee.name, callee.ty.ty);
+spec.imms[1] = Imm::Type(callee.ty);
+replace_with(editor, call, &spec);
     old_reference.into_iter().for_each(|reference| _ = erase_if_dead(editor, reference));
 }

@@ -3,7 +3,9 @@
 use ir_core::types::{Contains, TypeKind};
 use ir_core::{DeclKind, Flag, Opcode, Type, Types, ValueId, View};
 
-/// How far a value, or the ancestry of a class, is followed.
+use crate::tools::types::{ancestry};
+
+/// How far a value is followed.
 const MAX_STEPS: usize = 64;
 
 /// The most specific type that `value` is known to have, and whether it has no subtype of that.
@@ -71,10 +73,6 @@ pub(super) fn instance(types: Types<'_>, ty: Type) -> Type {
         TypeKind::Metatype { instance, .. } => types.unwrapped(instance),
         _ => types.unwrapped(ty),
     }
-}
-
-pub(super) fn ancestry(types: Types<'_>, ty: Type) -> impl Iterator<Item = Type> {
-    std::iter::successors(Some(ty), move |&ty| types.superclass(ty)).take(MAX_STEPS)
 }
 
 fn is_subclass(types: Types<'_>, below: Type, above: Type) -> bool {

@@ -5,7 +5,7 @@
 
 use hashbrown::HashSet;
 use ir_core::{
-    Diagnostic, FunctionHeader, FunctionId, IdSet, Implementation, Item, Module, ModulePass,
+    Diagnostic, FunctionHeader, FunctionId, IdSet, Implementation, Item, Module, ModuleOutcome, ModulePass,
     ScopeParent, View,
 };
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ pub(crate) const PASS: ModulePass = ModulePass {
     run,
 };
 
-fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let (unseen, named): (Vec<_>, _) = rayon::join(
         || ids.par_iter().filter(|&&id| !has_unseen_callers(module, module.header(id))).collect(),
         || module.functions_named_at_top_level(),

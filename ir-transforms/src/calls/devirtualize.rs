@@ -16,12 +16,11 @@ use ir_core::{
     SilType, Target, Traits, Type, TypeList, ValueId, View, Written,
 };
 
-use super::classes::{ancestry, dynamic_type, generic_arguments, instance, is_subtype};
+use super::classes::{dynamic_type, generic_arguments, instance, is_subtype};
 use super::linkage::may_refer_to;
-use super::template::erase_unused_callee;
-use crate::tools::calls::{
-    arguments, borrow_around, has_known_operands, redirected, refer_to, replace_call,
-};
+use crate::tools::calls::{arguments, borrow_around, erase_unused_callee, has_known_operands, redirected, refer_to};
+use crate::tools::types::{ancestry};
+use crate::tools::replacements::{replace_with};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("devirtualizer", "Calls methods directly where only one can be meant", run)
@@ -167,9 +166,9 @@ impl Method {
                 let value = cast(cursor.located(debug), value, expected);
                 cursor.br(Target::new(normal, [value]));
                 spec.edges[0].0 = middle;
-                replace_call(editor, call, &spec);
+                replace_with(editor, call, &spec);
             }
-            _ => _ = replace_call(editor, call, &spec),
+            _ => _ = replace_with(editor, call, &spec),
         }
         erase_unused_callee(editor, lookup);
     }

@@ -5,7 +5,7 @@
 
 use ir_core::graph::strongly_connected_components;
 use ir_core::{
-    Diagnostic, Editor, Findings, FunctionFlag, FunctionId, Id, IdSet, InstId, Module, ModulePass,
+    Diagnostic, Editor, Findings, FunctionFlag, FunctionId, Id, IdSet, InstId, Module, ModuleOutcome, ModulePass,
     View, may_optimize,
 };
 
@@ -25,7 +25,7 @@ pub(crate) const PASS: ModulePass = ModulePass {
 const ALLOWANCE: usize = 200_000;
 const GROWTH: usize = 10;
 
-fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     check_for_cycles(module)?;
     let mut chosen = IdSet::default();
     ids.iter().for_each(|&id| _ = chosen.insert(id));

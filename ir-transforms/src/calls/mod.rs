@@ -10,4 +10,4 @@ pub(crate) mod mandatory;
 pub(crate) mod parameters;
 mod sole_calls;
 pub(crate) mod specialize;
-pub(crate) mod template;
+mod template;

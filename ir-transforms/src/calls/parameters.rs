@@ -13,16 +13,15 @@ use hashbrown::HashMap;
 use ir_core::types::{Convention, Fact, FunctionType, TypeKind};
 use ir_core::{
     Diagnostic, Editor, Effects, FunctionId, IdSet, Implementation, InstId, Linkage, Module,
-    ModulePass, Opcode, Ownership, Traits, TypeList, ValueId, View, may_optimize,
+    ModuleOutcome, ModulePass, Opcode, Ownership, Traits, TypeList, ValueId, View, may_optimize,
 };
 use rayon::prelude::*;
 
 use super::linkage::has_unseen_callers;
-use super::template::erase_unused_callee;
-use crate::tools::calls::{
-    after_call, arguments, has_known_operands, redirected, refer_to, referenced_function,
-    replace_call,
-};
+use crate::tools::calls::{after_call, arguments, erase_unused_callee, has_known_operands, redirected, refer_to, referenced_function};
+use crate::tools::types::{is_copyable};
+use crate::tools::replacements::{replace_with};
+use crate::tools::bodies::{change_bodies};
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "infer-parameter-ownership",
@@ -34,7 +33,7 @@ pub(crate) const PASS: ModulePass = ModulePass {
 /// that become guaranteed are in the reverse order of their destroys.
 type Change = Vec<(usize, Ownership)>;
 
-fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let candidates = ids.par_iter().filter(|&&id| is_internal(module, id));
     let mut changes: Vec<_> =
         candidates.filter_map(|&id| Some((id, choose(module.body(id)?)?))).collect();
@@ -53,14 +52,10 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<D
     let types = changes.iter().filter_map(retyped).collect();
     module.retype_functions(&types);
     let all: Vec<_> = module.bodies().map(|(id, _)| id).collect();
-    let edited = module.update_bodies(&all, |module, id, body| {
-        let mut editor = Editor::new(module, body);
-        changes.get(&id).into_iter().for_each(|change| adapt_body(&mut editor, change));
-        adapt_calls(&mut editor, &changes);
-        let changes = editor.finish();
-        (changes, (!changes.is_empty()).then_some(id))
-    });
-    Ok(edited.into_iter().flatten().collect())
+    Ok(change_bodies(module, &all, |editor, id| {
+        changes.get(&id).into_iter().for_each(|change| adapt_body(editor, change));
+        adapt_calls(editor, &changes);
+    }))
 }
 
 /// Whether only the code of this module relies on the type of the function.
@@ -113,9 +108,8 @@ fn choose(view: View<'_>) -> Option<Change> {
     {
         return None;
     }
-    let is_copyable =
-        |&param: &ValueId| view.types().properties(view.ty(param).ty()).copyable == Fact::Yes;
-    let params: Vec<_> = view.args(view.entry()).iter().copied().filter(is_copyable).collect();
+    let params = view.args(view.entry()).iter().copied();
+    let params: Vec<_> = params.filter(|&param| is_copyable(view, param)).collect();
     let lent = destroyed_last(view, &params)
         .into_iter()
         .map(|it| (view.position(it), Ownership::Guaranteed));
@@ -216,7 +210,7 @@ fn adapt_calls(editor: &mut Editor<'_>, changes: &HashMap<FunctionId, Change>) {
                 }
             }
             let spec = redirected(editor.view(), call, new, TypeList::EMPTY, &args);
-            replace_call(editor, call, &spec);
+            replace_with(editor, call, &spec);
         }
         erase_unused_callee(editor, old);
     }

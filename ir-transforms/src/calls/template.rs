@@ -205,13 +205,3 @@ pub(super) fn fold_identity_cast(editor: &mut Editor<'_>, inst: InstId) {
         }
     }
 }
-
-/// Erases the `function_ref` or method lookup that gave a call that is gone its `callee`.
-pub(crate) fn erase_unused_callee(editor: &mut Editor<'_>, callee: ir_core::ValueId) {
-    if let Some(def) = editor.def_inst(callee)
-        && !editor.is_used(callee)
-        && editor.ownership(callee) == Ownership::None
-    {
-        erase_dead_chain(editor, def);
-    }
-}

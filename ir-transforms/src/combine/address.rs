@@ -9,6 +9,7 @@ use super::forwarding::real_users;
 use super::stored_case::{base_of, is_slot};
 use crate::tools::integer::{Bits, width_of};
 use crate::tools::known;
+use crate::tools::replacements::{replace_with};
 
 /// For `index_addr` and `index_raw_pointer`.
 pub(super) fn of_index(editor: &mut Editor<'_>, inst: InstId) -> Rewritten {
@@ -29,8 +30,7 @@ pub(super) fn of_index(editor: &mut Editor<'_>, inst: InstId) -> Rewritten {
     spec.operands[0] = view.operand(inner, 0);
     let cursor = &mut editor.before(inst);
     spec.operands[1] = bits.insert(cursor, ty);
-    let combined = cursor.insert(&spec);
-    editor.replace_inst(inst, editor.result(combined));
+    replace_with(editor, inst, &spec);
     Some(())
 }
 
@@ -92,10 +92,7 @@ fn take_alignment(editor: &mut Editor<'_>, cast: &PointerToAddress) -> Rewritten
         0 => None,
         bytes => Some(bytes.is_power_of_two().then_some(i64::from(bytes))?.into()),
     };
-    let direct = editor
-        .before(cast.id)
-        .insert(&PointerToAddress { pointer, alignment, ..cast.clone() }.to_spec());
-    editor.replace_inst(cast.id, editor.result(direct));
+    replace_with(editor, cast.id, &PointerToAddress { pointer, alignment, ..cast.clone() }.to_spec());
     Some(())
 }
 

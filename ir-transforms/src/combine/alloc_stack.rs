@@ -5,9 +5,9 @@ use ir_core::inst::AllocStack;
 use ir_core::{Editor, Inst, Opcode};
 
 use super::Rewritten;
-use super::forwarding::{Insts, is_copyable, real_users};
-use crate::tools::casts::is_local;
+use super::forwarding::{Insts, real_users};
 use crate::tools::dead::erase_with_users;
+use crate::tools::types::{is_copyable, is_local};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, slot: AllocStack) -> Rewritten {
     super::allocation::simplify(editor, slot.id).or_else(|| unwrap(editor, &slot))

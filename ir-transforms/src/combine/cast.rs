@@ -8,8 +8,8 @@ use ir_core::{
 use super::Rewritten;
 use super::extract::can_stand_for;
 use super::forwarding::{bypass, dissolve, drop_if_only_destroyed};
-use crate::tools::casts::{is_class, is_subclass};
 use crate::tools::dead::sole_real_use;
+use crate::tools::types::{is_class, is_local, is_subclass};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, cast: InstId) -> Rewritten {
     let (view, source, result) = (editor.view(), editor.operand(cast, 0), editor.result(cast));
@@ -118,7 +118,7 @@ fn skip_existential(editor: &mut Editor<'_>, cast: InstId) -> Rewritten {
     match (view.ownership(init.object), opcode) {
         (Ownership::Owned, Opcode::UncheckedRefCast) => {
             sole_real_use(view, opened).and(sole_real_use(view, view.result(init.id)))?;
-            (!crate::tools::casts::is_local(view.types(), ty.ty.ty())).then_some(())?;
+            (!is_local(view.types(), ty.ty.ty())).then_some(())?;
             let value = convert(&mut editor.before(cast), opcode, init.object, ty);
             editor.replace_inst(cast, value);
             dissolve(editor, open, &[]);

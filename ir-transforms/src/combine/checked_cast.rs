@@ -6,8 +6,9 @@ use ir_core::{Editor, Flag, InstId, Opcode, ValueId};
 
 use super::Rewritten;
 use super::cast::convert;
-use crate::tools::casts::{is_class, is_subclass, outcome_by_type, outcome_for_object};
+use crate::tools::casts::{outcome_by_type, outcome_for_object};
 use crate::tools::memory::{self, Loading, Storing};
+use crate::tools::types::{is_class, is_subclass};
 
 pub(super) fn of_value(editor: &mut Editor<'_>, cast: UnconditionalCheckedCast) -> Rewritten {
     let (view, ty) = (editor.view(), editor.written_type(editor.result(cast.id)));

@@ -18,10 +18,11 @@ use ir_core::{
 
 use super::Rewritten;
 use super::forwarding::MAX_USES;
-use crate::tools::calls::{arguments, borrow_around, redirected, replace_call};
-use crate::tools::casts::{is_local, nominal_kind};
+use crate::tools::calls::{arguments, borrow_around, redirected};
 use crate::tools::fuel::Fuel;
 use crate::tools::known;
+use crate::tools::types::{is_local, nominal_kind};
+use crate::tools::replacements::{replace_with};
 
 /// For `apply` and `try_apply`.
 pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId, fuel: &mut Fuel) -> Rewritten {
@@ -76,7 +77,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId, fuel: &mut Fuel) -
         }
         editor.before(call).unchecked_ref_cast(object, concrete.ty)
     });
-    replace_call(editor, call, &spec);
+    replace_with(editor, call, &spec);
     Some(())
 }
 

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::Rewritten;
 use crate::tools::dead::erase_with_users;
+use crate::tools::types::{is_copyable, is_local};
 
 /// How many uses of one value a peephole looks at, so that each takes constant time.
 pub(super) const MAX_USES: usize = 128;
@@ -20,11 +21,6 @@ pub(crate) fn real_users(view: View<'_>, value: ValueId) -> Option<Insts> {
         users.retain(|user| !view.opcode(*user).is(Traits::DEBUG));
         users
     })
-}
-
-/// Whether `value` is known to have no `deinit` of its own, which taking it apart would skip.
-pub(super) fn is_copyable(view: View<'_>, value: ValueId) -> bool {
-    view.types().properties(view.ty(value).ty()).copyable == Fact::Yes
 }
 
 /// The destroys of the result of `made`, if `except` is its only other user.
@@ -79,7 +75,7 @@ pub(super) fn bypass(
             if !view.ends_lifetime(view.operands(outer).get(0)?) =>
         {
             let ty = view.ty(view.result(outer)).ty();
-            (!crate::tools::casts::is_local(view.types(), ty)).then_some((inner, None))?
+            (!is_local(view.types(), ty)).then_some((inner, None))?
         }
         (Ownership::Owned, _) => return None,
         _ if given == wanted || wanted == Ownership::None => (outer, None),

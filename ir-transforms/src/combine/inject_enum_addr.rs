@@ -12,11 +12,11 @@ use ir_core::inst::{CopyAddr, InitEnumDataAddr, InjectEnumAddr, Store};
 use ir_core::{Editor, Flag, InstId, MemoryUse, Opcode, OperandId, Ownership, ValueId, View};
 
 use super::Rewritten;
-use super::forwarding::is_copyable;
 use super::stored_case::{MAX_DISTANCE, base_of, is_slot};
 use crate::tools::dead::{erase_with_users, sole_real_use};
-use crate::tools::memory::{self, Loading, Storing, is_loadable};
+use crate::tools::memory::{self, Loading, Storing};
 use crate::tools::parts::empty_value;
+use crate::tools::types::{is_copyable, is_loadable};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, inject: InjectEnumAddr) -> Rewritten {
     let (view, types) = (editor.view(), editor.types());

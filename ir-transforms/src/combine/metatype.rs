@@ -6,8 +6,8 @@ use ir_core::types::TypeKind;
 use ir_core::{DeclKind, DeclTraits, Editor, Flag, Opcode, SilType};
 
 use super::Rewritten;
-use crate::tools::casts::{is_subclass, nominal_kind};
 use crate::tools::known;
+use crate::tools::types::{is_subclass, nominal_kind};
 
 pub(super) fn of_value(editor: &mut Editor<'_>, query: ValueMetatype) -> Rewritten {
     let (view, types) = (editor.view(), editor.types());

@@ -38,7 +38,7 @@ use ir_analysis::{ZeroValues, Zeroness};
 use ir_core::{Changes, Editor, FunctionPass, Id, IdSet, InstId, Opcode, ValueId, View};
 
 use crate::simplify_cfg::branches;
-use crate::tools::blocks::erase_unreachable_blocks;
+use crate::tools::blocks::{erase_unreachable_blocks, reachable_insts};
 use crate::tools::dead::erase_if_dead;
 use crate::tools::fuel::Fuel;
 use crate::tools::integer::Bits;
@@ -54,7 +54,7 @@ const REWRITES_PER_INST: usize = 16;
 fn run(editor: &mut Editor<'_>) {
     // Unreachable code may use its own results, which no peephole expects.
     let mut worklist: VecDeque<InstId> =
-        editor.reverse_postorder().into_iter().flat_map(|block| editor.insts(block)).collect();
+        reachable_insts(editor).collect();
     let (first_new, mut budget) = (editor.inst_capacity(), REWRITES_PER_INST * worklist.len());
     let mut queued = IdSet::default();
     for &inst in &worklist {

@@ -7,7 +7,8 @@ use ir_core::{Cursor, Editor, Ownership, ValueId};
 use super::Rewritten;
 use super::select_enum::choose;
 use super::stored_case::case_before;
-use crate::tools::memory::{self, Loading, is_loadable};
+use crate::tools::memory::{self, Loading};
+use crate::tools::types::{is_loadable};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, select: SelectEnumAddr) -> Rewritten {
     if let Some(case) = case_before(editor.view(), select.id, select.address) {

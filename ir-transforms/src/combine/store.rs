@@ -7,8 +7,7 @@ use ir_core::inst::Store;
 use ir_core::{DeclKind, Editor, Flag, Ownership};
 
 use super::Rewritten;
-use super::forwarding::is_copyable;
-use crate::tools::casts::nominal_kind;
+use crate::tools::types::{is_copyable, nominal_kind};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, store: Store) -> Rewritten {
     (store.flags.has(Flag::Init)

@@ -5,12 +5,11 @@ use ir_core::inst::SwitchEnumAddr;
 use ir_core::{BlockId, CaseList, Editor, Flags, Ownership, SilType, Type, View};
 
 use super::Rewritten;
-use super::forwarding::is_copyable;
 use super::select_enum_addr::peek;
 use super::stored_case::case_before;
 use crate::tools::blocks::replace_with_branch;
 use crate::tools::known;
-use crate::tools::memory::is_loadable;
+use crate::tools::types::{is_copyable, is_loadable};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, switch: SwitchEnumAddr) -> Rewritten {
     let (view, types) = (editor.view(), editor.types());

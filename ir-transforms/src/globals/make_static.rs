@@ -14,12 +14,12 @@ use ir_core::inst::{AllocGlobal, GlobalAddr, Store};
 use ir_core::types::{BuiltinType, TypeEnv, TypeKind};
 use ir_core::{
     Cloner, Diagnostic, Editor, Function, FunctionId, GlobalId, IdSet, InstId, Linkage, Module,
-    ModulePass, Name, Opcode, Type, View,
+    ModuleOutcome, ModulePass, Name, Opcode, Type, View,
 };
 use rayon::prelude::*;
 
 use super::initializers::once_initializer;
-use crate::tools::dead::erase_dead_chain;
+use crate::tools::dead::{erase_dead_chain, erase_with_dead_inputs};
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "initialize-static-globals",
@@ -27,7 +27,7 @@ pub(crate) const PASS: ModulePass = ModulePass {
     run,
 };
 
-fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let mut callers: HashMap<FunctionId, Vec<(FunctionId, InstId)>> = HashMap::new();
     let mut allocations: HashMap<Name, usize> = HashMap::new();
     if !module.par_bodies().any(|(_, view)| view.may_hold(&[Opcode::AllocGlobal])) {
@@ -129,10 +129,8 @@ impl Constant {
     }
 
     fn erase(&self, editor: &mut Editor<'_>) {
-        let inputs: Vec<InstId> =
-            editor.operand_values(self.store).filter_map(|value| editor.def_inst(value)).collect();
-        editor.erase_all([self.alloc, self.store]);
-        inputs.into_iter().for_each(|input| erase_dead_chain(editor, input));
+        editor.erase(self.alloc);
+erase_with_dead_inputs(editor, self.store);
     }
 }
 
@@ -153,9 +151,6 @@ fn erase_once(editor: &mut Editor<'_>, once: InstId) {
             editor.replace_inst(user, plain);
         }
     }
-    let inputs: Vec<InstId> =
-        editor.operand_values(once).filter_map(|value| editor.def_inst(value)).collect();
     editor.replace_with_undef(editor.result(once));
-    editor.erase(once);
-    inputs.into_iter().for_each(|input| erase_dead_chain(editor, input));
+erase_with_dead_inputs(editor, once);
 }

@@ -22,6 +22,7 @@ use super::uses::{
     Demand, Lean, demand, is_counted, is_use, leaning, products, stated_forwarding, wanted_values,
 };
 use crate::tools::fuel::Fuel;
+use crate::tools::calls::{token};
 
 /// The walk over a function. Behind it, every value has its final ownership.
 pub(super) struct Walk<'w, 'a> {
@@ -281,7 +282,7 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        if let Some(token) = super::needs::token_of(view, inst) {
+        if let Some(token) = token(view, inst) {
             let around = self.sets.with(self.scopes.around[token], token.index());
             for lent in view.results(inst).filter(|&it| view.ownership(it) != Ownership::Owned) {
                 self.scopes.around[lent] = around;

@@ -10,12 +10,7 @@ use super::heirs::Heirs;
 use super::order::Order;
 use super::scopes::Handovers;
 use super::uses::{Lean, leaning};
-
-/// The token of the coroutine that `inst` begins, if it begins one.
-pub(super) fn token_of(view: View<'_>, inst: InstId) -> Option<ValueId> {
-    let results = (view.opcode(inst) == Opcode::BeginApply).then(|| view.results(inst));
-    results?.rfind(|&result| view.ty(result) == SilType::object(Type::TOKEN))
-}
+use crate::tools::calls::{token};
 
 /// Lifetimes are named by the indices of the values that begin them.
 pub(super) struct Needs {
@@ -126,7 +121,7 @@ impl Needs {
         for inst in view.insts(block) {
             view.operands(inst).for_each(|operand| self.pass_on(view, operand));
             view.results(inst).for_each(|result| self.define(view, result, block));
-            if let Some(token) = token_of(view, inst) {
+            if let Some(token) = token(view, inst) {
                 let is_lent = |&it: &ValueId| {
                     view.ownership(it) == Ownership::Guaranteed || view.ty(it).is_address()
                 };

@@ -22,6 +22,7 @@ use super::live::Liveness;
 use super::order::Order;
 use super::uses::{Lean, is_use, leaning};
 use crate::tools::fuel::Fuel;
+use crate::tools::types::{is_noescape};
 
 /// Whether `operand` is that of an instruction which ends a borrow or a coroutine.
 pub(super) fn is_scope_end(function: &Function, operand: OperandId) -> bool {
@@ -291,9 +292,7 @@ pub(super) fn first_place(function: &Function, value: ValueId) -> InstId {
 
 /// Whether a copy of `value` leans on nothing that `value` does.
 pub(super) fn can_be_copied_out(view: View<'_>, value: ValueId) -> bool {
-    let ty = view.ty(value);
-    let closure = view.types().function(ty.ty());
     super::uses::is_counted(&view, value)
         && !is_noncopyable(view, value)
-        && !closure.is_some_and(|closure| closure.traits.contains(FunctionTraits::NO_ESCAPE))
+        && !is_noescape(view.types(), view.ty(value).ty())
 }

@@ -2,17 +2,15 @@
 
 use ir_core::{Changes, Editor, InstId, Module, Opcode};
 
+use crate::tools::bodies::{edit_bodies};
+
 /// Erases every `copy_value`, `move_value`, `destroy_value` and `begin_borrow` of `module`, and the
 /// ends of those borrows. What is left is plain SSA, which `infer-ownership` makes valid again.
 ///
 /// Lexical lifetimes are lost, so a program that observes when objects die may then behave otherwise.
 pub fn strip_ownership(module: &mut Module) {
     let ids: Vec<_> = module.functions().collect();
-    module.update_bodies(&ids, |module, _, body| -> (Changes, ()) {
-        let mut editor = Editor::new(module, body);
-        strip(&mut editor);
-        (editor.finish(), ())
-    });
+    edit_bodies(module, &ids, |editor, _| strip(editor));
 }
 
 fn strip(editor: &mut Editor<'_>) {

@@ -20,10 +20,11 @@ use ir_core::{BlockId, Editor, Flag, IdSet, InstId, MemoryUse, Opcode, ValueId, 
 use super::small_body;
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Location, Path, Relation, is_marker};
-use crate::tools::memory::{self, Loading, Storing, is_loadable};
+use crate::tools::memory::{self, Loading, Storing};
 use crate::tools::parts::extract_path;
 use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{SsaUpdater, Variable};
+use crate::tools::types::{is_loadable};
 
 /// One variable in one loop.
 struct Promotion {

@@ -20,12 +20,14 @@ use ir_core::inst::Load;
 use ir_core::{Editor, Flag, FunctionPass, IdSet, InstId, Opcode, Ownership, ValueId};
 use search::{Finding, Supplier, search};
 
-use crate::tools::complete::{Boundary, complete_lifetime};
+use crate::tools::complete::complete_lifetime;
 use crate::tools::fuel::Fuel;
-use crate::tools::memory::{self, Loading, is_loadable};
+use crate::tools::memory::{self, Loading};
 use crate::tools::parts::{Part, aggregate, split_store, with_part};
 use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{SsaUpdater, Variable};
+use crate::tools::types::{is_loadable};
+use crate::tools::blocks::{reachable_insts};
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "redundant-load-elimination",
@@ -60,7 +62,7 @@ fn find_all(editor: &Editor<'_>) -> Vec<(Load, Finding)> {
     if !view.may_hold(&[Opcode::Load]) {
         return Vec::new();
     }
-    let insts = view.reverse_postorder().into_iter().flat_map(|block| view.function.insts(block));
+    let insts = reachable_insts(&view);
     let loads: Vec<Load> = insts
         .filter_map(|inst| view.get::<Load>(inst))
         .filter(|load| is_loadable(view.types(), view.ty(load.address).ty()))
@@ -131,7 +133,7 @@ fn rewrite(editor: &mut Editor<'_>, findings: Vec<(Load, Finding)>) {
     }
     incomplete.extend(ssa.finish(editor));
     for value in incomplete {
-        complete_lifetime(editor, value, Boundary::LastUse);
+        complete_lifetime(editor, value);
     }
     replacements.apply(editor);
     for handover in handovers {

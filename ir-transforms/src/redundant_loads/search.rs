@@ -8,8 +8,9 @@ use ir_core::{BlockId, Flag, InstId, Opcode, ValueId, View};
 
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Anchors, Location, Path, Relation, is_marker};
-use crate::tools::memory::{is_loadable, may_need_value};
+use crate::tools::memory::{may_need_value};
 use crate::tools::parts::{Part, elements, few_siblings};
+use crate::tools::types::{is_copyable, is_loadable};
 
 /// A store or load of memory of which the load in question reads the part at `path`.
 pub(super) struct Supplier {
@@ -159,7 +160,6 @@ impl Search<'_> {
 
     fn can_supply(&self, inst: InstId) -> bool {
         let (view, address) = (self.view, self.load.address);
-        let is_copyable = view.types().properties(view.ty(address).ty()).copyable == Fact::Yes;
         let is_store = view.opcode(inst) == Opcode::Store;
         // The old value is destroyed after the store, and its deinitializer may store again.
         let is_exclusive = || {
@@ -169,7 +169,7 @@ impl Search<'_> {
                 || self.aliasing.is_private(view, address)
         };
         let stays = !is_store || !view.flags(inst).has(Flag::Assign) || is_exclusive();
-        stays && (self.takes || is_copyable)
+        stays && (self.takes || is_copyable(view, address))
     }
 
     fn is_in_lexical_slot(&self) -> bool {

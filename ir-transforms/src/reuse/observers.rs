@@ -16,6 +16,7 @@ use super::paths::{MAX_DEPTH, is_box};
 use crate::calls::linkage::has_unseen_callers;
 use crate::tools::calls::referenced_function;
 use crate::tools::parts;
+use crate::tools::types::{is_noescape};
 
 /// A search of a type gives up after so many others.
 const MAX_TYPES: usize = 256;
@@ -75,8 +76,6 @@ impl Observers {
     }
 
     pub fn is_quiet(&self, types: Types<'_>, ty: Type) -> bool {
-        let is_on_stack =
-            types.function(ty).is_some_and(|it| it.traits.contains(FunctionTraits::NO_ESCAPE));
         let (mut seen, mut next) = (vec![ty], 0);
         while let Some(&ty) = seen.get(next).filter(|_| next < MAX_TYPES) {
             let Some(parts) = self.quiet_parts(types, ty) else { return false };
@@ -87,7 +86,7 @@ impl Observers {
             }
             next += 1;
         }
-        next == seen.len() && !is_on_stack
+        next == seen.len() && !is_noescape(types, ty)
     }
 
     /// Whether any type of the module that is not trivial can be quiet.

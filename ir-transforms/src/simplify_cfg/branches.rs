@@ -10,6 +10,7 @@ use crate::tools::blocks::replace_with_branch;
 use crate::tools::dead::erase_dead_chain;
 use crate::tools::integer::Bits;
 use crate::tools::known;
+use crate::tools::types::{is_copyable};
 
 /// Looks only at `terminator` and at what defines its operand.
 pub(crate) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()> {
@@ -103,7 +104,7 @@ fn unwrap_case(editor: &mut Editor<'_>, switch: &SwitchEnum, position: usize) ->
             .is_none_or(|written| written == ownership || ownership == Ownership::None)
         && editor.sole_incoming(block).is_some();
     // A noncopyable enum is taken apart without its `deinit`, which a destroy would run.
-    let is_copyable = editor.types().properties(editor.ty(switch.value).ty()).copyable == Fact::Yes;
+    let is_copyable = is_copyable(editor.view(), switch.value);
     let payload = match (editor.args(block), case) {
         ([], _) if ownership == Ownership::Owned && is_plain && is_copyable => {
             editor.before(switch.id).destroy_value(switch.value);

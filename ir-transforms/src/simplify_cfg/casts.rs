@@ -5,8 +5,9 @@ use ir_core::{BlockId, Editor, Flag, Ownership};
 
 use super::branches::decide;
 use crate::tools::blocks::replace_with_branch;
-use crate::tools::casts::{is_class, outcome_by_type, outcome_for_object};
+use crate::tools::casts::{outcome_by_type, outcome_for_object};
 use crate::tools::known::is_forwarded_to_phi;
+use crate::tools::types::{is_class};
 
 pub(super) fn of_value(editor: &mut Editor<'_>, cast: CheckedCastBr) -> Option<()> {
     let exact = cast.flags.has(Flag::Exact);

@@ -11,6 +11,7 @@ use super::outcome::MAX_CASES;
 use crate::combine::builtin::negate;
 use crate::tools::blocks::replace_with_branch;
 use crate::tools::integer::Bits;
+use crate::tools::types::{is_copyable};
 
 /// The most instructions on one side, and the most arguments that it may pass.
 const MAX_SIZE: usize = 8;
@@ -32,7 +33,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
     let first = sides.first().filter(|first| sides.iter().all(|side| side.block == first.block))?;
     let is_owned = match view.ownership(tested) {
         Ownership::Owned => {
-            (view.types().properties(view.ty(tested).ty()).copyable == Fact::Yes).then_some(true)?
+            is_copyable(view, tested).then_some(true)?
         }
         Ownership::Unknown | Ownership::Unowned => return None,
         Ownership::None | Ownership::Guaranteed => false,

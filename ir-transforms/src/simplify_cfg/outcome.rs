@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use crate::combine::builtin::fold;
 use crate::tools::integer::{Bits, width_of};
 use crate::tools::known;
+use crate::tools::types::{is_class};
 
 /// How many definitions are looked through.
 const MAX_DEPTH: usize = 6;
@@ -134,7 +135,7 @@ impl Question {
             return Some(Self::about(view, tested_value(view, inst)?));
         };
         let to = (cast.target_type, cast.flags.has(Flag::Exact));
-        let is_class = |ty| crate::tools::casts::is_class(view.types(), ty);
+        let is_class = |ty| is_class(view.types(), ty);
         (is_class(to.0) && is_class(view.ty(cast.value).ty()))
             .then(|| (Self { subject: known::original(view, cast.value), cast: Some(to) }, false))
     }

@@ -19,8 +19,8 @@ use ir_core::{
 
 use super::branches::decide;
 use super::outcome::{Evaluator, Outcome, Question, tested_value};
-use crate::tools::casts::is_local;
 use crate::tools::ssa::{SsaUpdater, Variable, update_borrowed_from};
+use crate::tools::types::{is_local, is_noescape};
 
 /// The largest block that is copied, in instructions and in arguments.
 const MAX_SIZE: usize = 12;
@@ -164,9 +164,7 @@ fn is_copyable(view: View<'_>, block: BlockId) -> bool {
 fn can_be_phi(view: View<'_>, value: ValueId) -> bool {
     let (types, ty) = (view.types(), view.ty(value));
     let is_on_stack = view.def_inst(value).is_some_and(|def| view.flags(def).has(Flag::Stack))
-        || types
-            .function(ty.ty())
-            .is_some_and(|function| function.traits.contains(FunctionTraits::NO_ESCAPE));
+        || is_noescape(types, ty.ty());
     // These stand for more than a value: a scope, a type, a variable, or a method that only a call may use.
     let is_tied = ty.ty() == Type::TOKEN
         || is_local(types, ty.ty())

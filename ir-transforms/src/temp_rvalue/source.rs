@@ -8,6 +8,7 @@ use super::uses::Temporary;
 use crate::tools::fuel::Fuel;
 use crate::tools::known::introducers;
 use crate::tools::location::{Location, is_marker};
+use crate::tools::calls::{token};
 
 /// The address that can stand for `temporary`, if there is one.
 pub(super) fn lasting(
@@ -135,8 +136,5 @@ fn enclosing_scopes(
 
 /// The value whose end closes the scope of `value`: for what a coroutine yields, its token.
 fn closer(view: View<'_>, value: ValueId) -> ValueId {
-    let call = view.def_inst(value).filter(|&def| view.opcode(def) == Opcode::BeginApply);
-    let token =
-        call.and_then(|call| view.results(call).find(|&token| view.ty(token).ty() == Type::TOKEN));
-    token.unwrap_or(value)
+    view.def_inst(value).and_then(|def| token(view, def)).unwrap_or(value)
 }

@@ -4,6 +4,8 @@ use ir_analysis::lifetime::{LifetimeUses, dependence, dependents};
 use ir_core::inst::CopyAddr;
 use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, OperandId, Traits, ValueId, View};
 
+use crate::tools::calls::{token};
+
 /// A slot that one `copy_addr` initializes.
 pub(super) struct Temporary {
     pub alloc: InstId,
@@ -116,11 +118,9 @@ impl Temporary {
     fn add_borrower(&mut self, view: View<'_>, operand: OperandId) -> Option<()> {
         let user = view.user(operand);
         self.users.push(user);
-        if view.opcode(user) == Opcode::BeginApply {
-            let tokens =
-                view.results(user).filter(|&result| view.ty(result).ty() == ir_core::Type::TOKEN);
-            self.users.extend(tokens.flat_map(|token| view.function.users(token)));
-        } else if dependence(view, operand).is_some() {
+        if let Some(token) = token(view, user) {
+ self.users.extend(view.users(token));
+ } else if dependence(view, operand).is_some() {
             for scope in dependents(view, operand) {
                 let uses = LifetimeUses::of(view, scope);
                 let is_reborrowed = uses.ending.iter().any(|&end| view.phi_fed_by(end).is_some());

@@ -1,9 +1,14 @@
-//! Edits to the control-flow graph that several passes make.
+//! Walks and edits of the control-flow graph that several passes make.
 
 use ir_core::inst::BorrowedFrom;
-use ir_core::{BlockId, Editor, IdSet, InstId, Target, ValueId};
+use ir_core::{BlockId, Editor, Function, IdSet, InstId, Target, ValueId};
 
-use super::dead::erase_dead_chain;
+use super::dead::{erase_dead_chain, erase_with_dead_inputs};
+
+/// The instructions that the entry reaches, each after those that dominate it.
+pub fn reachable_insts(function: &Function) -> impl Iterator<Item = InstId> + '_ {
+    function.reverse_postorder().into_iter().flat_map(|block| function.insts(block))
+}
 
 /// Erases the blocks that no path from the entry reaches.
 pub fn erase_unreachable_blocks(editor: &mut Editor<'_>) {
@@ -22,11 +27,8 @@ pub fn erase_unreachable_blocks(editor: &mut Editor<'_>) {
 
 /// Replaces `terminator` by a plain branch, and erases what only it has used.
 pub fn replace_with_branch(editor: &mut Editor<'_>, terminator: InstId, target: Target) {
-    let inputs: Vec<InstId> =
-        editor.operand_values(terminator).filter_map(|value| editor.def_inst(value)).collect();
     editor.before(terminator).br(target);
-    editor.erase(terminator);
-    inputs.into_iter().for_each(|input| erase_dead_chain(editor, input));
+    erase_with_dead_inputs(editor, terminator);
 }
 
 /// Makes the uses of the block argument `phi` use `value`, which needs no `borrowed … from`.

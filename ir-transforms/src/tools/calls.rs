@@ -3,16 +3,18 @@
 use ir_analysis::is_full_call;
 use ir_core::inst::FunctionRef;
 use ir_core::{
-    Cursor, Editor, Flag, FunctionId, Imm, InstId, InstSpec, Opcode, Ownership, Traits, Type,
-    TypeList, ValueId, ValueList, View, Written,
+    Cursor, Editor, Flag, FunctionId, Imm, InstId, InstSpec, Opcode, Ownership, SilType, Traits,
+    Type, TypeList, ValueId, ValueList, View, Written,
 };
 use smallvec::SmallVec;
 
+use super::blocks::reachable_insts;
 use super::complete::on_edge;
+use super::dead::erase_dead_chain;
 
 /// Every `apply`, `try_apply` and `begin_apply` that can be reached, each after those above it.
 pub fn full_calls(view: View<'_>) -> Vec<InstId> {
-    let insts = view.reverse_postorder().into_iter().flat_map(|block| view.function.insts(block));
+    let insts = reachable_insts(&view);
     insts.filter(|&inst| is_full_call(view.opcode(inst))).collect()
 }
 
@@ -26,9 +28,10 @@ pub fn arguments(view: View<'_>, call: InstId) -> ValueList {
     view.operand_values(call).skip(1).collect()
 }
 
-/// The token of a `begin_apply`.
+/// The token of `call`, if it is a `begin_apply`. The address of one that may follow is its frame.
 pub fn token(view: View<'_>, call: InstId) -> Option<ValueId> {
-    view.results(call).rfind(|&result| view.ty(result).ty() == Type::TOKEN)
+    let results = (view.opcode(call) == Opcode::BeginApply).then(|| view.results(call));
+    results?.rfind(|&result| view.ty(result) == SilType::object(Type::TOKEN))
 }
 
 /// Inserts a `function_ref` of `function`.
@@ -61,14 +64,14 @@ pub fn redirected(
     spec
 }
 
-/// Puts the call `spec`, which gives the same results, in the place of `call`.
-pub fn replace_call(editor: &mut Editor<'_>, call: InstId, spec: &InstSpec) -> InstId {
-    let new = editor.before(call).insert(spec);
-    for (old, new) in editor.results(call).zip(editor.results(new)) {
-        editor.replace_uses(old, new);
+/// Erases the `function_ref` or method lookup that gave a call that is gone its `callee`.
+pub fn erase_unused_callee(editor: &mut Editor<'_>, callee: ValueId) {
+    if let Some(def) = editor.def_inst(callee)
+        && !editor.is_used(callee)
+        && editor.ownership(callee) == Ownership::None
+    {
+        erase_dead_chain(editor, def);
     }
-    editor.erase(call);
-    new
 }
 
 /// Runs `insert` at each place where the callee of `call` has just finished.

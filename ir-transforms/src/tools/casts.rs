@@ -4,41 +4,10 @@ use ir_core::types::{Contains, TypeKind};
 use ir_core::{DeclKind, DeclTraits, Opcode, Type, Types, ValueId, View};
 
 use super::known::original;
+use super::types::{ancestry, is_class, is_subclass, nominal_kind};
 
-/// How many superclasses or casts are looked through.
+/// How many casts are looked through.
 const MAX_STEPS: usize = 64;
-
-/// Whether `ty` is the same type wherever and whenever the function runs.
-pub fn is_concrete(types: Types<'_>, ty: Type) -> bool {
-    types.cx().summary(ty).contains.is_empty() && !matches!(types.kind(ty), TypeKind::Opaque { .. })
-}
-
-/// Whether `ty` mentions an opened existential, and so is valid only below the instruction that
-/// opens that.
-pub fn is_local(types: Types<'_>, ty: Type) -> bool {
-    types.cx().summary(ty).contains.contains(Contains::LOCAL_ARCHETYPE)
-}
-
-/// Whether `ty` is a declared struct, enum or class.
-pub fn nominal_kind(types: Types<'_>, ty: Type) -> Option<DeclKind> {
-    let TypeKind::Nominal { .. } = types.kind(ty) else { return None };
-    let kind = types.decl(ty)?.1.kind;
-    matches!(kind, DeclKind::Struct | DeclKind::Enum | DeclKind::Class).then_some(kind)
-}
-
-/// Whether `ty` is a declared class.
-pub fn is_class(types: Types<'_>, ty: Type) -> bool {
-    nominal_kind(types, ty) == Some(DeclKind::Class)
-}
-
-fn ancestry(types: Types<'_>, class: Type) -> impl Iterator<Item = Type> {
-    std::iter::successors(Some(class), move |&class| types.superclass(class)).take(MAX_STEPS)
-}
-
-/// Whether `class` is the class `ancestor`, or inherits from it.
-pub fn is_subclass(types: Types<'_>, class: Type, ancestor: Type) -> bool {
-    is_class(types, class) && ancestry(types, class).any(|class| class == ancestor)
-}
 
 /// Whether all that `class` inherits from is known, is native, and is no instance of the
 /// declaration of `other`.

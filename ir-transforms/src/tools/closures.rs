@@ -14,10 +14,12 @@ use ir_core::{
     Editor, Flag, InstId, Opcode, Ownership, SilType, Traits, TypeList, ValueId, ValueList, View,
 };
 
-use super::calls::{after_call, arguments, has_known_operands, redirected, replace_call};
-use super::complete::{Boundary, complete_lifetime};
+use super::calls::{after_call, arguments, has_known_operands, redirected};
+use super::complete::complete_lifetime;
 use super::dead::erase_dead_chain;
-use super::memory::{self, Loading, Storing, is_loadable};
+use super::memory::{self, Loading, Storing};
+use super::types::{is_loadable};
+use super::replacements::{replace_with};
 
 /// How many instructions may lie between a call and the function that it reaches.
 const MAX_STEPS: usize = 32;
@@ -207,7 +209,7 @@ impl DirectCalls {
         self.bypassed.extend(editor.def_inst(closure));
         self.bypassed.extend(origin.closures.iter().map(|closure| closure.id));
         let spec = redirected(editor.view(), call, origin.function, origin.substitutions, &args);
-        replace_call(editor, call, &spec)
+        replace_with(editor, call, &spec)
     }
 
     fn pass_captured(
@@ -274,7 +276,7 @@ impl DirectCalls {
                 Some(ends) => {
                     ends.into_iter().for_each(|end| _ = editor.before(end).destroy_value(copy))
                 }
-                None => _ = complete_lifetime(editor, copy, Boundary::LastUse),
+                None => complete_lifetime(editor, copy),
             }
         }
         let mut seen = hashbrown::HashSet::new();

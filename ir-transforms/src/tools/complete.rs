@@ -5,17 +5,6 @@ use ir_analysis::lifetime::{LifetimeUses, dependence, dependents, opens_scope};
 use ir_analysis::{Dominators, LiveRange};
 use ir_core::{BlockId, Cursor, EdgeId, Editor, InstId, Opcode, Ownership, Type, ValueId, View};
 
-/// Where the missing ends go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Boundary {
-    /// Straight after the last use, unless a pointer into the value escapes. This suits a copy
-    /// or borrow that a pass has made.
-    LastUse,
-    /// As late as the value is there: before `unreachable`, or where its path joins one that
-    /// lacks it. No deinitializer runs earlier than it must.
-    Latest,
-}
-
 /// A place between instructions.
 #[derive(Clone, Copy)]
 enum Point {
@@ -23,22 +12,22 @@ enum Point {
     On(EdgeId),
 }
 
-/// Ends `value`, and the scopes that borrow it, wherever a path lacks an end, and says whether any
-/// did. A value that is neither owned nor opens a scope is left alone.
+/// Ends `value`, and the scopes that borrow it, wherever a path lacks an end, straight after
+/// its last use. If a pointer into it escapes, it ends as late as it is there: before `unreachable`,
+/// or where its path joins one that lacks it. A value without a lifetime is left alone.
 ///
 /// No use may come after an end. An end on a critical edge splits it. The time is proportional to
 /// the uses of `value` and the blocks that it lives in.
-pub fn complete_lifetime(editor: &mut Editor<'_>, value: ValueId, boundary: Boundary) -> bool {
+pub fn complete_lifetime(editor: &mut Editor<'_>, value: ValueId) {
     let view = editor.view();
     let value = view.underlying_phi(value);
     if view.ownership(value) != Ownership::Owned && !opens_scope(view, value) {
-        return false;
+        return;
     }
-    let mut changed = false;
     for scope in inner_scopes(view, value).into_iter().rev() {
-        changed |= complete_alone(editor, scope, Boundary::LastUse);
+        complete_alone(editor, scope);
     }
-    complete_alone(editor, value, boundary) | changed
+    complete_alone(editor, value);
 }
 
 /// Inserts the instruction that ends the lifetime or scope of `value`.
@@ -63,13 +52,13 @@ fn inner_scopes(view: View<'_>, value: ValueId) -> Vec<ValueId> {
         .collect()
 }
 
-fn complete_alone(editor: &mut Editor<'_>, value: ValueId, boundary: Boundary) -> bool {
+fn complete_alone(editor: &mut Editor<'_>, value: ValueId) {
     let view = editor.view();
-    let Some(home) = view.def_block(value) else { return false };
+    let Some(home) = view.def_block(value) else { return };
     let uses = LifetimeUses::of(view, value);
     let mut points = unended_boundary(view, value, home, &uses);
     let lets_owner_escape = uses.escapes && view.ownership(value) == Ownership::Owned;
-    if !points.is_empty() && (boundary == Boundary::Latest || lets_owner_escape) {
+    if !points.is_empty() && lets_owner_escape {
         points = postponed(view, home, &points);
     }
     let is_restatement = |&user: &InstId| {
@@ -83,7 +72,6 @@ fn complete_alone(editor: &mut Editor<'_>, value: ValueId, boundary: Boundary) -
         };
         end_lifetime(&mut cursor, name);
     }
-    !points.is_empty()
 }
 
 /// A cursor for code that is to run only when `edge` is taken. A critical edge is split.

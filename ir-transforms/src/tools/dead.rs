@@ -4,6 +4,8 @@ use ir_core::types::Fact;
 use ir_core::{Editor, Effects, Flag, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View};
 use smallvec::SmallVec;
 
+use super::types::{is_copyable};
+
 /// Whether `inst` matters only through its results and through what ends them.
 pub fn is_removable(view: View<'_>, inst: InstId) -> bool {
     let (opcode, flags) = (view.opcode(inst), view.flags(inst));
@@ -32,7 +34,7 @@ pub fn is_incidental(view: View<'_>, operand: OperandId) -> bool {
             // Destroying a noncopyable value may run a `deinit`, even if its fields are trivial.
             Opcode::DestroyValue => {
                 view.ownership(value) == Ownership::Owned
-                    && view.types().properties(view.ty(value).ty()).copyable == Fact::Yes
+                    && is_copyable(view, value)
             }
             Opcode::EndBorrow
             | Opcode::EndAccess
@@ -70,16 +72,12 @@ pub fn erase_if_dead(editor: &mut Editor<'_>, inst: InstId) -> bool {
         .all(|operand| is_incidental(view, operand))
         && is_removable(view, inst)
         && !view.operands(inst).any(|operand| view.ends_lifetime(operand))
-        && !keeps_phi_borrowed(view, inst);
+        // A guaranteed phi needs its `borrowed … from` for as long as it is there.
+        && view.opcode(inst) != Opcode::BorrowedFrom;
     if dead {
         erase_with_users(editor, inst);
     }
     dead
-}
-
-/// A guaranteed phi needs its `borrowed … from` for as long as it is there.
-fn keeps_phi_borrowed(view: View<'_>, inst: InstId) -> bool {
-    view.opcode(inst) == Opcode::BorrowedFrom
 }
 
 /// Erases `inst` if it is dead, and then whatever that leaves dead in turn.
@@ -96,4 +94,12 @@ pub fn erase_dead_chain(editor: &mut Editor<'_>, inst: InstId) {
             }
         }
     }
+}
+
+/// Erases `inst`, whose results are unused, and whatever that leaves dead.
+pub fn erase_with_dead_inputs(editor: &mut Editor<'_>, inst: InstId) {
+    let inputs: SmallVec<[InstId; 4]> =
+        editor.operand_values(inst).filter_map(|value| editor.def_inst(value)).collect();
+    editor.erase(inst);
+    inputs.into_iter().for_each(|input| erase_dead_chain(editor, input));
 }

@@ -40,12 +40,6 @@ pub enum Storing {
     Assign,
 }
 
-/// Whether `ty` can be held in a value, and it is known whether that is trivial.
-pub fn is_loadable(types: Types<'_>, ty: Type) -> bool {
-    let properties = types.properties(ty);
-    properties.loadable == Fact::Yes && properties.trivial != Fact::Unknown
-}
-
 fn is_trivial(cursor: &mut Cursor<'_, '_>, value: ValueId) -> bool {
     cursor.editor().types().is_trivial(cursor.function().ty(value).ty())
 }

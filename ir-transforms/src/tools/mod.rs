@@ -1,6 +1,7 @@
 //! Edits and queries that several passes need.
 
 pub mod blocks;
+pub mod bodies;
 pub mod calls;
 pub mod casts;
 pub mod closures;
@@ -17,4 +18,5 @@ pub mod replacements;
 pub mod scopes;
 pub mod ssa;
 pub mod stack;
+pub mod types;
 pub mod variables;

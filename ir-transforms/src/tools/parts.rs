@@ -7,7 +7,8 @@ use ir_core::{
     SilType, Type, Types, ValueId, ValueList, View, Written,
 };
 
-use super::memory::{self, Storing, is_loadable};
+use super::memory::{self, Storing};
+use super::types::{is_loadable};
 
 /// One step from a value to a part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

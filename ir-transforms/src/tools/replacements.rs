@@ -1,7 +1,22 @@
-//! Values that are to be replaced later, by values that may be replaced in turn.
+//! Replaces instructions: at once, or later and by values that may be replaced in turn.
 
 use hashbrown::HashMap;
-use ir_core::{Editor, InstId, ValueId};
+use ir_core::{Editor, InstId, InstSpec, ValueId};
+
+/// Puts `spec`, which gives the same results, in the place of `old`.
+pub fn replace_with(editor: &mut Editor<'_>, old: InstId, spec: &InstSpec) -> InstId {
+    let new = editor.before(old).insert(spec);
+    take_over(editor, old, new);
+    new
+}
+
+/// Erases `old`, whose users get the results of `new`.
+pub fn take_over(editor: &mut Editor<'_>, old: InstId, new: InstId) {
+    for (old, new) in editor.results(old).zip(editor.results(new)) {
+        editor.replace_uses(old, new);
+    }
+    editor.erase(old);
+}
 
 /// Instructions to erase, and what stands for their results. They wait because an
 /// [`SsaUpdater`](super::ssa::SsaUpdater) may hold those results until it has finished.

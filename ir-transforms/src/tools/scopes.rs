@@ -7,6 +7,7 @@ use ir_core::{
 };
 
 use super::variables::variable_of;
+use super::replacements::{replace_with};
 
 /// The debug scopes of a module. Nothing else may add one while this is in use.
 pub struct Scopes {
@@ -104,12 +105,7 @@ impl ScopeCopies {
             for imm in spec.imms.iter_mut().filter(|imm| **imm == Imm::Variable(old)) {
                 *imm = Imm::Variable(new);
             }
-            let twin = editor.before(inst).insert(&spec);
-            editor
-                .results(inst)
-                .zip(editor.results(twin))
-                .for_each(|(a, b)| editor.replace_uses(a, b));
-            editor.erase(inst);
+            replace_with(editor, inst, &spec);
         }
     }
 }

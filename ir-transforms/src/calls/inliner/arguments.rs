@@ -12,6 +12,7 @@ use ir_core::{
 
 use crate::calls::template::Template;
 use crate::tools::calls::{arguments, borrow_around};
+use crate::tools::types::{is_noescape};
 
 pub(super) fn bind(editor: &mut Editor<'_>, call: InstId, callee: View<'_>, cloner: &mut Cloner) {
     let template = callee.analysis::<Template>();
@@ -79,13 +80,11 @@ fn is_variable(caller: View<'_>, callee: View<'_>, param: ValueId, arg: ValueId)
     let (types, ty, flags) = (caller.types(), caller.ty(arg), callee.argument_flags(param));
     let moves_eagerly =
         types.decl(ty.ty()).is_some_and(|it| it.1.traits.contains(DeclTraits::EAGER_MOVE));
-    let cannot_escape = matches!(types.kind(ty.ty()), TypeKind::Function(function)
-        if function.traits.contains(ir_core::types::FunctionTraits::NO_ESCAPE));
     caller.has_ownership()
         && caller.module.dialect.release != Release::Swift5
         && (ty.is_address() || caller.ownership(arg) != Ownership::None)
         && !types.is_trivial(ty.ty())
-        && !cannot_escape
+        && !is_noescape(types, ty.ty())
         && !flags.has(Flag::EagerMove)
         && (flags.has(Flag::LexicalArgument) || !moves_eagerly)
 }

@@ -10,12 +10,13 @@ use ir_analysis::lifetime::opens_scope;
 use ir_core::types::{Convention, FunctionTraits, Substitution};
 use ir_core::{Cloner, Editor, Flag, Id, Imm, InstId, Opcode, Ownership, SilType, ValueList, View};
 
-use super::template::{Template, erase_unused_callee, fold_identity_cast};
+use super::template::{Template, fold_identity_cast};
 use crate::tools::blocks::erase_unreachable_blocks;
-use crate::tools::calls::{full_calls, has_known_operands, referenced_function};
+use crate::tools::calls::{erase_unused_callee, full_calls, has_known_operands, referenced_function};
 use crate::tools::closures::{DirectCalls, Origin, origin};
 use crate::tools::stack::restore_nesting;
 use crate::tools::variables::variable_of;
+use crate::tools::replacements::{replace_with};
 
 /// How many times a call may come out of an inlined body and be inlined in turn.
 const MAX_DEPTH: u8 = 8;
@@ -221,6 +222,5 @@ fn erase_variable(editor: &mut Editor<'_>, inst: InstId) {
     for imm in spec.imms.iter_mut().filter(|imm| matches!(imm, Imm::Variable(_))) {
         *imm = Imm::Absent;
     }
-    let twin = editor.before(inst).insert(&spec);
-    editor.replace_inst(inst, editor.result(twin));
+    replace_with(editor, inst, &spec);
 }

@@ -9,9 +9,11 @@ use ir_core::{
     Type, TypeList, Types, ValueId, ValueList, View,
 };
 
-use crate::tools::calls::{after_call, arguments, redirected, refer_to, replace_call};
+use crate::tools::calls::{after_call, arguments, redirected, refer_to};
 use crate::tools::dead::real_uses;
-use crate::tools::memory::{self, Loading, Storing, is_loadable};
+use crate::tools::memory::{self, Loading, Storing};
+use crate::tools::types::{is_loadable};
+use crate::tools::replacements::{replace_with};
 
 /// How one argument of the generic function is passed to the specialized one.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -156,7 +158,7 @@ impl Passing {
         let callee = refer_to(&mut editor.before(call), special);
         let mut spec = redirected(editor.view(), call, callee, TypeList::EMPTY, &args);
         let Some(destination) = destination else {
-            replace_call(editor, call, &spec);
+            replace_with(editor, call, &spec);
             return;
         };
         let ty = editor.ty(destination).to_object();
@@ -173,7 +175,7 @@ impl Passing {
             let unit = store_result(cursor.located(debug), value, destination);
             cursor.br(ir_core::Target::new(normal, [unit]));
             spec.edges[0].0 = middle;
-            replace_call(editor, call, &spec);
+            replace_with(editor, call, &spec);
         } else {
             spec.results[0] = ty.into();
             let mut cursor = editor.before(call);

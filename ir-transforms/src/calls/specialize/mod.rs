@@ -17,16 +17,17 @@ use hashbrown::HashMap;
 use ir_analysis::DispatchTables;
 use ir_core::types::{Contains, FunctionType, Representation, Substitution, TypeEnv, TypeKind};
 use ir_core::{
-    Diagnostic, Editor, FunctionFlag, FunctionId, InstId, Module, ModulePass, Name, Opcode, Traits,
+    Diagnostic, Editor, FunctionFlag, FunctionId, InstId, Module, ModuleOutcome, ModulePass, Name, Opcode, Traits,
     Type, TypeList, Types, View, Written, may_optimize,
 };
 use rayon::prelude::*;
 
 use self::direct::Passing;
 use self::draft::Draft;
-use super::template::{Template, erase_unused_callee};
-use crate::tools::calls::{has_known_operands, referenced_function};
+use super::template::{Template};
+use crate::tools::calls::{erase_unused_callee, has_known_operands, referenced_function};
 use crate::tools::scopes::Scopes;
+use crate::tools::bodies::{edit_bodies};
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "generic-specializer",
@@ -61,7 +62,7 @@ struct Plan {
     calls: Vec<(FunctionId, InstId)>,
 }
 
-fn run(module: &mut Module, ids: &[FunctionId]) -> Result<Vec<FunctionId>, Vec<Diagnostic>> {
+fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let tables = module.analysis::<DispatchTables>();
     let size: usize = module.par_bodies().map(|(_, view)| view.inst_capacity()).sum();
     let mut budget = ALLOWANCE + GROWTH * size;
@@ -110,11 +111,8 @@ fn edit_all<T: Sync>(
     work: &BTreeMap<FunctionId, T>,
     edit: impl Fn(&mut Editor<'_>, &T) + Sync,
 ) {
-    module.update_bodies(&work.keys().copied().collect::<Vec<_>>(), |module, id, body| {
-        let mut editor = Editor::new(module, body);
-        edit(&mut editor, &work[&id]);
-        (editor.finish(), ())
-    });
+    let ids: Vec<FunctionId> = work.keys().copied().collect();
+edit_bodies(module, &ids, |editor, id| edit(editor, &work[&id]));
 }
 
 /// The specializations that `callers` ask for, by name.

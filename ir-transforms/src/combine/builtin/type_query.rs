@@ -5,7 +5,7 @@ use ir_core::types::{Fact, TypeKind};
 use ir_core::{Builtin, DeclKind, Editor, Opcode, Type, ValueId, View};
 
 use super::{Rewritten, replace_with_integer};
-use crate::tools::casts::{is_concrete, nominal_kind};
+use crate::tools::types::{is_concrete, nominal_kind};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, call: &BuiltinCall, builtin: Builtin) -> Rewritten {
     let (view, types) = (editor.view(), editor.types());

@@ -16,6 +16,7 @@ use super::loops::Emitter;
 use crate::lower::Frame;
 use crate::tools::dead::{erase_with_users, real_uses};
 use crate::tools::integer::Bits;
+use crate::tools::types::{is_loadable};
 
 /// How far below its load a store may copy straight from the source.
 const MAX_DISTANCE: usize = 64;
@@ -89,7 +90,7 @@ fn moved_type(view: View<'_>, inst: InstId) -> Option<Type> {
     let (ty, types) = (view.ty(value).ty(), view.types());
     // With ownership, references may not travel as bytes.
     let is_plain = is_bitwise && !view.has_ownership() || types.is_trivial(ty);
-    (is_plain && crate::tools::memory::is_loadable(types, ty)).then_some(ty)
+    (is_plain && is_loadable(types, ty)).then_some(ty)
 }
 
 /// The stores of `value`, if it has some and no other use.

@@ -11,7 +11,7 @@ use crate::reuse::paths::{
     MAX_DEPTH, Step, elements, is_box, is_indirect, is_indirect_payload, origin,
 };
 use crate::tools::known::member_at;
-use crate::tools::memory::is_loadable;
+use crate::tools::types::{is_copyable, is_loadable};
 
 /// How far above the destroy its copies, and how many uses of its value, are looked at.
 const MAX_DISTANCE: usize = 128;
@@ -47,7 +47,7 @@ impl Death {
         if !destroy.flags.is_empty()
             || view.ownership(value) != Ownership::Owned
             || view.def_inst(value).is_some_and(|def| view.opcode(def) == Opcode::CopyValue)
-            || types.properties(view.ty(value).ty()).copyable != Fact::Yes
+            || !is_copyable(view, value)
         {
             return None;
         }

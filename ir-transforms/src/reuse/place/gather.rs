@@ -15,7 +15,7 @@ use crate::reuse::observers::Observers;
 use crate::reuse::paths::{MAX_DEPTH, Step, allocated_cell, origin};
 use crate::tools::calls::referenced_function;
 use crate::tools::fuel::Fuel;
-use crate::tools::memory::is_loadable;
+use crate::tools::types::{is_loadable, is_noescape};
 
 /// The work for one instruction grows with the nodes, so a function with more is left alone.
 const MAX_NODES: usize = 2048;
@@ -134,9 +134,7 @@ impl Builder<'_> {
             .or_insert_with(|| observers.is_some_and(|it| it.is_quiet(types, ty)));
         if is_quiet || view.ownership(value) == Ownership::Guaranteed || view.is_phi(value) {
             let root = self.forest.nodes.len();
-            let is_on_stack = types
-                .function(ty)
-                .is_some_and(|it| it.traits.contains(ir_core::types::FunctionTraits::NO_ESCAPE));
+            let is_on_stack = is_noescape(types, ty);
             let family = Family { value, is_managed: !is_on_stack, is_quiet, plumbing: Vec::new() };
             self.forest.families.insert(root, family);
             self.forest.members[value] = Some(self.add_node(root, None, value));

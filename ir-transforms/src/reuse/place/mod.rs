@@ -38,6 +38,7 @@ use self::variants::{Originals, Variant};
 use self::wishes::Wishes;
 use super::observers::Observers;
 use crate::tools::scopes::Scopes;
+use crate::tools::bodies::{change_bodies, edit_bodies};
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "place-copies",
@@ -50,10 +51,7 @@ const MAX_GROWTH: usize = 20_000;
 
 fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let observers = module.analysis::<Observers>();
-    let has_cells = |view: View<'_>| {
-        let mut opcodes = view.all_insts().map(|inst| view.opcode(inst));
-        opcodes.any(|it| matches!(it, Opcode::ProjectBox | Opcode::RefElementAddr))
-    };
+    let has_cells = |view: View<'_>| view.may_hold(&[Opcode::ProjectBox, Opcode::RefElementAddr]);
     // Where nothing is quiet, all that is left to do is to borrow from the cells of parameters.
     let has_quiet_types = observers.may_have_quiet_types(module);
     let has_work = |view| (has_quiet_types || has_cells(view)) && is_eligible(view);
@@ -67,12 +65,11 @@ fn run(module: &mut Module, ids: &[FunctionId]) -> ModuleOutcome {
     let mut room = MAX_GROWTH + size_of(module, ids);
     while !forests.is_empty() {
         let ids: Vec<FunctionId> = forests.keys().copied().collect();
-        let outcomes = module.update_bodies(&ids, |module, id, body| {
-            let mut editor = Editor::new(module, body);
-            let plan = Plan::of(editor.view(), &forests[&id], &wishes);
-            let detours = plan.map(|plan| rewrite::rewrite(&mut editor, &plan));
-            detours.iter().flatten().for_each(|detour| originals.redirect(&mut editor, detour));
-            (editor.finish(), detours.map(|detours| (id, detours)))
+        let outcomes = edit_bodies(module, &ids, |editor, id| {
+            let plan = Plan::of(editor.view(), &forests[&id], &wishes)?;
+            let detours = rewrite::rewrite(editor, &plan);
+            detours.iter().for_each(|detour| originals.redirect(editor, detour));
+            Some((id, detours))
         });
         let mut created = Vec::new();
         for (id, detours) in outcomes.into_iter().flatten() {
@@ -107,14 +104,10 @@ fn prepare(module: &mut Module, ids: &[FunctionId], observers: &Observers) -> Ve
     // One after the other, since the first to need the effects of all functions computes them.
     let find = |&id: &FunctionId| Some((id, takes::find(module.body(id)?, observers)));
     let takes: BTreeMap<FunctionId, _> = ids.iter().filter_map(find).collect();
-    let changed = module.update_bodies(ids, |module, id, body| {
-        let mut editor = Editor::new(module, body);
-        takes[&id].iter().for_each(|take| take.apply(&mut editor));
-        late_stores::run(&mut editor, observers);
-        let changes = editor.finish();
-        (changes, (!changes.is_empty()).then_some(id))
-    });
-    changed.into_iter().flatten().collect()
+    change_bodies(module, ids, |editor, id| {
+        takes[&id].iter().for_each(|take| take.apply(editor));
+        late_stores::run(editor, observers);
+    })
 }
 
 fn size_of(module: &Module, ids: &[FunctionId]) -> usize {

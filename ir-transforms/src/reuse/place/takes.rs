@@ -23,6 +23,7 @@ use crate::tools::calls::referenced_function;
 use crate::tools::fuel::Fuel;
 use crate::tools::memory::is_reborrowed;
 use crate::tools::parts::Part;
+use crate::tools::blocks::{reachable_insts};
 
 pub(super) struct Take {
     load: InstId,
@@ -50,7 +51,7 @@ pub(super) fn find(view: View<'_>, observers: &Observers) -> Vec<Take> {
         };
         reads && types.contains(&view.ty(view.result(inst)))
     };
-    let insts = view.reverse_postorder().into_iter().flat_map(|block| view.function.insts(block));
+    let insts = reachable_insts(&view);
     let mut fuel = Fuel::for_function(&view);
     let search =
         |load| Search { view, aliasing: &Aliasing::of(view), fuel: &mut fuel, load }.run(observers);

@@ -12,9 +12,9 @@ use ir_core::{
 
 use super::rewrite::Detour;
 use super::wishes::Wishes;
-use crate::calls::template::erase_unused_callee;
-use crate::tools::calls::{arguments, redirected, replace_call};
+use crate::tools::calls::{arguments, erase_unused_callee, redirected};
 use crate::tools::scopes::Scopes;
+use crate::tools::replacements::{replace_with};
 
 /// A function, and a bit for each argument whose ownership its variant reverses.
 pub(super) type Variant = (FunctionId, u64);
@@ -94,7 +94,7 @@ impl Originals {
             view.call_substitutions(detour.call).unwrap_or(ir_core::TypeList::EMPTY);
         let spec =
             redirected(view, detour.call, callee, substitutions, &arguments(view, detour.call));
-        replace_call(editor, detour.call, &spec);
+        replace_with(editor, detour.call, &spec);
         erase_unused_callee(editor, old);
     }
 
