@@ -89,8 +89,9 @@ impl Death {
     }
 }
 
-/// Whether a `load_borrow` may read from the box `cell`, under any of its names. Swift's verifier
-/// refuses a test for uniqueness of such a box, wherever that stands.
+/// Whether a `load_borrow` may still read from the box `cell`, under any of its names, once
+/// `rescues` are gone. Swift's verifier refuses a test for uniqueness of such a box, wherever that
+/// stands. A borrow goes with the rescues if all that is made of it leads to one.
 fn may_lend_contents(view: View<'_>, cell: ValueId, rescues: &[InstId]) -> bool {
     use Opcode as O;
     let renames = |inst| {
@@ -102,37 +103,38 @@ fn may_lend_contents(view: View<'_>, cell: ValueId, rescues: &[InstId]) -> bool 
     let source =
         |&it: &ValueId| Some(view.operand(view.def_inst(it).filter(|&def| renames(def))?, 0));
     let root = std::iter::successors(Some(cell), source).take(MAX_DISTANCE).last();
-    let mut pending: Vec<InstId> = view.users(root.unwrap_or(cell)).take(MAX_DISTANCE).collect();
-    for next in 0..MAX_DISTANCE {
-        let Some(&user) = pending.get(next) else { return false };
-        if view.opcode(user) == O::LoadBorrow && !only_serves(view, user, rescues) {
+    // The names of the box, the addresses into it, and what is borrowed from those.
+    let (mut pending, mut budget) = (vec![(root.unwrap_or(cell), false)], 2 * MAX_DISTANCE);
+    while let Some((value, is_borrowed)) = pending.pop() {
+        let mut leads_on = false;
+        for user in view.users(value).filter(|&user| view.opcode(user) != O::EndBorrow) {
+            let Some(left) = budget.checked_sub(1) else { return true };
+            (budget, leads_on) = (left, true);
+            if rescues.contains(&user) {
+                continue;
+            }
+            if is_borrowed {
+                let Some(part) = borrowed_part(view, user) else { return true };
+                pending.push((part, true));
+            } else if view.opcode(user) == O::LoadBorrow {
+                pending.push((view.result(user), true));
+            } else {
+                let names =
+                    view.results(user).filter(|&it| renames(user) || view.ty(it).is_address());
+                pending.extend(names.map(|name| (name, false)));
+            }
+        }
+        if is_borrowed && !leads_on {
             return true;
         }
-        let names = view.results(user).filter(|&it| renames(user) || view.ty(it).is_address());
-        pending.extend(names.flat_map(|name| view.function.users(name)).take(MAX_DISTANCE));
-    }
-    true
-}
-
-/// Whether `borrow` leads to some of `copies` and to nothing else, so that it goes with them.
-fn only_serves(view: View<'_>, borrow: InstId, copies: &[InstId]) -> bool {
-    let mut pending = vec![borrow];
-    for next in 0..MAX_DISTANCE {
-        let Some(&inst) = pending.get(next) else {
-            return pending.iter().any(|inst| copies.contains(inst));
-        };
-        if view.opcode(inst) == Opcode::EndBorrow || copies.contains(&inst) {
-            continue;
-        }
-        let Some(part) = view.results(inst).get(0).filter(|&it| origin(view, it).is_some()) else {
-            return false;
-        };
-        if view.results(inst).len() > 1 || view.ownership(part) == Ownership::Owned {
-            return false;
-        }
-        pending.extend(view.users(part).take(MAX_DISTANCE));
     }
     false
+}
+
+/// The one result of `inst`, if that only borrows its operand or a part of it.
+fn borrowed_part(view: View<'_>, inst: InstId) -> Option<ValueId> {
+    let part = view.results(inst).get(0).filter(|_| view.results(inst).len() == 1)?;
+    (origin(view, part).is_some() && view.ownership(part) != Ownership::Owned).then_some(part)
 }
 
 /// Whether `inst` runs no code, and needs neither `dying` nor anything else that it does not own.
