@@ -4,8 +4,8 @@
 
 use ir_core::{Editor, Flag, FunctionPass, Opcode};
 
+use crate::tools::blocks::reachable_insts;
 use crate::tools::dead::erase_if_dead;
-use crate::tools::blocks::{reachable_insts};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-copies", "Removes copies that are only destroyed", run)
@@ -18,9 +18,7 @@ pub(crate) fn run(editor: &mut Editor<'_>) {
     }
     let is_copy =
         |&inst: &_| editor.opcode(inst) == Opcode::CopyValue || editor.flags(inst).has(Flag::Copy);
-    let copies: Vec<_> = reachable_insts(editor)
-        .filter(is_copy)
-        .collect();
+    let copies: Vec<_> = reachable_insts(editor).filter(is_copy).collect();
     // Backwards, so that a copy of a copy goes first.
     for copy in copies.into_iter().rev() {
         if erase_if_dead(editor, copy) {

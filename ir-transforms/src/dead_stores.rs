@@ -13,12 +13,12 @@ use ir_analysis::{Aliasing, SideEffects, Storage};
 use ir_core::inst::Store;
 use ir_core::{Editor, FunctionPass, InstId, Opcode, Traits, View};
 
+use crate::tools::blocks::reachable_insts;
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Location, Relation, is_marker};
-use crate::tools::memory::{may_need_value};
+use crate::tools::memory::may_need_value;
 use crate::tools::parts::{Part, few_siblings, split_store};
-use crate::tools::types::{is_loadable};
-use crate::tools::blocks::{reachable_insts};
+use crate::tools::types::is_loadable;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dead-store-elimination", "Removes stores that nothing can read", run)

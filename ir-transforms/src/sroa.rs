@@ -19,8 +19,8 @@ use ir_core::{
 
 use crate::tools::memory::{self, Loading, Storing, is_reborrowed, lower_copy_addr};
 use crate::tools::parts::{Part, aggregate, elements, siblings, take_apart};
+use crate::tools::types::is_loadable;
 use crate::tools::variables::{for_part, variable_of};
-use crate::tools::types::{is_loadable};
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("sroa", "Splits stack slots of structs and tuples into their elements", run)

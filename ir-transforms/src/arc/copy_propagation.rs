@@ -19,10 +19,10 @@ use smallvec::{SmallVec, smallvec};
 use super::ends::{End, can_end_after};
 use super::lenders;
 use super::web::paid_uses;
+use crate::tools::blocks::reachable_insts;
 use crate::tools::fuel::Fuel;
 use crate::tools::memory::LazyAliasing;
-use crate::tools::types::{is_noescape};
-use crate::tools::blocks::{reachable_insts};
+use crate::tools::types::is_noescape;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("copy-propagation", "Joins the lifetimes of values and their copies", run)
@@ -64,10 +64,8 @@ fn join_families(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     let is_root = |value: &ValueId| {
         is_owned(value) && view.def_inst(*value).and_then(copied).filter(is_owned).is_none()
     };
-    let mut roots: Vec<ValueId> = reachable_insts(&view)
-        .filter_map(copied)
-        .filter(is_root)
-        .collect();
+    let mut roots: Vec<ValueId> =
+        reachable_insts(&view).filter_map(copied).filter(is_root).collect();
     if roots.is_empty() {
         return false;
     }

@@ -14,8 +14,8 @@ use ir_core::{
 
 use crate::tools::calls::after_call;
 use crate::tools::parts;
+use crate::tools::replacements::replace_with;
 use crate::tools::stack::restore_nesting;
-use crate::tools::replacements::{replace_with};
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "ownership-model-eliminator",

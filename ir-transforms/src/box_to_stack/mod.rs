@@ -22,16 +22,15 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use ir_core::inst::AllocBox;
 use ir_core::{
-    Diagnostic, Editor, FunctionId, InstId, Module, ModuleOutcome, ModulePass, TypedSymbol, ValueId, View,
-    may_optimize,
+    FunctionId, InstId, Module, ModuleOutcome, ModulePass, TypedSymbol, ValueId, View, may_optimize,
 };
 use lifetime::LocalBox;
 use rayon::prelude::*;
 use references::{Follower, References, receiver};
 use specialize::Specializer;
 
+use crate::tools::bodies::edit_bodies;
 use crate::tools::ssa::Joins;
-use crate::tools::bodies::{edit_bodies};
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "allocbox-to-stack",

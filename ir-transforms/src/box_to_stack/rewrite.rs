@@ -13,10 +13,10 @@ use super::contents::has_static_lifetime;
 use super::lifetime::LocalBox;
 use super::references::References;
 use crate::tools::dead::erase_if_dead;
+use crate::tools::replacements::replace_with;
 use crate::tools::ssa::Joins;
 use crate::tools::stack::restore_nesting;
 use crate::tools::variables::{for_address, variable_of};
-use crate::tools::replacements::{replace_with};
 
 pub(super) fn carry_out(editor: &mut Editor<'_>, plan: &Plan) {
     let slots = allocate_slots(editor, &plan.boxes);
@@ -112,7 +112,7 @@ fn redirect(
         *value = addresses.get(&operand).copied().unwrap_or(*value);
     }
     spec.operands[0] = editor.before(call).function_ref(callee.name, callee.ty.ty);
-spec.imms[1] = Imm::Type(callee.ty);
-replace_with(editor, call, &spec);
+    spec.imms[1] = Imm::Type(callee.ty);
+    replace_with(editor, call, &spec);
     old_reference.into_iter().for_each(|reference| _ = erase_if_dead(editor, reference));
 }

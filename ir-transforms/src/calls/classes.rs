@@ -3,7 +3,7 @@
 use ir_core::types::{Contains, TypeKind};
 use ir_core::{DeclKind, Flag, Opcode, Type, Types, ValueId, View};
 
-use crate::tools::types::{ancestry};
+use crate::tools::types::ancestry;
 
 /// How far a value is followed.
 const MAX_STEPS: usize = 64;

@@ -5,7 +5,7 @@
 
 use hashbrown::HashSet;
 use ir_core::{
-    Diagnostic, FunctionHeader, FunctionId, IdSet, Implementation, Item, Module, ModuleOutcome, ModulePass,
+    FunctionHeader, FunctionId, IdSet, Implementation, Item, Module, ModuleOutcome, ModulePass,
     ScopeParent, View,
 };
 use rayon::prelude::*;

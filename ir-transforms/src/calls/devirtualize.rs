@@ -18,9 +18,11 @@ use ir_core::{
 
 use super::classes::{dynamic_type, generic_arguments, instance, is_subtype};
 use super::linkage::may_refer_to;
-use crate::tools::calls::{arguments, borrow_around, erase_unused_callee, has_known_operands, redirected, refer_to};
-use crate::tools::types::{ancestry};
-use crate::tools::replacements::{replace_with};
+use crate::tools::calls::{
+    arguments, borrow_around, erase_unused_callee, has_known_operands, redirected, refer_to,
+};
+use crate::tools::replacements::replace_with;
+use crate::tools::types::ancestry;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("devirtualizer", "Calls methods directly where only one can be meant", run)

@@ -5,8 +5,8 @@
 
 use ir_core::graph::strongly_connected_components;
 use ir_core::{
-    Diagnostic, Editor, Findings, FunctionFlag, FunctionId, Id, IdSet, InstId, Module, ModuleOutcome, ModulePass,
-    View, may_optimize,
+    Diagnostic, Editor, Findings, FunctionFlag, FunctionId, Id, IdSet, InstId, Module,
+    ModuleOutcome, ModulePass, View, may_optimize,
 };
 
 use super::devirtualize::devirtualize;

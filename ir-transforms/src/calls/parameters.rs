@@ -10,18 +10,21 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use ir_core::types::{Convention, Fact, FunctionType, TypeKind};
+use ir_core::types::{Convention, FunctionType, TypeKind};
 use ir_core::{
-    Diagnostic, Editor, Effects, FunctionId, IdSet, Implementation, InstId, Linkage, Module,
-    ModuleOutcome, ModulePass, Opcode, Ownership, Traits, TypeList, ValueId, View, may_optimize,
+    Editor, Effects, FunctionId, IdSet, Implementation, InstId, Linkage, Module, ModuleOutcome,
+    ModulePass, Opcode, Ownership, Traits, TypeList, ValueId, View, may_optimize,
 };
 use rayon::prelude::*;
 
 use super::linkage::has_unseen_callers;
-use crate::tools::calls::{after_call, arguments, erase_unused_callee, has_known_operands, redirected, refer_to, referenced_function};
-use crate::tools::types::{is_copyable};
-use crate::tools::replacements::{replace_with};
-use crate::tools::bodies::{change_bodies};
+use crate::tools::bodies::change_bodies;
+use crate::tools::calls::{
+    after_call, arguments, erase_unused_callee, has_known_operands, redirected, refer_to,
+    referenced_function,
+};
+use crate::tools::replacements::replace_with;
+use crate::tools::types::is_copyable;
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "infer-parameter-ownership",

@@ -3,11 +3,9 @@
 use ir_core::inst::ValueMetatype;
 use ir_core::types::{Contains, Fact, ParamKind, Substitution, TypeKind};
 use ir_core::{
-    Analysis, Changes, Editor, Effects, FunctionFlag, Imm, InstId, Opcode, Ownership, SilType,
-    Stage, Traits, Type, TypeList, Types, View, Written,
+    Analysis, Changes, Editor, Effects, FunctionFlag, Imm, InstId, Opcode, SilType, Stage, Traits,
+    Type, TypeList, Types, View, Written,
 };
-
-use crate::tools::dead::erase_dead_chain;
 
 /// Facts about a function as the source of a copy.
 pub(super) struct Template {

@@ -9,7 +9,7 @@ use super::forwarding::real_users;
 use super::stored_case::{base_of, is_slot};
 use crate::tools::integer::{Bits, width_of};
 use crate::tools::known;
-use crate::tools::replacements::{replace_with};
+use crate::tools::replacements::replace_with;
 
 /// For `index_addr` and `index_raw_pointer`.
 pub(super) fn of_index(editor: &mut Editor<'_>, inst: InstId) -> Rewritten {
@@ -92,7 +92,11 @@ fn take_alignment(editor: &mut Editor<'_>, cast: &PointerToAddress) -> Rewritten
         0 => None,
         bytes => Some(bytes.is_power_of_two().then_some(i64::from(bytes))?.into()),
     };
-    replace_with(editor, cast.id, &PointerToAddress { pointer, alignment, ..cast.clone() }.to_spec());
+    replace_with(
+        editor,
+        cast.id,
+        &PointerToAddress { pointer, alignment, ..cast.clone() }.to_spec(),
+    );
     Some(())
 }
 

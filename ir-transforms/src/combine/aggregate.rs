@@ -8,7 +8,7 @@ use super::Rewritten;
 use super::forwarding::{Insts, dissolve, real_users};
 use crate::tools::dead::{erase_with_users, sole_real_use};
 use crate::tools::known;
-use crate::tools::types::{is_copyable};
+use crate::tools::types::is_copyable;
 
 pub(super) fn simplify(editor: &mut Editor<'_>, made: InstId) -> Rewritten {
     reuse_whole(editor, made).or_else(|| borrow_elements(editor, made))

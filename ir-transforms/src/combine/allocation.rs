@@ -6,10 +6,10 @@
 use ir_core::{Editor, Effects, Flag, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View};
 
 use super::Rewritten;
-use super::forwarding::{MAX_USES};
+use super::forwarding::MAX_USES;
 use super::stored_case::MAX_DISTANCE;
 use crate::tools::memory;
-use crate::tools::types::{is_copyable};
+use crate::tools::types::is_copyable;
 
 #[derive(Default)]
 struct Writes {

@@ -5,7 +5,7 @@ use ir_core::types::{BuiltinType, TypeKind};
 use ir_core::{Editor, Flag, InstId, Opcode, Ownership, ValueId, View};
 
 use super::Rewritten;
-use super::forwarding::{real_users};
+use super::forwarding::real_users;
 use crate::tools::types::{is_class, is_copyable};
 
 /// Whether the type or the definition of `value` shows that it holds no reference.

@@ -13,8 +13,8 @@ use super::extract::can_stand_for;
 use super::forwarding::{dissolve, only_destroyed, real_users};
 use crate::tools::dead::{erase_with_users, sole_real_use};
 use crate::tools::integer::Bits;
+use crate::tools::types::is_copyable;
 use crate::tools::{known, memory};
-use crate::tools::types::{is_copyable};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, destructure: InstId) -> Rewritten {
     let whole = editor.operand(destructure, 0);

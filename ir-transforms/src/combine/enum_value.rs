@@ -7,7 +7,7 @@ use ir_core::{Editor, Member, Ownership, ValueId, View};
 use super::Rewritten;
 use super::aggregate::borrow_elements;
 use super::forwarding::{MAX_USES, bypass};
-use crate::tools::types::{is_copyable};
+use crate::tools::types::is_copyable;
 
 pub(super) fn simplify(editor: &mut Editor<'_>, made: Enum) -> Rewritten {
     rewrap(editor, &made).or_else(|| borrow_elements(editor, made.id))

@@ -21,8 +21,8 @@ use super::forwarding::MAX_USES;
 use crate::tools::calls::{arguments, borrow_around, redirected};
 use crate::tools::fuel::Fuel;
 use crate::tools::known;
+use crate::tools::replacements::replace_with;
 use crate::tools::types::{is_local, nominal_kind};
-use crate::tools::replacements::{replace_with};
 
 /// For `apply` and `try_apply`.
 pub(super) fn simplify(editor: &mut Editor<'_>, call: InstId, fuel: &mut Fuel) -> Rewritten {

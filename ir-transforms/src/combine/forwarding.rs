@@ -1,6 +1,5 @@
 //! Repairs ownership for the peepholes that look through a forwarding instruction.
 
-use ir_core::types::Fact;
 use ir_core::{Editor, InstId, Opcode, Ownership, Traits, ValueId, View};
 use smallvec::SmallVec;
 

@@ -12,7 +12,7 @@ use crate::tools::dead::erase_with_users;
 use crate::tools::integer::{Bits, width_of};
 use crate::tools::known::is_forwarded_to_phi;
 use crate::tools::parts::{Part, elements};
-use crate::tools::types::{is_loadable};
+use crate::tools::types::is_loadable;
 
 pub(super) fn simplify(editor: &mut Editor<'_>, load: InstId) -> Rewritten {
     match literal_byte(editor.view(), editor.operand(load, 0)) {

@@ -53,8 +53,7 @@ const REWRITES_PER_INST: usize = 16;
 
 fn run(editor: &mut Editor<'_>) {
     // Unreachable code may use its own results, which no peephole expects.
-    let mut worklist: VecDeque<InstId> =
-        reachable_insts(editor).collect();
+    let mut worklist: VecDeque<InstId> = reachable_insts(editor).collect();
     let (first_new, mut budget) = (editor.inst_capacity(), REWRITES_PER_INST * worklist.len());
     let mut queued = IdSet::default();
     for &inst in &worklist {

@@ -8,7 +8,7 @@ use super::Rewritten;
 use super::select_enum::choose;
 use super::stored_case::case_before;
 use crate::tools::memory::{self, Loading};
-use crate::tools::types::{is_loadable};
+use crate::tools::types::is_loadable;
 
 pub(super) fn simplify(editor: &mut Editor<'_>, select: SelectEnumAddr) -> Rewritten {
     if let Some(case) = case_before(editor.view(), select.id, select.address) {

@@ -6,9 +6,9 @@ use ir_core::inst::UncheckedTakeEnumDataAddr;
 use ir_core::{Editor, Flag, InstId, Opcode};
 
 use super::Rewritten;
-use super::forwarding::{real_users};
+use super::forwarding::real_users;
 use crate::tools::dead::erase_with_users;
-use crate::tools::memory::{is_reborrowed};
+use crate::tools::memory::is_reborrowed;
 use crate::tools::types::{is_copyable, is_loadable};
 
 pub(super) fn simplify(editor: &mut Editor<'_>, take: UncheckedTakeEnumDataAddr) -> Rewritten {

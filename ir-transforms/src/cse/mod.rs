@@ -6,19 +6,19 @@
 //! nothing but its arguments.
 
 mod casts;
+mod equal;
 mod opened;
 
-use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
 use ir_analysis::{Dominators, SideEffects};
 use ir_core::types::{Fact, FunctionTraits};
 use ir_core::{
-    Builtin, Editor, Effects, FunctionFlag, FunctionPass, Imm, InstId, InstSpec, Opcode, Ownership,
-    Traits, View, Written,
+    Editor, Effects, FunctionFlag, FunctionPass, InstId, Opcode, Ownership, Traits, View,
 };
 
+use self::equal::Available;
 use crate::tools::calls::referenced_function;
 use crate::tools::dead::erase_if_dead;
+use crate::tools::replacements::take_over;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("cse", "Reuses the results of equal instructions", run)
@@ -35,8 +35,7 @@ fn run(editor: &mut Editor<'_>) {
     }
     let effects = editor.module().analysis::<SideEffects>();
     // In preorder, an instruction that does not dominate the current block dominates no later one.
-    let mut available: HashMap<InstSpec, InstId> =
-        HashMap::with_capacity(editor.inst_capacity().min(512) / 2);
+    let mut available = Available::for_function(editor);
     for block in dominators.preorder() {
         let mut next = editor.first_inst(block);
         while let Some(inst) = next {
@@ -51,18 +50,12 @@ fn run(editor: &mut Editor<'_>) {
                 editor.count("unused");
                 continue;
             }
-            match available.entry(key(editor.view(), inst)) {
-                Entry::Occupied(earlier)
-                    if dominators.dominates(editor.block_of(*earlier.get()), block) =>
-                {
-                    editor
-                        .results(inst)
-                        .zip(editor.results(*earlier.get()))
-                        .for_each(|(old, new)| editor.replace_uses(old, new));
-                    editor.erase(inst);
-                    editor.count("instructions");
-                }
-                entry => _ = entry.insert(inst),
+            let latest = available.latest_like(editor.view(), inst);
+            if *latest != inst && dominators.dominates(editor.block_of(*latest), block) {
+                take_over(editor, inst, *latest);
+                editor.count("instructions");
+            } else {
+                *latest = inst;
             }
         }
     }
@@ -112,41 +105,4 @@ fn is_pure_call(view: View<'_>, effects: &SideEffects, inst: InstId) -> bool {
         )
     };
     view.opcode(inst) == Opcode::Apply && is_pure() == Some(true)
-}
-
-/// What equal instructions have in common.
-fn key(view: View<'_>, inst: InstId) -> InstSpec {
-    let mut spec = view.spec(inst);
-    spec.results.clear();
-    for imm in &mut spec.imms {
-        match imm {
-            Imm::Type(written) | Imm::Formal(written) => *written = Written::from(written.ty),
-            // The message of a check does not change when it fails.
-            Imm::String(_) if spec.opcode == Opcode::CondFail => *imm = Imm::Absent,
-            _ => {}
-        }
-    }
-    if matches!(spec.imms.first(), Some(Imm::Builtin(name)) if name.builtin.is_some_and(commutes))
-        && spec.operands.len() >= 2
-    {
-        spec.operands[..2].sort_unstable();
-    }
-    spec
-}
-
-fn commutes(builtin: Builtin) -> bool {
-    use Builtin::*;
-    matches!(
-        builtin,
-        Add | Mul
-            | And
-            | Or
-            | Xor
-            | CmpEq
-            | CmpNe
-            | SAddWithOverflow
-            | UAddWithOverflow
-            | SMulWithOverflow
-            | UMulWithOverflow
-    )
 }

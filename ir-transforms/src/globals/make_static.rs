@@ -13,13 +13,13 @@ use hashbrown::HashMap;
 use ir_core::inst::{AllocGlobal, GlobalAddr, Store};
 use ir_core::types::{BuiltinType, TypeEnv, TypeKind};
 use ir_core::{
-    Cloner, Diagnostic, Editor, Function, FunctionId, GlobalId, IdSet, InstId, Linkage, Module,
-    ModuleOutcome, ModulePass, Name, Opcode, Type, View,
+    Cloner, Editor, Function, FunctionId, GlobalId, IdSet, InstId, Linkage, Module, ModuleOutcome,
+    ModulePass, Name, Opcode, Type, View,
 };
 use rayon::prelude::*;
 
 use super::initializers::once_initializer;
-use crate::tools::dead::{erase_dead_chain, erase_with_dead_inputs};
+use crate::tools::dead::erase_with_dead_inputs;
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "initialize-static-globals",
@@ -130,7 +130,7 @@ impl Constant {
 
     fn erase(&self, editor: &mut Editor<'_>) {
         editor.erase(self.alloc);
-erase_with_dead_inputs(editor, self.store);
+        erase_with_dead_inputs(editor, self.store);
     }
 }
 
@@ -152,5 +152,5 @@ fn erase_once(editor: &mut Editor<'_>, once: InstId) {
         }
     }
     editor.replace_with_undef(editor.result(once));
-erase_with_dead_inputs(editor, once);
+    erase_with_dead_inputs(editor, once);
 }

@@ -21,8 +21,8 @@ use super::scopes::{FixedScopes, Handovers, Outlasting, first_place};
 use super::uses::{
     Demand, Lean, demand, is_counted, is_use, leaning, products, stated_forwarding, wanted_values,
 };
+use crate::tools::calls::token;
 use crate::tools::fuel::Fuel;
-use crate::tools::calls::{token};
 
 /// The walk over a function. Behind it, every value has its final ownership.
 pub(super) struct Walk<'w, 'a> {

@@ -2,15 +2,13 @@
 
 use ir_analysis::lifetime::opens_scope;
 use ir_analysis::sets::{Set, Sets};
-use ir_core::{
-    BlockId, EdgeId, Id, IdMap, InstId, Opcode, OperandId, Ownership, SilType, Type, ValueId, View,
-};
+use ir_core::{BlockId, EdgeId, Id, IdMap, OperandId, Ownership, ValueId, View};
 
 use super::heirs::Heirs;
 use super::order::Order;
 use super::scopes::Handovers;
 use super::uses::{Lean, leaning};
-use crate::tools::calls::{token};
+use crate::tools::calls::token;
 
 /// Lifetimes are named by the indices of the values that begin them.
 pub(super) struct Needs {

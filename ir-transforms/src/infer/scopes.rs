@@ -11,7 +11,6 @@
 use hashbrown::HashSet;
 use ir_analysis::lifetime::opens_scope;
 use ir_analysis::sets::{Set, Sets};
-use ir_core::types::FunctionTraits;
 use ir_core::{
     BlockId, Editor, Function, Id, IdMap, IdSet, InstId, Opcode, OperandId, Ownership, ValueId,
     View,
@@ -22,7 +21,7 @@ use super::live::Liveness;
 use super::order::Order;
 use super::uses::{Lean, is_use, leaning};
 use crate::tools::fuel::Fuel;
-use crate::tools::types::{is_noescape};
+use crate::tools::types::is_noescape;
 
 /// Whether `operand` is that of an instruction which ends a borrow or a coroutine.
 pub(super) fn is_scope_end(function: &Function, operand: OperandId) -> bool {

@@ -1,8 +1,8 @@
 //! The inverse of inference, which turns valid functions into its input.
 
-use ir_core::{Changes, Editor, InstId, Module, Opcode};
+use ir_core::{Editor, InstId, Module, Opcode};
 
-use crate::tools::bodies::{edit_bodies};
+use crate::tools::bodies::edit_bodies;
 
 /// Erases every `copy_value`, `move_value`, `destroy_value` and `begin_borrow` of `module`, and the
 /// ends of those borrows. What is left is plain SSA, which `infer-ownership` makes valid again.

@@ -24,7 +24,7 @@ use crate::tools::memory::{self, Loading, Storing};
 use crate::tools::parts::extract_path;
 use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{SsaUpdater, Variable};
-use crate::tools::types::{is_loadable};
+use crate::tools::types::is_loadable;
 
 /// One variable in one loop.
 struct Promotion {

@@ -5,9 +5,9 @@ use ir_core::types::MAX_TYPE_DEPTH;
 use ir_core::{Effects, Flag, InstId, Opcode, OperandId, Traits, ValueId, View};
 use smallvec::SmallVec;
 
-use crate::tools::memory::{is_reborrowed};
+use crate::tools::memory::is_reborrowed;
 use crate::tools::parts::Part;
-use crate::tools::types::{is_loadable};
+use crate::tools::types::is_loadable;
 
 /// What one instruction does to the slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

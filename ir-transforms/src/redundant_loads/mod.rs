@@ -20,14 +20,14 @@ use ir_core::inst::Load;
 use ir_core::{Editor, Flag, FunctionPass, IdSet, InstId, Opcode, Ownership, ValueId};
 use search::{Finding, Supplier, search};
 
+use crate::tools::blocks::reachable_insts;
 use crate::tools::complete::complete_lifetime;
 use crate::tools::fuel::Fuel;
 use crate::tools::memory::{self, Loading};
 use crate::tools::parts::{Part, aggregate, split_store, with_part};
 use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{SsaUpdater, Variable};
-use crate::tools::types::{is_loadable};
-use crate::tools::blocks::{reachable_insts};
+use crate::tools::types::is_loadable;
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new(
     "redundant-load-elimination",

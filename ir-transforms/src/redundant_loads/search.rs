@@ -3,12 +3,11 @@
 use hashbrown::HashSet;
 use ir_analysis::{Aliasing, Storage};
 use ir_core::inst::Load;
-use ir_core::types::Fact;
 use ir_core::{BlockId, Flag, InstId, Opcode, ValueId, View};
 
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Anchors, Location, Path, Relation, is_marker};
-use crate::tools::memory::{may_need_value};
+use crate::tools::memory::may_need_value;
 use crate::tools::parts::{Part, elements, few_siblings};
 use crate::tools::types::{is_copyable, is_loadable};
 

@@ -5,7 +5,7 @@
 //! pointer, or tested for uniqueness. For an object that takes the whole module in sight.
 
 use hashbrown::HashSet;
-use ir_core::types::{BuiltinType, Contains, Fact, FunctionTraits, FunctionType, TypeKind};
+use ir_core::types::{BuiltinType, Contains, Fact, FunctionType, TypeKind};
 use ir_core::{
     Changes, DeclId, DeclKind, DeclTraits, Flag, FunctionId, Implementation, Inst, InstId, Item,
     Module, ModuleAnalysis, Opcode, Origin, Traits, Type, Types, ValueId, View,
@@ -16,7 +16,7 @@ use super::paths::{MAX_DEPTH, is_box};
 use crate::calls::linkage::has_unseen_callers;
 use crate::tools::calls::referenced_function;
 use crate::tools::parts;
-use crate::tools::types::{is_noescape};
+use crate::tools::types::is_noescape;
 
 /// A search of a type gives up after so many others.
 const MAX_TYPES: usize = 256;

@@ -1,7 +1,6 @@
 //! A branch whose outcome is known becomes a plain `br`, and a test is made in its simplest form.
 
 use ir_core::inst::{BuiltinCall, CondBr, SwitchEnum, SwitchValue};
-use ir_core::types::Fact;
 use ir_core::{Builtin, Editor, Inst, InstId, InstView, Opcode, Ownership, Target, Type, View};
 
 use super::casts;
@@ -10,7 +9,7 @@ use crate::tools::blocks::replace_with_branch;
 use crate::tools::dead::erase_dead_chain;
 use crate::tools::integer::Bits;
 use crate::tools::known;
-use crate::tools::types::{is_copyable};
+use crate::tools::types::is_copyable;
 
 /// Looks only at `terminator` and at what defines its operand.
 pub(crate) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()> {
@@ -21,7 +20,7 @@ pub(crate) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
         return decide(editor, terminator, outcome);
     }
     match editor.opcode(terminator) {
-        Opcode::CondBr => drop_negation(editor, editor.get(terminator)?),
+        Opcode::CondBr => drop_negation(editor, terminator),
         Opcode::SwitchEnum | Opcode::SwitchValue if editor.edges(terminator).len() == 1 => {
             take_edge(editor, terminator, 0)
         }
@@ -131,14 +130,14 @@ fn unwrap_case(editor: &mut Editor<'_>, switch: &SwitchEnum, position: usize) ->
 }
 
 /// A branch on the negation of `%c` is a branch on `%c` with the sides swapped.
-fn drop_negation(editor: &mut Editor<'_>, branch: CondBr) -> Option<()> {
+fn drop_negation(editor: &mut Editor<'_>, branch: InstId) -> Option<()> {
+    let tested = editor.operand(branch, 0);
+    let (condition, negated) = restated(editor.view(), tested).filter(|&(it, _)| it != tested)?;
     // A hint about the likely side is for the code generator.
     let test = editor
-        .def_as::<BuiltinCall>(branch.condition)
+        .def_as::<BuiltinCall>(tested)
         .filter(|call| call.name.builtin != Some(Builtin::Expect))?;
-    let (condition, negated) = restated(editor.view(), branch.condition)
-        .filter(|&(inner, _)| inner != branch.condition)?;
-    let mut direct = CondBr { condition, ..branch };
+    let mut direct = CondBr { condition, ..editor.get(branch)? };
     if negated {
         std::mem::swap(&mut direct.on_true, &mut direct.on_false);
     }

@@ -7,7 +7,7 @@ use super::branches::decide;
 use crate::tools::blocks::replace_with_branch;
 use crate::tools::casts::{outcome_by_type, outcome_for_object};
 use crate::tools::known::is_forwarded_to_phi;
-use crate::tools::types::{is_class};
+use crate::tools::types::is_class;
 
 pub(super) fn of_value(editor: &mut Editor<'_>, cast: CheckedCastBr) -> Option<()> {
     let exact = cast.flags.has(Flag::Exact);

@@ -31,7 +31,10 @@ pub(super) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
                 (only, None) => {
                     take_edge(editor, terminator, only.map_or(0, |(position, _)| position))
                 }
-                _ => form_check(editor, editor.get(terminator)?),
+                _ if view.may_hold(&[Opcode::CondFail]) => {
+                    form_check(editor, editor.get(terminator)?)
+                }
+                _ => None,
             }
         }
         TryApply if !is_possible(view.edges(terminator).get(1)?) => {

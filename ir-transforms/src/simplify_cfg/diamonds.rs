@@ -4,14 +4,13 @@
 //! a `select_enum`, or are the condition itself.
 
 use ir_core::inst::{Br, SwitchEnum};
-use ir_core::types::Fact;
 use ir_core::{EdgeId, Editor, InstId, Opcode, Ownership, Target, Type, ValueId, ValueList, View};
 
 use super::outcome::MAX_CASES;
 use crate::combine::builtin::negate;
 use crate::tools::blocks::replace_with_branch;
 use crate::tools::integer::Bits;
-use crate::tools::types::{is_copyable};
+use crate::tools::types::is_copyable;
 
 /// The most instructions on one side, and the most arguments that it may pass.
 const MAX_SIZE: usize = 8;
@@ -32,9 +31,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
         .collect::<Option<Vec<Target>>>()?;
     let first = sides.first().filter(|first| sides.iter().all(|side| side.block == first.block))?;
     let is_owned = match view.ownership(tested) {
-        Ownership::Owned => {
-            is_copyable(view, tested).then_some(true)?
-        }
+        Ownership::Owned => is_copyable(view, tested).then_some(true)?,
         Ownership::Unknown | Ownership::Unowned => return None,
         Ownership::None | Ownership::Guaranteed => false,
     };

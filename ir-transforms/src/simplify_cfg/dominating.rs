@@ -6,7 +6,7 @@ use ir_core::inst::{CondFail, SelectEnum};
 use ir_core::{BlockId, EdgeId, Editor, InstId, Opcode, View};
 
 use super::branches::decide;
-use super::outcome::{MAX_CASES, Outcome, Question, case_at};
+use super::outcome::{MAX_CASES, Outcome, Question, case_at, is_test};
 use crate::combine::select_enum::choose;
 use crate::tools::integer::Bits;
 
@@ -67,14 +67,17 @@ impl Answers<'_> {
 impl Repeats {
     pub fn find(view: View<'_>) -> Self {
         let mut repeats = Self::default();
-        if view.outgoing(view.entry()).is_empty() {
+        let tests_midway = view.may_hold(&[Opcode::CondFail, Opcode::SelectEnum]);
+        let mut forks = view.blocks().filter(|&block| is_test(view, block));
+        if view.outgoing(view.entry()).is_empty() || !tests_midway && forks.nth(1).is_none() {
             return repeats;
         }
         let dominators = view.analysis::<Dominators>();
         let mut answers = Answers { dominators: &dominators, known: HashMap::new() };
         for block in dominators.preorder() {
             answers.enter(view, block);
-            for inst in view.insts(block) {
+            let first = if tests_midway { view.first_inst(block) } else { view.terminator(block) };
+            for inst in std::iter::successors(first, |&inst| view.next(inst)) {
                 let question = match view.opcode(inst) {
                     Opcode::CondFail | Opcode::SelectEnum => {
                         Some(Question::about(view, view.operand(inst, 0)))
@@ -88,7 +91,8 @@ impl Repeats {
                         repeats.jumps.extend(view.edges(inst).filter_map(ahead));
                         None
                     }
-                    _ => Question::asked_by(view, inst),
+                    opcode if opcode.is_terminator() => Question::asked_by(view, inst),
+                    _ => None,
                 };
                 let Some(question) = question else { continue };
                 repeats.tests.extend(answers.get(block, question).map(|outcome| (inst, outcome)));

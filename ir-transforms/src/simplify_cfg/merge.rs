@@ -7,10 +7,10 @@ use crate::tools::blocks::replace_phi;
 
 /// Moves the successor of `block` into it, if nothing else leads there.
 pub(crate) fn absorb_successor(editor: &mut Editor<'_>, block: BlockId) -> Option<()> {
-    let Br { id, target, .. } = editor.get(editor.terminator(block)?)?;
-    editor
-        .sole_incoming(target.block)
-        .filter(|_| target.block != block && target.block != editor.entry())?;
+    let branch = editor.terminator(block).filter(|&last| editor.opcode(last) == Opcode::Br)?;
+    let next = editor.target(editor.edges(branch).get(0)?);
+    editor.sole_incoming(next).filter(|_| next != block && next != editor.entry())?;
+    let Br { id, target, .. } = editor.get(branch)?;
     // A block that has just become unreachable may be passed its own values.
     if target.args.iter().any(|&arg| editor.def_block(arg) == Some(target.block)) {
         return None;
@@ -27,6 +27,14 @@ pub(crate) fn absorb_successor(editor: &mut Editor<'_>, block: BlockId) -> Optio
 
 /// Makes each `br` to a block that only branches on go there directly.
 pub(super) fn bypass_trampolines(editor: &mut Editor<'_>) -> bool {
+    let only_branches =
+        |block| editor.first_inst(block).is_some_and(|it| editor.opcode(it) == Opcode::Br);
+    let is_reached_by_branch = |block| {
+        editor.incoming(block).any(|edge| editor.opcode(editor.edge_terminator(edge)) == Opcode::Br)
+    };
+    if !editor.blocks().any(|block| only_branches(block) && is_reached_by_branch(block)) {
+        return false;
+    }
     let mut changed = false;
     // Backwards, so that each branch of a chain is redirected once.
     for block in editor.reverse_postorder().into_iter().rev() {

@@ -63,6 +63,7 @@ fn simplify_end(editor: &mut Editor<'_>, block: BlockId, fuel: &mut Fuel) -> Opt
     let terminator = editor.terminator(block)?;
     match editor.opcode(terminator) {
         Opcode::Br => merge::absorb_successor(editor, block),
+        _ if editor.edges(terminator).is_empty() => None,
         Opcode::TryApply => crate::combine::apply::simplify(editor, terminator, fuel)
             .or_else(|| dead_ends::simplify(editor, terminator)),
         _ => branches::simplify(editor, terminator)

@@ -1,13 +1,15 @@
 //! What a terminator finds when it tests its operand, as far as definitions show.
 
 use ir_core::inst::{BuiltinCall, CheckedCastBr, Enum, SelectEnum, SwitchEnum};
-use ir_core::{Builtin, CaseList, Def, EdgeId, Flag, InstId, Name, Opcode, Type, ValueId, View};
+use ir_core::{
+    BlockId, Builtin, CaseList, Def, EdgeId, Flag, InstId, Name, Opcode, Type, ValueId, View,
+};
 use smallvec::SmallVec;
 
 use crate::combine::builtin::fold;
 use crate::tools::integer::{Bits, width_of};
 use crate::tools::known;
-use crate::tools::types::{is_class};
+use crate::tools::types::is_class;
 
 /// How many definitions are looked through.
 const MAX_DEPTH: usize = 6;
@@ -46,8 +48,12 @@ impl Evaluator<'_> {
                 let input = view.value(view.edge_args(edge).get(view.position(value))?);
                 return Some(Self { entered_by: None, ..self }.resolve(input, depth));
             }
-            let (whole, position) = known::part_of(view, value)?;
-            let (there, whole) = self.resolve(whole, depth);
+            let def = view.def_inst(value).filter(|&def| takes_apart(view.opcode(def)))?;
+            let (there, whole) = self.resolve(view.operand(def, 0), depth);
+            // Finding the position of a field takes a look at its declaration, so that comes last.
+            view.def_inst(whole)
+                .filter(|&it| matches!(view.opcode(it), Opcode::Struct | Opcode::Tuple))?;
+            let (_, position) = known::part_of(view, value)?;
             Some(there.resolve(known::element(view, whole, position)?, depth))
         };
         step().unwrap_or((self, value))
@@ -56,7 +62,7 @@ impl Evaluator<'_> {
     fn within(self, value: ValueId, depth: usize) -> Option<Outcome> {
         let (view, depth) = (self.view, depth.checked_sub(1)?);
         let (there, value) = self.resolve(value, depth);
-        let integer = |&value: &ValueId| match there.within(value, depth)? {
+        let integer = |value| match there.within(value, depth)? {
             Outcome::Integer(bits) => Some(bits),
             Outcome::Case(_) => None,
         };
@@ -73,13 +79,9 @@ impl Evaluator<'_> {
                 )
             }
             Opcode::BuiltinCall => {
+                let args = view.operand_values(def).take(2).map(integer);
+                let args = args.collect::<Option<SmallVec<[Bits; 2]>>>()?;
                 let call = view.get::<BuiltinCall>(def)?;
-                let args = call
-                    .args
-                    .iter()
-                    .take(2)
-                    .map(integer)
-                    .collect::<Option<SmallVec<[Bits; 2]>>>()?;
                 let width = width_of(view.types(), call.ty.ty())?;
                 Some(Outcome::Integer(Bits::new(fold(call.name.builtin?, &args)?, width)))
             }
@@ -88,17 +90,33 @@ impl Evaluator<'_> {
     }
 }
 
+/// Whether `opcode` gives elements of a struct or tuple.
+pub(super) fn takes_apart(opcode: Opcode) -> bool {
+    use Opcode::{DestructureStruct, DestructureTuple, StructExtract, TupleExtract};
+    matches!(opcode, StructExtract | TupleExtract | DestructureStruct | DestructureTuple)
+}
+
 /// The value that the terminator `inst` tests.
 pub(super) fn tested_value(view: View<'_>, inst: InstId) -> Option<ValueId> {
     matches!(view.opcode(inst), Opcode::CondBr | Opcode::SwitchEnum | Opcode::SwitchValue)
         .then(|| view.operand(inst, 0))
 }
 
+/// Whether `block` ends in a terminator that may ask a [`Question`].
+pub(super) fn is_test(view: View<'_>, block: BlockId) -> bool {
+    view.terminator(block).is_some_and(|last| {
+        view.opcode(last) == Opcode::CheckedCastBr || tested_value(view, last).is_some()
+    })
+}
+
 /// The condition that `condition` restates, and whether it negates that.
 pub(super) fn restated(view: View<'_>, condition: ValueId) -> Option<(ValueId, bool)> {
-    let call = view.def_as::<BuiltinCall>(condition)?;
+    let takes_bit = |&def: &InstId| {
+        view.operand_values(def).next().is_some_and(|first| view.ty(first).ty() == Type::INT1)
+    };
+    let call = view.get::<BuiltinCall>(view.def_inst(condition).filter(takes_bit)?)?;
     let &[left, right] = &call.args[..] else { return None };
-    let builtin = call.name.builtin.filter(|_| view.ty(left).ty() == Type::INT1)?;
+    let builtin = call.name.builtin?;
     if builtin == Builtin::Expect {
         return Some((left, false));
     }
@@ -131,9 +149,10 @@ impl Question {
 
     /// The question that the terminator `inst` asks, and whether it negates the answer.
     pub fn asked_by(view: View<'_>, inst: InstId) -> Option<(Self, bool)> {
-        let Some(cast) = view.get::<CheckedCastBr>(inst) else {
+        if view.opcode(inst) != Opcode::CheckedCastBr {
             return Some(Self::about(view, tested_value(view, inst)?));
-        };
+        }
+        let cast = view.get::<CheckedCastBr>(inst)?;
         let to = (cast.target_type, cast.flags.has(Flag::Exact));
         let is_class = |ty| is_class(view.types(), ty);
         (is_class(to.0) && is_class(view.ty(cast.value).ty()))

@@ -11,14 +11,14 @@
 
 use hashbrown::HashMap;
 use ir_analysis::lifetime::opens_scope;
-use ir_core::types::{FunctionTraits, TypeKind};
+use ir_core::types::TypeKind;
 use ir_core::{
     BlockId, Cloner, EdgeId, Editor, Flag, IdMap, InstId, Opcode, OperandId, Ownership, Traits,
     Type, ValueId, View,
 };
 
 use super::branches::decide;
-use super::outcome::{Evaluator, Outcome, Question, tested_value};
+use super::outcome::{Evaluator, Outcome, Question, is_test, tested_value};
 use crate::tools::ssa::{SsaUpdater, Variable, update_borrowed_from};
 use crate::tools::types::{is_local, is_noescape};
 
@@ -82,23 +82,26 @@ pub(super) fn thread_jumps(editor: &mut Editor<'_>, known: &HashMap<EdgeId, Outc
 }
 
 fn plan(view: View<'_>, known: &HashMap<EdgeId, Outcome>) -> Vec<(BlockId, Groups)> {
+    let is_small_join = |&block: &BlockId| {
+        view.incoming(block).nth(1).is_some()
+            && is_test(view, block)
+            && view.insts(block).nth(MAX_SIZE).is_none()
+    };
+    if !view.blocks().any(|block| is_small_join(&block)) {
+        return Vec::new();
+    }
     let order = view.reverse_postorder();
     let mut rank = IdMap::filled(view.block_capacity(), usize::MAX);
     order.iter().enumerate().for_each(|(position, &block)| rank[block] = position);
     let mut plans = Vec::new();
-    for &block in &order {
+    for block in order.into_iter().filter(is_small_join) {
         let Some(test) =
             view.terminator(block).filter(|&last| Question::asked_by(view, last).is_some())
         else {
             continue;
         };
         // Threading through the header of a loop would give the loop a second entry.
-        let is_header =
-            view.predecessors(block).any(|predecessor| rank[predecessor] >= rank[block]);
-        if is_header
-            || view.incoming(block).nth(1).is_none()
-            || view.insts(block).nth(MAX_SIZE).is_some()
-        {
+        if view.predecessors(block).any(|predecessor| rank[predecessor] >= rank[block]) {
             continue;
         }
         let mut groups = Groups::new();

@@ -10,6 +10,7 @@
 
 use ir_core::{BlockId, Editor, Flags, InstId, Opcode, Ownership, ValueId, ValueList, View};
 
+use super::outcome::takes_apart;
 use crate::combine::destructure;
 use crate::tools::dead::{erase_dead_chain, erase_with_users, real_uses, sole_real_use};
 use crate::tools::known;
@@ -38,11 +39,9 @@ pub(super) fn unwrap_phis(editor: &mut Editor<'_>, block: BlockId) -> bool {
 }
 
 fn is_unwrapping(view: View<'_>, user: InstId, wrapper: InstId) -> bool {
-    use Opcode::*;
     match view.opcode(user) {
-        StructExtract | TupleExtract | DestructureStruct | DestructureTuple => true,
-        UncheckedEnumData => view.imms(user).first() == view.imms(wrapper).last(),
-        _ => false,
+        Opcode::UncheckedEnumData => view.imms(user).first() == view.imms(wrapper).last(),
+        opcode => takes_apart(opcode),
     }
 }
 

@@ -2,13 +2,13 @@
 
 use hashbrown::HashSet;
 use ir_analysis::{Aliasing, Dominators, Storage, Through};
-use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, Ownership, Traits, Type, ValueId, View};
+use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, Ownership, Traits, ValueId, View};
 
 use super::uses::Temporary;
+use crate::tools::calls::token;
 use crate::tools::fuel::Fuel;
 use crate::tools::known::introducers;
 use crate::tools::location::{Location, is_marker};
-use crate::tools::calls::{token};
 
 /// The address that can stand for `temporary`, if there is one.
 pub(super) fn lasting(

@@ -4,7 +4,7 @@ use ir_analysis::lifetime::{LifetimeUses, dependence, dependents};
 use ir_core::inst::CopyAddr;
 use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, OperandId, Traits, ValueId, View};
 
-use crate::tools::calls::{token};
+use crate::tools::calls::token;
 
 /// A slot that one `copy_addr` initializes.
 pub(super) struct Temporary {
@@ -119,8 +119,8 @@ impl Temporary {
         let user = view.user(operand);
         self.users.push(user);
         if let Some(token) = token(view, user) {
- self.users.extend(view.users(token));
- } else if dependence(view, operand).is_some() {
+            self.users.extend(view.users(token));
+        } else if dependence(view, operand).is_some() {
             for scope in dependents(view, operand) {
                 let uses = LifetimeUses::of(view, scope);
                 let is_reborrowed = uses.ending.iter().any(|&end| view.phi_fed_by(end).is_some());

@@ -3,7 +3,7 @@
 use ir_core::inst::BorrowedFrom;
 use ir_core::{BlockId, Editor, Function, IdSet, InstId, Target, ValueId};
 
-use super::dead::{erase_dead_chain, erase_with_dead_inputs};
+use super::dead::erase_with_dead_inputs;
 
 /// The instructions that the entry reaches, each after those that dominate it.
 pub fn reachable_insts(function: &Function) -> impl Iterator<Item = InstId> + '_ {

@@ -1,6 +1,6 @@
 //! What the types alone say about a checked cast.
 
-use ir_core::types::{Contains, TypeKind};
+use ir_core::types::TypeKind;
 use ir_core::{DeclKind, DeclTraits, Opcode, Type, Types, ValueId, View};
 
 use super::known::original;

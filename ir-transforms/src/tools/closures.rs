@@ -18,8 +18,8 @@ use super::calls::{after_call, arguments, has_known_operands, redirected};
 use super::complete::complete_lifetime;
 use super::dead::erase_dead_chain;
 use super::memory::{self, Loading, Storing};
-use super::types::{is_loadable};
-use super::replacements::{replace_with};
+use super::replacements::replace_with;
+use super::types::is_loadable;
 
 /// How many instructions may lie between a call and the function that it reaches.
 const MAX_STEPS: usize = 32;

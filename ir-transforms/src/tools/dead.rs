@@ -1,10 +1,9 @@
 //! Finds and erases instructions that nothing needs.
 
-use ir_core::types::Fact;
 use ir_core::{Editor, Effects, Flag, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View};
 use smallvec::SmallVec;
 
-use super::types::{is_copyable};
+use super::types::is_copyable;
 
 /// Whether `inst` matters only through its results and through what ends them.
 pub fn is_removable(view: View<'_>, inst: InstId) -> bool {
@@ -29,19 +28,17 @@ pub fn is_removable(view: View<'_>, inst: InstId) -> bool {
 /// Whether `operand` only ends or describes its value, and so can go when that goes.
 pub fn is_incidental(view: View<'_>, operand: OperandId) -> bool {
     let (user, value) = (view.user(operand), view.value(operand));
-    view.operand_position(operand).is_some()
-        && match view.opcode(user) {
-            // Destroying a noncopyable value may run a `deinit`, even if its fields are trivial.
-            Opcode::DestroyValue => {
-                view.ownership(value) == Ownership::Owned
-                    && is_copyable(view, value)
-            }
-            Opcode::EndBorrow
-            | Opcode::EndAccess
-            | Opcode::ExtendLifetime
-            | Opcode::DeallocStack => true,
-            opcode => opcode.is(Traits::DEBUG),
+    let only_attends = match view.opcode(user) {
+        // Destroying a noncopyable value may run a `deinit`, even if its fields are trivial.
+        Opcode::DestroyValue => {
+            view.ownership(value) == Ownership::Owned && is_copyable(view, value)
         }
+        Opcode::EndBorrow | Opcode::EndAccess | Opcode::ExtendLifetime | Opcode::DeallocStack => {
+            true
+        }
+        opcode => opcode.is(Traits::DEBUG),
+    };
+    only_attends && view.operand_position(operand).is_some()
 }
 
 /// The uses of `value`, apart from those that only inform the debugger.

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use ir_analysis::{Aliasing, accessed_addresses};
 use ir_core::inst::CopyAddr;
-use ir_core::types::Fact;
 use ir_core::{
-    Cursor, Editor, Flag, Flags, InstId, MemoryUse, Opcode, OperandOwnership, Ownership, Type,
-    Types, ValueId, View,
+    Cursor, Editor, Flag, Flags, InstId, MemoryUse, Opcode, OperandOwnership, Ownership, ValueId,
+    View,
 };
 
 /// The aliasing of a function, which is worked out when first asked for. It stays as it is then.

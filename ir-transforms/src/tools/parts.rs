@@ -1,14 +1,16 @@
 //! The parts of aggregates, as addresses and as values.
 
-use ir_core::inst::Quoting;
+use ir_core::inst::{
+    Quoting, StructElementAddr, TupleElementAddr, UncheckedAddrCast, UncheckedTakeEnumDataAddr,
+};
 use ir_core::types::TypeKind;
 use ir_core::{
-    Cursor, DeclKind, DeclTraits, Editor, Inst, InstId, Member, MemberRef, Name, Ownership,
+    Cursor, DeclKind, DeclTraits, Editor, InstId, Member, MemberRef, Name, Opcode, Ownership,
     SilType, Type, Types, ValueId, ValueList, View, Written,
 };
 
 use super::memory::{self, Storing};
-use super::types::{is_loadable};
+use super::types::is_loadable;
 
 /// One step from a value to a part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,13 +28,15 @@ pub enum Part {
 impl Part {
     /// The step that the address projection `inst` takes.
     pub fn projected_by(view: View<'_>, inst: InstId) -> Option<Self> {
-        match view.decode(inst)? {
-            Inst::StructElementAddr(projection) => Some(Self::Field(projection.field)),
-            Inst::TupleElementAddr(projection) => Some(Self::Element(projection.index)),
-            Inst::UncheckedTakeEnumDataAddr(projection) => Some(Self::Payload(projection.case)),
-            Inst::UncheckedAddrCast(cast) => Some(Self::Cast(cast.ty.ty())),
-            _ => None,
-        }
+        Some(match view.opcode(inst) {
+            Opcode::StructElementAddr => Self::Field(view.get::<StructElementAddr>(inst)?.field),
+            Opcode::TupleElementAddr => Self::Element(view.get::<TupleElementAddr>(inst)?.index),
+            Opcode::UncheckedTakeEnumDataAddr => {
+                Self::Payload(view.get::<UncheckedTakeEnumDataAddr>(inst)?.case)
+            }
+            Opcode::UncheckedAddrCast => Self::Cast(view.get::<UncheckedAddrCast>(inst)?.ty.ty()),
+            _ => return None,
+        })
     }
 
     /// Which field or element of `whole` it is.

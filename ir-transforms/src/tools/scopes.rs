@@ -6,8 +6,8 @@ use ir_core::{
     TypedSymbol, View,
 };
 
+use super::replacements::replace_with;
 use super::variables::variable_of;
-use super::replacements::{replace_with};
 
 /// The debug scopes of a module. Nothing else may add one while this is in use.
 pub struct Scopes {

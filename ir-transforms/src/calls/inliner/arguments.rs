@@ -5,14 +5,13 @@
 
 use ir_analysis::lifetime::{lifetime_ends, may_borrow_lexically};
 use ir_core::inst::BeginBorrow;
-use ir_core::types::TypeKind;
 use ir_core::{
     Cloner, DeclTraits, Editor, Flag, InstId, Opcode, Ownership, Release, ValueId, View,
 };
 
 use crate::calls::template::Template;
 use crate::tools::calls::{arguments, borrow_around};
-use crate::tools::types::{is_noescape};
+use crate::tools::types::is_noescape;
 
 pub(super) fn bind(editor: &mut Editor<'_>, call: InstId, callee: View<'_>, cloner: &mut Cloner) {
     let template = callee.analysis::<Template>();

@@ -12,11 +12,13 @@ use ir_core::{Cloner, Editor, Flag, Id, Imm, InstId, Opcode, Ownership, SilType,
 
 use super::template::{Template, fold_identity_cast};
 use crate::tools::blocks::erase_unreachable_blocks;
-use crate::tools::calls::{erase_unused_callee, full_calls, has_known_operands, referenced_function};
+use crate::tools::calls::{
+    erase_unused_callee, full_calls, has_known_operands, referenced_function,
+};
 use crate::tools::closures::{DirectCalls, Origin, origin};
+use crate::tools::replacements::replace_with;
 use crate::tools::stack::restore_nesting;
 use crate::tools::variables::variable_of;
-use crate::tools::replacements::{replace_with};
 
 /// How many times a call may come out of an inlined body and be inlined in turn.
 const MAX_DEPTH: u8 = 8;

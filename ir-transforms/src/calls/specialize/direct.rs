@@ -12,8 +12,8 @@ use ir_core::{
 use crate::tools::calls::{after_call, arguments, redirected, refer_to};
 use crate::tools::dead::real_uses;
 use crate::tools::memory::{self, Loading, Storing};
-use crate::tools::types::{is_loadable};
-use crate::tools::replacements::{replace_with};
+use crate::tools::replacements::replace_with;
+use crate::tools::types::is_loadable;
 
 /// How one argument of the generic function is passed to the specialized one.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

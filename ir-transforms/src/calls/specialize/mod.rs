@@ -17,17 +17,17 @@ use hashbrown::HashMap;
 use ir_analysis::DispatchTables;
 use ir_core::types::{Contains, FunctionType, Representation, Substitution, TypeEnv, TypeKind};
 use ir_core::{
-    Diagnostic, Editor, FunctionFlag, FunctionId, InstId, Module, ModuleOutcome, ModulePass, Name, Opcode, Traits,
-    Type, TypeList, Types, View, Written, may_optimize,
+    Editor, FunctionFlag, FunctionId, InstId, Module, ModuleOutcome, ModulePass, Name, Opcode,
+    Traits, Type, TypeList, Types, View, Written, may_optimize,
 };
 use rayon::prelude::*;
 
 use self::direct::Passing;
 use self::draft::Draft;
-use super::template::{Template};
+use super::template::Template;
+use crate::tools::bodies::edit_bodies;
 use crate::tools::calls::{erase_unused_callee, has_known_operands, referenced_function};
 use crate::tools::scopes::Scopes;
-use crate::tools::bodies::{edit_bodies};
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "generic-specializer",
@@ -112,7 +112,7 @@ fn edit_all<T: Sync>(
     edit: impl Fn(&mut Editor<'_>, &T) + Sync,
 ) {
     let ids: Vec<FunctionId> = work.keys().copied().collect();
-edit_bodies(module, &ids, |editor, id| edit(editor, &work[&id]));
+    edit_bodies(module, &ids, |editor, id| edit(editor, &work[&id]));
 }
 
 /// The specializations that `callers` ask for, by name.

@@ -16,7 +16,7 @@ use super::loops::Emitter;
 use crate::lower::Frame;
 use crate::tools::dead::{erase_with_users, real_uses};
 use crate::tools::integer::Bits;
-use crate::tools::types::{is_loadable};
+use crate::tools::types::is_loadable;
 
 /// How far below its load a store may copy straight from the source.
 const MAX_DISTANCE: usize = 64;

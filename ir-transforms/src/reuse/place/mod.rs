@@ -27,8 +27,7 @@ mod wishes;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ir_core::{
-    Editor, FunctionId, Module, ModuleOutcome, ModulePass, Opcode, Release, Stage, View,
-    may_optimize,
+    FunctionId, Module, ModuleOutcome, ModulePass, Opcode, Release, Stage, View, may_optimize,
 };
 use rayon::prelude::*;
 
@@ -37,8 +36,8 @@ use self::plan::Plan;
 use self::variants::{Originals, Variant};
 use self::wishes::Wishes;
 use super::observers::Observers;
-use crate::tools::scopes::Scopes;
 use crate::tools::bodies::{change_bodies, edit_bodies};
+use crate::tools::scopes::Scopes;
 
 pub(crate) const PASS: ModulePass = ModulePass {
     name: "place-copies",

@@ -19,11 +19,11 @@ use ir_core::{Editor, Effects, Flag, InstId, MemoryUse, Name, Opcode, Traits, Va
 
 use crate::reuse::observers::Observers;
 use crate::reuse::paths::MAX_DEPTH;
+use crate::tools::blocks::reachable_insts;
 use crate::tools::calls::referenced_function;
 use crate::tools::fuel::Fuel;
 use crate::tools::memory::is_reborrowed;
 use crate::tools::parts::Part;
-use crate::tools::blocks::{reachable_insts};
 
 pub(super) struct Take {
     load: InstId,

@@ -13,8 +13,8 @@ use ir_core::{
 use super::rewrite::Detour;
 use super::wishes::Wishes;
 use crate::tools::calls::{arguments, erase_unused_callee, redirected};
+use crate::tools::replacements::replace_with;
 use crate::tools::scopes::Scopes;
-use crate::tools::replacements::{replace_with};
 
 /// A function, and a bit for each argument whose ownership its variant reverses.
 pub(super) type Variant = (FunctionId, u64);
