@@ -44,7 +44,8 @@ pub fn may_borrow_lexically(view: View<'_>, mut value: ValueId) -> bool {
 }
 
 pub(super) fn token_of(view: View<'_>, begin_apply: InstId) -> Option<ValueId> {
-    view.results(begin_apply).rfind(|&result| view.ty(result).ty() == Type::TOKEN)
+    // The address of a token that may follow is the frame.
+    view.results(begin_apply).rfind(|&it| view.ty(it) == ir_core::SilType::object(Type::TOKEN))
 }
 
 /// The values whose scopes the guaranteed `value` is forwarded from: those that open a scope,
