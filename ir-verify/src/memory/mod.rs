@@ -1,7 +1,8 @@
 //! Memory holds a value whenever that is used, and none when it is initialized or given up.
 //!
 //! This follows stack slots, indirect arguments and indirect yields, field by field, in functions
-//! with ownership. Where an address escapes, only what no other access can explain is reported.
+//! with ownership. In a part whose address escapes, only what no other access can explain is
+//! reported.
 
 mod collect;
 mod event;
@@ -19,6 +20,7 @@ use collect::Escapes;
 use event::{Action, Event};
 pub use immutable::CHECK as IMMUTABLE_CHECK;
 use places::{Places, Standing};
+use report::KnownFaults;
 
 /// Checks the lifetimes of values in memory.
 pub const CHECK: Check = Check::new(
@@ -38,20 +40,25 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
         return;
     }
     let (mut places, events) = collect::collect(view, Escapes::Ignore);
-    follow(view, &mut places, &events, &[Standing::Followed, Standing::Excused], findings);
+    if places.is_empty() {
+        return;
+    }
+    let known = &mut KnownFaults::default();
+    follow(view, &mut places, &events, Standing::Followed, known, findings);
     // A copy that has been lowered to a loop writes on every path that can really be taken.
     if places.any_escapes() && !view.is_lowered() {
         let (mut places, events) = collect::collect(view, Escapes::Heed);
-        follow(view, &mut places, &events, &[Standing::Escaped], findings);
+        follow(view, &mut places, &events, Standing::Escaped, known, findings);
     }
 }
 
-/// Reports the faults of the places with the `chosen` standings.
+/// Reports the faults of the places with the `chosen` standing.
 fn follow<'a>(
     view: View<'a>,
     places: &mut Places,
     events: &[Event],
-    chosen: &[Standing],
+    chosen: Standing,
+    known: &mut KnownFaults,
     findings: &mut Findings<'a>,
 ) {
     let cell_count = places.assign_cells(view.types(), chosen);
@@ -68,7 +75,7 @@ fn follow<'a>(
         let block = view.block_of(solution.steps[violation.step].inst);
         violation.found != OWNING || !view.analysis::<DeadEnds>().contains(block)
     });
-    report::violations(view, places, solution, &violations, findings);
+    report::violations(view, places, solution, &violations, known, findings);
 }
 
 /// What `action` demands of a cell and does to it; `owns` is whether its type needs destroying, and

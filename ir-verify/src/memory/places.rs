@@ -12,13 +12,11 @@ use crate::flow::nested_runs;
 /// A whole slot, argument or yield, or a field at any depth. A field comes after its parent.
 pub(super) type PlaceId = u32;
 
-/// How well the check knows what happens to a whole slot, argument or yield.
+/// How well the check knows what happens to a place. A field is known no better than its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Standing {
     /// All its uses are known.
     Followed,
-    /// All its uses are known, but Swift does not check it.
-    Excused,
     /// Its address escapes, so whatever reaches unknown memory may reach it.
     Escaped,
     /// Something that cannot be followed happens to it.
@@ -33,8 +31,10 @@ struct Place {
     ty: Type,
     /// The type whose fields its children are. An enum or existential has that of its payload.
     split_as: Option<Type>,
-    /// Only that of a root counts.
     standing: Standing,
+    /// The worst standing of any part, and whether Swift leaves it unchecked. Only roots have these.
+    worst: Standing,
+    is_excused: bool,
     is_more_than_its_fields: bool,
     /// The cells of the parts that need destroying, and of those that do not.
     cells: [Range<u32>; 2],
@@ -55,6 +55,10 @@ impl Places {
         self.all.len() as u32
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
     fn add(&mut self, address: ValueId, ty: Type, parent: Option<(PlaceId, u32)>) -> PlaceId {
         let id = self.len();
         let root = parent.map_or(id, |(parent, _)| self.root(parent));
@@ -66,6 +70,8 @@ impl Places {
             ty,
             split_as: None,
             standing: Standing::Followed,
+            worst: Standing::Followed,
+            is_excused: false,
             is_more_than_its_fields: false,
             cells,
             next_root_cells: [0; 2],
@@ -100,18 +106,31 @@ impl Places {
         self.children.get(&(parent, index)).copied()
     }
 
-    /// Gives up on all of the memory that `place` is part of.
+    /// Gives up on `place` and its fields.
     pub fn lose(&mut self, place: PlaceId) {
         self.demote(place, Standing::Lost);
     }
 
     pub fn demote(&mut self, place: PlaceId, to: Standing) {
         let root = self.root(place) as usize;
-        self.all[root].standing = self.all[root].standing.max(to);
+        self.all[place as usize].standing = self.all[place as usize].standing.max(to);
+        self.all[root].worst = self.all[root].worst.max(to);
+        self.excuse(place);
     }
 
-    pub fn standing(&self, place: PlaceId) -> Standing {
-        self.all[self.root(place) as usize].standing
+    /// Notes that Swift checks none of the memory that `place` is part of.
+    pub fn excuse(&mut self, place: PlaceId) {
+        let root = self.root(place) as usize;
+        self.all[root].is_excused = true;
+    }
+
+    pub fn is_excused(&self, place: PlaceId) -> bool {
+        self.all[self.root(place) as usize].is_excused
+    }
+
+    /// Whether all parts of `place` are followed together.
+    pub fn is_uniform(&self, place: PlaceId) -> bool {
+        self.all[place as usize].standing == self.all[self.root(place) as usize].worst
     }
 
     pub fn any_escapes(&self) -> bool {
@@ -138,10 +157,16 @@ impl Places {
     }
 
     /// Gives each place one cell of each kind for the fields that have no place, and then those of
-    /// its children. Only the places of the `chosen` standings get any. Says how many there are.
-    pub fn assign_cells(&mut self, types: Types<'_>, chosen: &[Standing]) -> u32 {
+    /// its children. Only the places of the `chosen` standing get any. Says how many there are.
+    pub fn assign_cells(&mut self, types: Types<'_>, chosen: Standing) -> u32 {
+        for index in 0..self.all.len() {
+            if let Some((parent, _)) = self.all[index].parent {
+                let inherited = self.all[parent as usize].standing;
+                self.all[index].standing = self.all[index].standing.max(inherited);
+            }
+        }
         let own_cells = |(place, id): (&Place, PlaceId)| match place.split_as {
-            _ if !chosen.contains(&self.standing(id)) => [0; 2],
+            _ if place.standing != chosen => [0; 2],
             None => parts_of(types, place.ty),
             Some(whole) => {
                 let fields = (0..).zip(types.element_types(whole).unwrap_or_default());

@@ -4,13 +4,13 @@ use hashbrown::HashSet;
 use ir_core::{Findings, InstId, Opcode, Site, View};
 
 use super::event::{Action, Event};
-use super::places::{PlaceId, Places, Standing};
+use super::places::{PlaceId, Places};
 use super::{FREED, OWNING};
 use crate::flow::{Solution, Violation, note_path};
 
 /// Tells new faults from the further effects of those that have been reported.
 #[derive(Default)]
-struct KnownFaults {
+pub(super) struct KnownFaults {
     /// The instructions that have gone wrong: with their root if they do not name it, as an exit.
     sites: HashSet<(InstId, Option<PlaceId>)>,
     causes: HashSet<(InstId, PlaceId)>,
@@ -46,13 +46,13 @@ pub(super) fn violations(
     places: &Places,
     mut solution: Solution<'_, Event>,
     violations: &[Violation],
+    known: &mut KnownFaults,
     findings: &mut Findings<'_>,
 ) {
     if violations.is_empty() {
         return;
     }
     let by_cell = places.by_cell();
-    let mut known = KnownFaults::default();
     for &violation in violations {
         let event = solution.steps[violation.step].tag;
         let root = places.root(event.place);
@@ -66,9 +66,8 @@ pub(super) fn violations(
         }
         let is_whole = |cells: &std::ops::Range<u32>| {
             let at_step = violations.partition_point(|other| other.step < violation.step);
-            violations
-                .get(at_step + cells.len() - 1)
-                .is_some_and(|last| last.step == violation.step)
+            let last = violations.get(at_step + cells.len() - 1);
+            places.is_uniform(event.place) && last.is_some_and(|last| last.step == violation.step)
         };
         let name = match by_cell.get(&violation.cell) {
             Some(&part) if !is_whole(&solution.steps[violation.step].cells) => {
@@ -79,8 +78,7 @@ pub(super) fn violations(
         };
         let (kind, message, help) = describe(view, event, violation, &name);
         let address = places.root_address(root);
-        let is_error = places.standing(root) == Standing::Followed;
-        let add = if is_error { Findings::error } else { Findings::tolerated };
+        let add = if places.is_excused(root) { Findings::tolerated } else { Findings::error };
         let mut report = add(
             findings,
             kind,

@@ -18,6 +18,9 @@ use crate::flow::BlockOrder;
 #[derive(Clone, Copy)]
 struct Pointee {
     place: PlaceId,
+    /// What a pointer made from the address may reach. Code treats tuples as arrays, so this is
+    /// the outermost tuple around the place, if there is one.
+    reach: PlaceId,
     payload: Payload,
 }
 
@@ -52,7 +55,7 @@ pub(super) fn collect(view: View<'_>, escapes: Escapes) -> (Places, Vec<Event>) 
     let (places, pointees, events, arguments, enums) = Default::default();
     let mut collector = Collector { view, places, pointees, events, arguments, enums };
     collector.parameters();
-    if collector.places.len() == 0 && !view.may_hold(&[Opcode::AllocStack, Opcode::BeginApply]) {
+    if collector.places.is_empty() && !view.may_hold(&[Opcode::AllocStack, Opcode::BeginApply]) {
         return (collector.places, collector.events);
     }
     let order = view.analysis::<BlockOrder>();
@@ -93,11 +96,11 @@ impl Collector<'_> {
     }
 
     fn root(&mut self, inst: InstId, address: ValueId, action: Action) -> PlaceId {
-        if self.places.len() == 0 {
+        if self.places.is_empty() {
             self.pointees = IdMap::filled(self.view.value_capacity(), None);
         }
         let place = self.places.add_root(address, self.view.ty(address).ty());
-        self.pointees[address] = Some(Pointee { place, payload: Payload::Owning });
+        self.pointees[address] = Some(Pointee { place, reach: place, payload: Payload::Owning });
         self.at(inst, place, action);
         place
     }
@@ -136,7 +139,7 @@ impl Collector<'_> {
     #[inline]
     fn instruction(&mut self, inst: InstId) {
         let (view, opcode) = (self.view, self.view.opcode(inst));
-        if self.places.len() > 0 {
+        if !self.places.is_empty() {
             for operand in view.operands(inst) {
                 if let Some(pointee) = self.pointees[view.value(operand)] {
                     self.address_use(inst, operand, pointee);
@@ -182,7 +185,7 @@ impl Collector<'_> {
                 && addresses().next().is_some()
                 && addresses().all(|address| self.pointees[address].is_some())
         };
-        self.places.len() > 0
+        !self.places.is_empty()
             && effects.intersects(Effects::READ | Effects::WRITE | Effects::RELEASE)
             && !stays_in_operands()
     }

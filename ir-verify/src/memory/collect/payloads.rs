@@ -23,7 +23,7 @@ impl Collector<'_> {
     pub(super) fn payload(&mut self, inst: InstId, operand: OperandId, place: PlaceId) {
         let (opcode, address) = (self.view.opcode(inst), self.view.result(inst));
         let payload = self.classify(Some(self.view.ty(address).ty()));
-        self.pointees[address] = Some(Pointee { place, payload });
+        self.pointees[address] = Some(Pointee { place, reach: place, payload });
         let action = match opcode {
             Opcode::InitExistentialAddr if payload == Payload::Empty => {
                 Action::Init { needs_destroying: false }

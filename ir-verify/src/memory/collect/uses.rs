@@ -22,7 +22,11 @@ impl Collector<'_> {
             _ => {}
         }
         let action = match opcode {
-            O::StructElementAddr | O::TupleElementAddr => return self.field(inst, place),
+            O::StructElementAddr | O::TupleElementAddr => return self.field(inst, pointee),
+            O::AddressToPointer | O::UncheckedAddrCast => {
+                return self.places.demote(pointee.reach, Standing::Escaped);
+            }
+            O::IndexAddr | O::TailAddr => return self.places.lose(self.places.root(place)),
             O::BeginAccess | O::MarkDependence if view.operand_position(operand) == Some(0) => {
                 return self.pointees[view.result(inst)] = Some(pointee);
             }
@@ -42,7 +46,7 @@ impl Collector<'_> {
             O::MergeIsolationRegion => return,
             // Swift accepts these on memory in any state.
             O::LoadWeak | O::StoreWeak | O::LoadUnowned | O::StoreUnowned => {
-                self.places.demote(place, Standing::Excused);
+                self.places.excuse(place);
                 return self.generic_use(inst, operand, place, needs_destroying);
             }
             // The check of types reports the missing qualifier, and what was meant is unknown.
@@ -58,7 +62,7 @@ impl Collector<'_> {
             O::LoadBorrow
                 if view.users(view.result(inst)).any(|user| view.opcode(user) == O::Br) =>
             {
-                self.places.demote(place, Standing::Excused);
+                self.places.excuse(place);
                 Action::Read
             }
             O::PartialApply => match argument_convention(view, operand) {
@@ -66,7 +70,8 @@ impl Collector<'_> {
                 Some(Convention::Inout) => Action::Read,
                 _ => return self.generic_use(inst, operand, place, needs_destroying),
             },
-            _ if opcode.is(Traits::RAW) => return self.places.lose(place),
+            // A mandatory pass may yet add or remove code for any part of the variable.
+            _ if opcode.is(Traits::RAW) => return self.places.lose(self.places.root(place)),
             _ if pointee.payload == Payload::Empty
                 && view.memory_use(operand) != MemoryUse::Escape =>
             {
@@ -90,14 +95,7 @@ impl Collector<'_> {
         let edge = |position| view.edges(inst).get(position);
         let (action, later) = match view.memory_use(operand) {
             MemoryUse::None => return,
-            MemoryUse::Project | MemoryUse::Escape => {
-                let only_renames = matches!(
-                    view.opcode(inst),
-                    Opcode::AddressToPointer | Opcode::UncheckedAddrCast
-                );
-                let standing = if only_renames { Standing::Escaped } else { Standing::Lost };
-                return self.places.demote(place, standing);
-            }
+            MemoryUse::Project | MemoryUse::Escape => return self.places.lose(place),
             MemoryUse::Read => match parts_read(view, operand, &self.places, place) {
                 Some(parts) => {
                     return parts
@@ -128,7 +126,7 @@ impl Collector<'_> {
         }
     }
 
-    fn field(&mut self, projection: InstId, parent: PlaceId) {
+    fn field(&mut self, projection: InstId, parent: Pointee) {
         let view = self.view;
         let (whole, address) = (view.ty(view.operand(projection, 0)).ty(), view.result(projection));
         let index = match *view.imms(projection) {
@@ -141,9 +139,12 @@ impl Collector<'_> {
             }
             _ => None,
         };
-        let Some(index) = index else { return self.places.lose(parent) };
-        let place = self.places.field(parent, whole, index, address, view.ty(address).ty());
-        self.pointees[address] = Some(Pointee { place, payload: Payload::Owning });
+        let Some(index) = index else { return self.places.lose(parent.place) };
+        let place = self.places.field(parent.place, whole, index, address, view.ty(address).ty());
+        let is_in_tuple =
+            parent.reach != parent.place || view.opcode(projection) == Opcode::TupleElementAddr;
+        let reach = if is_in_tuple { parent.reach } else { place };
+        self.pointees[address] = Some(Pointee { place, reach, payload: Payload::Owning });
     }
 }
 
