@@ -100,6 +100,8 @@ fn a_type_that_is_made_of_itself_is_refused() {
         ("struct A { var b: (Int, B?) }\nstruct B { var a: A }", "the struct `A` contains itself"),
         ("struct A<T> { var a: A<(T, T)> }", "the struct `A` contains itself"),
         ("enum A { case a(A) }", "the enum `A` contains itself"),
+        ("class A : A {}", "the class `A` inherits from itself"),
+        ("protocol A : B {}\nprotocol B : A {}", "the protocol `A` refines itself, by way of `B`"),
         ("typealias A = B\ntypealias B = A", "the alias `A` is cyclic"),
         ("typealias A<T> = A<(T, T)>", "the alias `A` is cyclic"),
     ] {
@@ -142,7 +144,8 @@ fn long_chains_and_lists_are_refused() {
 
 #[test]
 fn cycles_of_classes_protocols_scopes_and_witnesses_do_no_harm() {
-    let declarations = "class A : B { func f() }\nclass B : A {}
+    // The import may declare types of these names, so the cycles are not certain.
+    let declarations = "import Unseen\nclass A : B { func f() }\nclass B : A {}
         protocol P : Q { associatedtype T : P\n static func g() }\nprotocol Q : P {}
         struct S : P {}\nstruct U : P {}
         sil_witness_table S: P module main { associated_type T: U.T }

@@ -26,7 +26,8 @@ impl Hierarchy {
         for (id, _) in module.decls().iter().filter(|(_, decl)| decl.kind == DeclKind::Class) {
             let mut next = Some(id);
             while let Some(class) = next.filter(|class| !nodes.contains_key(class)) {
-                next = types.superclass(own_type(module, class)).and_then(|ty| class_of(types, ty));
+                next =
+                    types.superclass(types.declared_type(class)).and_then(|ty| class_of(types, ty));
                 nodes.insert(class, classes.len());
                 classes.push((class, next));
             }
@@ -84,20 +85,8 @@ impl Hierarchy {
             )
         };
         self.node(class).and_then(|node| self.tree.top_ancestor(node)).is_some_and(|top| {
-            let inherited = || types.inherited(own_type(module, self.classes[top].0));
+            let inherited = || types.inherited(types.declared_type(self.classes[top].0));
             module.whole_module || !inherited().first().is_some_and(is_undeclared)
         })
     }
-}
-
-/// The type of `decl` in terms of its own generic parameters.
-fn own_type(module: &Module, decl: DeclId) -> Type {
-    let (cx, decls) = (&module.cx, module.decls());
-    let levels: Vec<_> = std::iter::successors(Some(decl), |&inner| decls[inner].parent).collect();
-    let nest = |parent, &decl: &DeclId| {
-        let params = decls[decl].generics.params.iter();
-        let args = params.map(|param| cx.ty(TypeKind::Param(param.name))).collect();
-        Some(cx.ty(TypeKind::Nominal { decl, name: decls[decl].name, parent, args }))
-    };
-    levels.iter().rev().fold(None, nest).unwrap_or(Type::UNKNOWN)
 }

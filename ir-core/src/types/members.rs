@@ -132,7 +132,7 @@ impl Types<'_> {
     }
 
     /// The type that the struct, enum or class `decl` declares, with its parameters as arguments.
-    pub(super) fn declared_type(self, decl: DeclId) -> Type {
+    pub fn declared_type(self, decl: DeclId) -> Type {
         let cx = self.cx();
         let Decl { name, parent, ref generics, .. } = self.module.decls()[decl];
         let parent = parent.map(|parent| self.declared_type(parent));

@@ -306,8 +306,37 @@ fn cycles_are_errors() {
         ("struct A { var b: B? }\nstruct B { var a: (A, A) }", "the struct `A` contains itself"),
         ("struct A<T> { var a: A<A<T>>; var b: A<(T, T)> }", "the struct `A` contains itself"),
         ("enum E { case e(E) }", "the enum `E` contains itself"),
+        ("class A : A {}", "the class `A` inherits from itself"),
+        ("class A<T> : A<[T]> {}", "the class `A` inherits from itself"),
+        (
+            "class Z : A {}\nclass A : B {}\nclass B : C {}\ntypealias C = A",
+            "the class `A` inherits from itself, by way of `B`",
+        ),
+        ("protocol P : P {}", "the protocol `P` refines itself"),
+        (
+            "protocol P : R, Q {}\nprotocol Q : R & P {}\nprotocol R {}",
+            "the protocol `P` refines itself, by way of `Q`",
+        ),
+        (
+            "protocol P where Self : Q {}\nprotocol Q : P {}",
+            "the protocol `P` refines itself, by way of `Q`",
+        ),
     ] {
         assert_eq!(try_module(declarations, "").err().expect(declarations).message, message);
+    }
+}
+
+#[test]
+fn inheritance_that_only_looks_cyclic_is_no_error() {
+    for declarations in [
+        "protocol P : C {}\nclass C : P {}",
+        "protocol P { associatedtype T : P }",
+        "protocol P {}\nprotocol Q : P {}\nprotocol R : P, Q {}",
+        "class A<T> {}\nclass B : A<B> {}",
+        "class A {}\nenum E { class A : A {} }",
+        "import Foundation\nclass Operation : Operation {}",
+    ] {
+        assert!(try_module(declarations, "").is_ok(), "{declarations}");
     }
 }
 
