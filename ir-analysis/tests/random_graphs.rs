@@ -2,7 +2,7 @@
 
 use bitvec::slice::BitSlice;
 use ir_analysis::dataflow::{Direction, Join, Problem, solve};
-use ir_analysis::{DeadEnds, Dominators, LiveRange, Loops, PostDominators};
+use ir_analysis::{Boundary, DeadEnds, Dominators, LiveRange, Loops, PostDominators};
 use ir_core::{BlockId, Id, Source, View};
 
 const BLOCKS: u8 = 10;
@@ -16,11 +16,12 @@ fn for_all_graphs(property: fn(View<'_>)) {
         text += "bb0(%0 : $Builtin.Int1):\n  br bb1\n";
         for block in 1..=BLOCKS {
             let (first, second) = (1 + below(BLOCKS), 1 + below(BLOCKS));
+            text += &format!("bb{block}:\n  %v{block} = tuple ()\n");
             text += &match below(10) {
-                0 => format!("bb{block}:\n  return undef : $()\n"),
-                1 => format!("bb{block}:\n  unreachable\n"),
-                2..5 => format!("bb{block}:\n  br bb{first}\n"),
-                _ => format!("bb{block}:\n  cond_br %0, bb{first}, bb{second}\n"),
+                0 => "  return undef : $()\n".to_owned(),
+                1 => "  unreachable\n".to_owned(),
+                2..5 => format!("  br bb{first}\n"),
+                _ => format!("  cond_br %0, bb{first}, bb{second}\n"),
             };
         }
         text += "}";
@@ -149,6 +150,28 @@ fn a_value_is_live_where_a_use_lies_ahead() {
                 reach(view, view.successors(block), |_| true).into_iter().any(is_used);
             assert_eq!(range.is_live_after(&view, last), is_needed_later);
             assert_eq!(range.is_live_before(&view, last), is_needed_later || is_used(block));
+        }
+    });
+}
+
+#[test]
+fn boundaries_found_together_are_those_found_alone() {
+    for_all_graphs(|view| {
+        let dominators = view.analysis::<Dominators>();
+        let ends: Vec<_> = view.blocks().filter_map(|block| view.terminator(block)).collect();
+        let mut needs = Vec::new();
+        for value in view.all_values() {
+            for (position, &first) in ends.iter().enumerate() {
+                needs.extend(ends[position..].iter().map(|&second| (value, vec![first, second])));
+            }
+        }
+        for ((value, users), together) in needs.iter().zip(Boundary::of_all(view, &needs)) {
+            let mut alone = LiveRange::from_users(&view, *value, users.clone()).boundary(&view);
+            let home = view.def_block(*value).unwrap();
+            if users.iter().all(|&user| dominators.dominates(home, view.block_of(user))) {
+                alone.edges.retain(|&edge| dominators.is_reachable(view.source(edge)));
+            }
+            assert_eq!(together, alone, "{value:?} up to {users:?}");
         }
     });
 }

@@ -5,6 +5,7 @@ mod scopes;
 mod uses;
 
 pub use dependence::{Dependence, dependence, dependents};
+pub(crate) use scopes::reborrows_by_owner;
 pub use scopes::{
     borrow_introducers, borrow_introducers_within, enclosing_values, may_borrow_lexically,
     opens_scope, owners_of_reborrows,

@@ -155,6 +155,27 @@ pub fn owners_of_reborrows(
     enclosing
 }
 
+/// For each phi that the reborrows among `values` arrive together with and go on borrowing, those.
+pub(crate) fn reborrows_by_owner(
+    view: View<'_>,
+    values: &[ValueId],
+) -> HashMap<ValueId, Vec<ValueId>> {
+    let reborrows: Vec<_> = values.iter().copied().filter(|&it| view.is_reborrow(it)).collect();
+    let mut by_owner = HashMap::<_, Vec<_>>::new();
+    if reborrows.is_empty() {
+        return by_owner;
+    }
+    let owners = owners_of_reborrows(view, reborrows.clone());
+    for reborrow in reborrows {
+        for &owner in owners.get(&reborrow).into_iter().flatten() {
+            if owner != reborrow && view.def(owner) == view.def(reborrow) {
+                by_owner.entry(owner).or_default().push(reborrow);
+            }
+        }
+    }
+    by_owner
+}
+
 /// What the instruction that opens `scope` borrows.
 fn lenders(view: View<'_>, scope: ValueId) -> SmallVec<[ValueId; 2]> {
     let borrows = |&input: &OperandId| view.operand_ownership(input) == OperandOwnership::Borrow;

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use ir_core::{Opcode, OperandId, OperandOwnership, Ownership, ValueId, View};
 
-use super::{Dependence, dependence, dependents, opens_scope};
+use super::{Dependence, dependence, dependents, opens_scope, reborrows_by_owner};
 
 /// The uses that bound the lifetime of an owned value or a borrow scope.
 ///
@@ -21,22 +21,33 @@ pub struct LifetimeUses {
 }
 
 impl LifetimeUses {
-    /// Gathers them, in time proportional to their number.
+    /// Gathers them, in time proportional to their number. For a phi, the reborrows among the
+    /// arguments of its block count too.
     pub fn of(view: View<'_>, value: ValueId) -> Self {
-        Self::entering(view, value, |_| true)
+        let value = view.underlying_phi(value);
+        let block = view.def_block(value).filter(|_| view.is_phi(value));
+        let others = block.map(|block| view.args(block)).filter(|args| args.len() > 1);
+        let beside = others.and_then(|args| reborrows_by_owner(view, args).remove(&value));
+        Self::entering(view, value, &beside.unwrap_or_default(), |_| true)
     }
 
-    /// The same, without the uses of the dependent values that `enters` turns down.
+    /// The same, without the uses of the dependent values that `enters` turns down. `beside`
+    /// are the reborrows that arrive together with `value` and go on borrowing it.
     pub(crate) fn entering(
         view: View<'_>,
         value: ValueId,
+        beside: &[ValueId],
         mut enters: impl FnMut(ValueId) -> bool,
     ) -> Self {
-        let value = view.underlying_phi(value);
-        let (mut uses, mut seen) = (Self::default(), HashSet::new());
+        let (mut uses, mut seen) = (Self::default(), HashSet::<_>::from_iter(beside.to_vec()));
         let mut pending = vec![(value, false)];
-        let beside = adjacent_reborrows(view, value).filter(|&reborrow| seen.insert(reborrow));
-        pending.extend(beside.map(|reborrow| (reborrow, true)));
+        pending.extend(beside.iter().map(|&reborrow| (reborrow, true)));
+        let mut last_edges = None;
+        let mut is_passed_on_beside = |operand| {
+            let edges = || lifetime_ends(view, value).filter_map(|end| view.edge_of(end)).collect();
+            let edges: &HashSet<_> = last_edges.get_or_insert_with(edges);
+            view.edge_of(operand).is_some_and(|edge| edges.contains(&edge))
+        };
         while let Some((current, in_inner_scope)) = pending.pop() {
             let is_own = view.underlying_phi(current) == value;
             for operand in view.uses(current) {
@@ -59,7 +70,7 @@ impl LifetimeUses {
                 }
                 for next in dependents(view, operand) {
                     // A branch that ends the lifetime too hands its borrows to the new owner.
-                    if !(view.is_phi(next) && passes_on(view, operand, value))
+                    if !(view.is_phi(next) && is_passed_on_beside(operand))
                         && seen.insert(next)
                         && enters(next)
                     {
@@ -84,14 +95,6 @@ impl LifetimeUses {
     }
 }
 
-/// The reborrows that arrive together with the phi `owner`, and go on borrowing it.
-fn adjacent_reborrows(view: View<'_>, owner: ValueId) -> impl Iterator<Item = ValueId> + '_ {
-    let block = view.def_block(owner).filter(|_| view.is_phi(owner));
-    block.into_iter().flat_map(|block| view.function.args(block)).copied().filter(move |&phi| {
-        phi != owner && view.is_reborrow(phi) && super::enclosing_values(view, phi).contains(&owner)
-    })
-}
-
 fn lets_pointer_escape(view: View<'_>, operand: OperandId) -> bool {
     use OperandOwnership::{ForwardingUnowned, PointerEscape};
     matches!(view.operand_ownership(operand), PointerEscape | ForwardingUnowned)
@@ -101,14 +104,6 @@ fn lets_pointer_escape(view: View<'_>, operand: OperandId) -> bool {
 /// The address that `store_borrow` gives has no ownership, but its scope has an end.
 fn ends_scope_or_lifetime(view: View<'_>, operand: OperandId) -> bool {
     view.ends_lifetime(operand) || view.opcode(view.user(operand)) == Opcode::EndBorrow
-}
-
-/// Whether the edge that `operand` is passed along also ends the lifetime of `value`.
-fn passes_on(view: View<'_>, operand: OperandId, value: ValueId) -> bool {
-    view.edge_of(operand).is_some_and(|edge| {
-        view.edge_args(edge)
-            .any(|arg| view.underlying_phi(view.value(arg)) == value && view.ends_lifetime(arg))
-    })
 }
 
 /// The operands that end the lifetime of `value`, under its own name or that of `borrowed … from`.

@@ -1,4 +1,4 @@
-//! Prints where every value of a function is last needed, without a walk for each where it can.
+//! Prints where every value of a function is last needed, without a walk for each.
 
 use std::hint::black_box;
 
@@ -7,8 +7,8 @@ use ir_core::{AnalysisPrinter, InstId, Opcode, Ownership, Record, ValueId, View}
 use serde_json::json;
 
 use super::site_of;
-use crate::lifetime::{LifetimeUses, opens_scope};
-use crate::{Boundary, Dominators, LiveRange, Loops, PostDominators};
+use crate::lifetime::{LifetimeUses, opens_scope, reborrows_by_owner};
+use crate::{Boundary, Dominators};
 
 pub const LIVENESS: AnalysisPrinter = AnalysisPrinter::new(
     "liveness",
@@ -30,9 +30,11 @@ fn lifetimes(view: View<'_>) -> Vec<Lifetime> {
         |&value: &ValueId| view.ownership(value) == Ownership::Owned || opens_scope(view, value);
     let values: Vec<ValueId> = view.all_values().filter(has_lifetime).collect();
     let mut closed = HashMap::<ValueId, (InstId, bool)>::new();
-    let lifetime = |value| {
+    let beside = reborrows_by_owner(view, &values);
+    let gather = |value| {
+        let beside = beside.get(&value).map_or(&[][..], Vec::as_slice);
         let (mut needed, mut escapes) = (Vec::new(), false);
-        let mut uses = LifetimeUses::entering(view, value, |inner| {
+        let mut uses = LifetimeUses::entering(view, value, beside, |inner| {
             let Some(&(end, inner_escapes)) = closed.get(&inner) else { return true };
             needed.push(end);
             escapes |= inner_escapes;
@@ -47,37 +49,17 @@ fn lifetimes(view: View<'_>) -> Vec<Lifetime> {
         {
             closed.insert(value, (view.user(end), uses.escapes));
         }
-        Lifetime { value, boundary: boundary(view, value, needed), uses }
+        ((value, needed), uses)
     };
-    let mut lifetimes: Vec<Lifetime> = values.into_iter().rev().map(lifetime).collect();
-    lifetimes.reverse();
-    lifetimes
+    let (needs, uses): (Vec<_>, Vec<_>) = values.into_iter().rev().map(gather).unzip();
+    let boundaries = Boundary::of_all(view, &needs);
+    let all = needs.into_iter().zip(uses).zip(boundaries).rev();
+    all.map(|(((value, _), uses), boundary)| Lifetime { value, uses, boundary }).collect()
 }
 
 fn all_precede(view: View<'_>, users: &[InstId], last: InstId) -> bool {
     let dominators = view.analysis::<Dominators>();
     users.iter().all(|&user| user == last || dominators.inst_dominates(&view, user, last))
-}
-
-/// Outside loops, a range ends at one user alone if all paths from its start lead there.
-fn boundary(view: View<'_>, value: ValueId, needed: Vec<InstId>) -> Boundary {
-    let sole_last_user = || {
-        let home = view.def_block(value)?;
-        needed.iter().any(|&user| view.block_of(user) != home).then_some(())?;
-        let (dominators, loops) = (view.analysis::<Dominators>(), view.analysis::<Loops>());
-        let place = |&user: &InstId| (dominators.rank(view.block_of(user)), view.order(user));
-        let last = needed.iter().copied().max_by_key(place)?;
-        let block = view.block_of(last);
-        (loops.depth(home) + loops.depth(block) == 0
-            && dominators.dominates(home, block)
-            && view.analysis::<PostDominators>().post_dominates(block, home)
-            && all_precede(view, &needed, last))
-        .then_some(last)
-    };
-    match sole_last_user() {
-        Some(last) => Boundary { last_users: vec![last], edges: Vec::new() },
-        None => LiveRange::from_users(&view, value, needed).boundary(&view),
-    }
 }
 
 fn liveness_record(view: View<'_>, Lifetime { value, uses, boundary }: Lifetime) -> Record {
