@@ -4,6 +4,7 @@ use ir_analysis::lifetime::may_borrow_lexically;
 use ir_core::{
     BlockId, Check, Findings, Flag, InstId, Opcode, Ownership, Release, Stage, Traits, View,
 };
+use smallvec::SmallVec;
 
 /// Checks that everything in a function is allowed at its stage, with or without ownership.
 pub const CHECK: Check = Check::new(
@@ -19,30 +20,37 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
         banned.set(Traits::RAW, view.stage() > Stage::Raw);
         banned.set(Traits::LOWERED, view.stage() < Stage::Lowered);
     }
-    let mut exits: Vec<InstId> = Vec::new();
-    for block in view.blocks() {
-        for inst in view.insts(block) {
-            let opcode = view.opcode(inst);
-            // Swift lowers a `tuple_addr_constructor` wherever it meets one.
-            if opcode.is(banned) && opcode != Opcode::TupleAddrConstructor {
-                report_instruction(view, inst, banned, findings);
-            } else if opcode == Opcode::BeginAccess && view.module.stage() > Stage::Raw {
-                check_enforcement(view, inst, findings);
-            } else if opcode == Opcode::BeginBorrow && view.flags(inst).has(Flag::Lexical) {
-                check_lexical_borrow(view, inst, findings);
-            } else if opcode.is(Traits::EXIT) {
-                match exits.iter().find(|&&exit| view.opcode(exit) == opcode) {
-                    Some(&first) => report_second_exit(view, first, inst, findings),
-                    None => exits.push(inst),
-                }
+    if view.may_hold_any(banned) || view.may_hold(&[Opcode::BeginAccess, Opcode::BeginBorrow]) {
+        view.all_insts().for_each(|inst| check_instruction(view, inst, banned, findings));
+    }
+    let mut exits: SmallVec<[InstId; 4]> = SmallVec::new();
+    for last in view.blocks().filter_map(|block| view.terminator(block)) {
+        let opcode = view.opcode(last);
+        if opcode.is(Traits::EXIT) {
+            match exits.iter().find(|&&exit| view.opcode(exit) == opcode) {
+                Some(&first) => report_second_exit(view, first, last, findings),
+                None => exits.push(last),
             }
-        }
-        if view.has_ownership() && view.outgoing(block).len() > 1 {
-            check_fork(view, block, findings);
+        } else if view.has_ownership() && view.edges(last).len() > 1 {
+            check_fork(view, view.block_of(last), findings);
         }
     }
 }
 
+#[inline]
+fn check_instruction(view: View<'_>, inst: InstId, banned: Traits, findings: &mut Findings<'_>) {
+    let opcode = view.opcode(inst);
+    // Swift lowers a `tuple_addr_constructor` wherever it meets one.
+    if opcode.is(banned) && opcode != Opcode::TupleAddrConstructor {
+        report_instruction(view, inst, banned, findings);
+    } else if opcode == Opcode::BeginAccess && view.module.stage() > Stage::Raw {
+        check_enforcement(view, inst, findings);
+    } else if opcode == Opcode::BeginBorrow && view.flags(inst).has(Flag::Lexical) {
+        check_lexical_borrow(view, inst, findings);
+    }
+}
+
+#[cold]
 fn report_instruction(view: View<'_>, inst: InstId, banned: Traits, findings: &mut Findings<'_>) {
     let opcode = view.opcode(inst);
     let broken = opcode.row().traits & banned;

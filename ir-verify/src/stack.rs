@@ -4,7 +4,7 @@
 //! known from its top.
 
 use ir_analysis::DeadEnds;
-use ir_analysis::stack::{allocated_by, freed_by};
+use ir_analysis::stack::{allocated_by, freed_by, may_use_stack};
 use ir_core::{BlockId, Check, Def, EdgeId, Findings, IdMap, IdSet, InstId, Traits, ValueId, View};
 
 use crate::flow::{BlockOrder, note_path};
@@ -32,6 +32,9 @@ struct Checker<'a, 'f> {
 }
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
+    if !may_use_stack(view) {
+        return;
+    }
     let (below, entries, reported) = Default::default();
     let mut checker = Checker { view, findings, below, entries, reported };
     for &block in &view.analysis::<BlockOrder>().blocks {
@@ -42,11 +45,13 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
                     std::mem::replace(&mut top, Top::Allocation(allocation));
             } else if let Some(freed) = freed_by(view, inst) {
                 top = checker.pop(top, freed, inst);
-            } else if let Top::Allocation(left) = top
-                && view.opcode(inst).is(Traits::EXIT)
-            {
-                checker.report_left_at_exit(left, inst);
             }
+        }
+        if let Top::Allocation(left) = top
+            && let Some(exit) =
+                view.terminator(block).filter(|&it| view.opcode(it).is(Traits::EXIT))
+        {
+            checker.report_left_at_exit(left, exit);
         }
         view.outgoing(block).for_each(|edge| checker.follow(edge, top));
     }

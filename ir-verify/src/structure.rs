@@ -76,18 +76,23 @@ fn check_branch(view: View<'_>, block: BlockId, findings: &mut Findings<'_>) {
 
 fn check_dominance(view: View<'_>, findings: &mut Findings<'_>) {
     let (entry, mut dominators, mut reported) = (view.entry(), None, IdSet::default());
+    let mut is_above = |home, block| {
+        home == entry || {
+            let tree = dominators.get_or_insert_with(|| view.analysis::<Dominators>());
+            tree.dominates(home, block) || !tree.is_reachable(block)
+        }
+    };
     for block in view.blocks() {
         for inst in view.insts(block) {
             for operand in view.all_operands(inst) {
                 let value = view.value(operand);
-                let Some(home) = view.def_block(value) else { continue };
-                let dominates = if home == block {
-                    view.def_inst(value).is_none_or(|def| view.order(def) < view.order(inst))
-                } else {
-                    home == entry || {
-                        let tree = dominators.get_or_insert_with(|| view.analysis::<Dominators>());
-                        tree.dominates(home, block) || !tree.is_reachable(block)
+                let dominates = match view.def(value) {
+                    Def::Result(def) if view.block_of(def) == block => {
+                        view.order(def) < view.order(inst)
                     }
+                    Def::Result(def) => is_above(view.block_of(def), block),
+                    Def::Argument(home) => home == block || is_above(home, block),
+                    Def::Undef | Def::Erased => true,
                 };
                 if !dominates && reported.insert(value) {
                     report_dominance(view, operand, findings);

@@ -67,7 +67,7 @@ impl Analysis for BlockOrder {
     const DEPENDS_ON: Changes = Changes::all();
 
     fn compute(view: View<'_>) -> Self {
-        let blocks = view.reverse_postorder();
+        let blocks = view.function.reverse_postorder();
         let mut ranks = IdMap::filled(view.block_capacity(), u32::MAX);
         for (rank, &block) in blocks.iter().enumerate() {
             ranks[block] = rank as u32;

@@ -75,6 +75,7 @@ impl<'a, T> Solution<'a, T> {
     }
 
     /// Runs the steps from `next` on that happen on `edge`, or inside the block.
+    #[inline]
     fn run(
         &mut self,
         mut state: State,

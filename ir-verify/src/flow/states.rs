@@ -29,8 +29,12 @@ struct Part {
 }
 
 impl Part {
+    /// The whole of an array that fits a word, as nearly all do.
+    const WORD: Self = Self { height: 0, start: 0 };
+
+    #[inline]
     fn len(self) -> u64 {
-        CELLS_PER_WORD * (FAN_OUT as u64).pow(self.height)
+        CELLS_PER_WORD << (FAN_OUT.ilog2() * self.height)
     }
 
     fn is_inside(self, cells: &Range<u32>) -> bool {
@@ -38,6 +42,7 @@ impl Part {
     }
 
     /// The offsets of those of `cells` that lie in this part.
+    #[inline]
     fn clamp(self, cells: &Range<u32>) -> Range<u64> {
         let offset = |cell: u32| u64::from(cell).saturating_sub(self.start).min(self.len());
         offset(cells.start)..offset(cells.end)
@@ -52,10 +57,32 @@ impl Part {
     }
 
     /// `conditions` in each of `cells` within this word.
+    #[inline]
     fn spread(self, cells: &Range<u32>, conditions: Conditions) -> u64 {
         let below = |offset: u64| 1u64.unbounded_shl(4 * offset as u32).wrapping_sub(1);
         let offsets = self.clamp(cells);
         below(offsets.end) & !below(offsets.start) & (EVERY_CELL * u64::from(conditions))
+    }
+
+    #[inline]
+    fn find_in_word(
+        self,
+        word: State,
+        cells: &Range<u32>,
+        conditions: Conditions,
+    ) -> Option<(u32, Conditions)> {
+        let found = word & self.spread(cells, conditions);
+        let offset = found.trailing_zeros() / 4;
+        (found != 0).then(|| (self.start as u32 + offset, (found >> (4 * offset)) as u8 & 0xf))
+    }
+
+    #[inline]
+    fn change_word(self, word: State, cells: &Range<u32>, change: Change) -> State {
+        match change {
+            Change::Keep => word,
+            Change::Set(to) => word & !self.spread(cells, 0xf) | self.spread(cells, to),
+            Change::RuleOut(gone) => word & !self.spread(cells, gone),
+        }
     }
 }
 
@@ -71,7 +98,7 @@ pub(super) struct States {
 
 impl States {
     pub fn new(cell_count: u32) -> Self {
-        let mut whole = Part { height: 0, start: 0 };
+        let mut whole = Part::WORD;
         while whole.len() < u64::from(cell_count) {
             whole.height += 1;
         }
@@ -86,22 +113,34 @@ impl States {
     }
 
     /// The first of `cells` that may be in any of `conditions`, and those that it may be in.
+    #[inline]
     pub fn find(
         &self,
         state: State,
         cells: &Range<u32>,
         conditions: Conditions,
     ) -> Option<(u32, Conditions)> {
-        self.find_in(state, self.whole, cells, conditions)
+        match self.whole.height {
+            0 => Part::WORD.find_in_word(state, cells, conditions),
+            _ => self.find_in(state, self.whole, cells, conditions),
+        }
     }
 
     /// `state` with `change` made to `cells`. Unless it was shared, `state` is used up.
+    #[inline]
     pub fn change(&mut self, state: State, cells: &Range<u32>, change: Change) -> State {
-        self.change_in(state, self.whole, cells, change)
+        match self.whole.height {
+            0 => Part::WORD.change_word(state, cells, change),
+            _ => self.change_in(state, self.whole, cells, change),
+        }
     }
 
     /// The conditions of both. It is `old` itself if `new` adds nothing.
+    #[inline]
     pub fn join(&mut self, old: State, new: State) -> State {
+        if self.whole.height == 0 {
+            return old | new;
+        }
         let joined = self.join_at(old, new, self.whole.height);
         self.share();
         joined
@@ -115,10 +154,7 @@ impl States {
         conditions: Conditions,
     ) -> Option<(u32, Conditions)> {
         if part.height == 0 {
-            let found = state & part.spread(cells, conditions);
-            let offset = found.trailing_zeros() / 4;
-            return (found != 0)
-                .then(|| (part.start as u32 + offset, (found >> (4 * offset)) as u8 & 0xf));
+            return part.find_in_word(state, cells, conditions);
         }
         let node = &self.nodes[state as usize];
         if node.union & conditions == 0 {
@@ -131,10 +167,7 @@ impl States {
     fn change_in(&mut self, state: State, part: Part, cells: &Range<u32>, change: Change) -> State {
         match change {
             Change::Keep => return state,
-            Change::Set(to) if part.height == 0 => {
-                return state & !part.spread(cells, 0xf) | part.spread(cells, to);
-            }
-            Change::RuleOut(gone) if part.height == 0 => return state & !part.spread(cells, gone),
+            _ if part.height == 0 => return part.change_word(state, cells, change),
             Change::Set(to) if part.is_inside(cells) => return self.uniform(part.height, to),
             Change::RuleOut(gone) if self.nodes[state as usize].union & gone == 0 => return state,
             _ => {}

@@ -5,6 +5,8 @@
 //! second set lies in the first. Sound code leaves each loop as it entered it, so one round in
 //! reverse postorder settles everything; otherwise the walk repeats with what it has learned.
 
+use std::borrow::Cow;
+
 use ir_analysis::lifetime::{Dependence, dependence, dependents};
 use ir_analysis::sets::{Set, Sets};
 use ir_core::{
@@ -96,19 +98,19 @@ pub(super) struct Flow<'a> {
 impl<'a> Flow<'a> {
     /// Walks the function, unless nothing in it has a lifetime.
     pub fn run(view: View<'a>) -> Option<Self> {
-        let mut order = view.analysis::<BlockOrder>().blocks.clone();
-        let mut unreachable = IdSet::default();
+        let reachable = view.analysis::<BlockOrder>();
+        let (mut order, mut unreachable) = (Cow::from(&reachable.blocks), IdSet::default());
         if order.len() < view.block_capacity() {
-            let reachable = order.len();
-            order = view.definition_order();
-            order[reachable..].iter().for_each(|&block| _ = unreachable.insert(block));
+            order = view.definition_order().into();
+            order[reachable.blocks.len()..].iter().for_each(|&block| _ = unreachable.insert(block));
         }
         let (lifetimes, mut places) = Lifetimes::of(view, &order)?;
         let mut sets = Sets::new(lifetimes.all.len());
         if let Some(places) = &mut places {
             places.watch(&lifetimes, &mut sets);
         }
-        let boxes = lifetimes.opens_boxes.then(|| Boxes::of(view, &order, &lifetimes, &mut sets));
+        let opens_boxes = view.may_hold(&[Opcode::ProjectBox, Opcode::ProjectExistentialBox]);
+        let boxes = opens_boxes.then(|| Boxes::of(view, &order, &lifetimes, &mut sets));
         let mut outer = Set::EMPTY;
         if unreachable.iter().next().is_some() {
             let is_reachable = |it: &&Lifetime| {

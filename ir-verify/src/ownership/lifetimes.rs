@@ -29,28 +29,27 @@ pub(super) struct Lifetimes {
     by_value: IdMap<ValueId, Option<u32>>,
     /// Whether some scope is that of a `load_borrow` or `store_borrow`.
     borrows_memory: bool,
-    /// Whether the function takes the address of what a box holds.
-    pub opens_boxes: bool,
 }
 
 impl Lifetimes {
     /// The lifetimes that begin in `order`, if there are any, and the memory that they borrow.
     pub fn of(view: View<'_>, order: &[BlockId]) -> Option<(Self, Option<Places>)> {
-        let (mut begun, mut borrows_memory, mut opens_boxes) = (Vec::new(), false, false);
-        let mut define = |value| {
-            if view.ownership(value) == Ownership::Owned {
-                begun.push(Lifetime { value, kind: Kind::Owned });
-            } else if opens_scope(view, value) {
+        let (mut begun, mut borrows_memory) = (Vec::new(), false);
+        // Only the address that a `store_borrow` gives has a scope and no ownership.
+        let lends_to_memory = view.may_hold(&[Opcode::StoreBorrow]);
+        let mut define = |value| match view.ownership(value) {
+            Ownership::Owned => begun.push(Lifetime { value, kind: Kind::Owned }),
+            Ownership::None if !lends_to_memory => {}
+            _ if opens_scope(view, value) => {
                 begun.push(Lifetime { value, kind: Kind::Scope });
                 borrows_memory |= Places::borrowed_address(view, value).is_some();
             }
+            _ => {}
         };
         for &block in order {
             view.args(block).iter().copied().for_each(&mut define);
             for inst in view.insts(block) {
                 view.results(inst).for_each(&mut define);
-                opens_boxes |=
-                    matches!(view.opcode(inst), Opcode::ProjectBox | Opcode::ProjectExistentialBox);
             }
         }
         if begun.is_empty() {
@@ -66,7 +65,7 @@ impl Lifetimes {
                 all.push(Lifetime { kind: Kind::Contents, ..lifetime });
             }
         }
-        Some((Self { all, by_value, borrows_memory, opens_boxes }, places))
+        Some((Self { all, by_value, borrows_memory }, places))
     }
 
     /// The lifetime that begins with `value`.

@@ -18,7 +18,7 @@ mod places;
 mod store_borrow;
 mod trace;
 
-use ir_core::{Check, Findings, IdSet, Opcode, View};
+use ir_core::{Check, Findings, Id, IdSet, Opcode, Ownership, ValueId, View};
 
 use self::flow::Flow;
 use self::lifetimes::{Kind, Lifetime};
@@ -35,10 +35,13 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     if !view.has_ownership() {
         return;
     }
+    view.blocks().for_each(|block| arguments::check(view, block, findings));
+    if !may_have_lifetimes(view) {
+        return;
+    }
     let (mut reported, mut slots) = (IdSet::default(), IdSet::default());
     let mut restatements = Vec::new();
     for block in view.blocks() {
-        arguments::check(view, block, findings);
         for inst in view.insts(block) {
             operands::check(view, inst, &mut reported, findings);
             match view.opcode(inst) {
@@ -54,6 +57,14 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
         let ended_early = late_uses::report(tracer, findings);
         leaks::report(tracer, ended_early, findings);
     }
+}
+
+/// Much code handles trivial values and addresses alone, which takes no walk to see.
+fn may_have_lifetimes(view: View<'_>) -> bool {
+    let has_ownership =
+        |value| !matches!(view.ownership(value), Ownership::None | Ownership::Unknown);
+    view.may_hold(&[Opcode::StoreBorrow, Opcode::BorrowedFrom])
+        || (0..view.value_capacity()).map(ValueId::new).any(has_ownership)
 }
 
 /// What a finding says at the definition of `lifetime`.

@@ -205,10 +205,7 @@ impl<'a> Checker<'a, '_> {
         decl: &Decl,
         name: Name,
     ) -> Checked {
-        // Asking for the payload first is a lookup, where the declaration would be searched.
-        if decl.cases.len() > 16 && self.types.payload_type(ty, name).is_some()
-            || decl.case_index(name).is_some()
-        {
+        if decl.case_index(name).is_some() {
             return Ok(());
         }
         self.unknown_member(inst, ty, ("case", name), decl.cases.iter().map(|case| case.name))
