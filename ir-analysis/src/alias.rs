@@ -10,10 +10,8 @@ use ir_core::{
 
 use crate::access::{is_allocation, points_to_memory};
 use crate::contents::types_may_overlap;
-use crate::effects::{Behavior, BodyFacts, Exposure, Flow, allowed_by};
+use crate::effects::{Behavior, BodyFacts, Exposure, Flow, READ_WRITE, allowed_by};
 use crate::{Accesses, Escape, FunctionEffects, Overlap, SideEffects, Storage, accessed_addresses};
-
-const READ_WRITE: Effects = Effects::READ.union(Effects::WRITE);
 
 /// Aliasing within one function: by storage, by path, by escape and by type.
 ///

@@ -7,7 +7,7 @@ use ir_core::graph::strongly_connected_components;
 use ir_core::{Changes, FunctionId, Id, Module, ModuleAnalysis, View};
 use rayon::prelude::*;
 
-use super::{Callee, CalleeList, Callees, Dispatch, DispatchTables, is_full_call};
+use super::{Callee, CalleeList, Callees, Dispatch, DispatchTables, full_calls};
 use crate::adjacency::Adjacency;
 
 /// A function, or a callee list. With a node for each list, many calls of one method with many
@@ -78,8 +78,10 @@ impl ModuleAnalysis for CallGraph {
 /// What the calls of a function go to, each once.
 fn distinct_callees(view: View<'_>) -> Vec<Callee> {
     let (callees, mut seen) = (view.analysis::<Callees>(), HashSet::new());
-    let calls = view.all_insts().filter(|&inst| is_full_call(view.opcode(inst)));
-    calls.map(|call| callees.callee(view, call)).filter(|&callee| seen.insert(callee)).collect()
+    full_calls(view)
+        .map(|call| callees.callee(view, call))
+        .filter(|&callee| seen.insert(callee))
+        .collect()
 }
 
 impl CallGraph {

@@ -138,3 +138,7 @@ impl Callees {
 pub fn is_full_call(opcode: Opcode) -> bool {
     opcode.is(Traits::CALL) && opcode != Opcode::PartialApply
 }
+
+pub(crate) fn full_calls(view: View<'_>) -> impl Iterator<Item = InstId> {
+    view.function.all_insts().filter(move |&inst| is_full_call(view.opcode(inst)))
+}

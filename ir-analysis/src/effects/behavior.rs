@@ -5,12 +5,10 @@ use std::sync::Arc;
 use ir_core::types::{Convention, Fact, Properties, Representation};
 use ir_core::{Builtin, Effects, Flag, InstId, MemoryUse, Opcode, ValueId, View, inst};
 
-use super::{FunctionEffects, ON_MEMORY, ParameterEffects};
+use super::{FunctionEffects, ON_MEMORY, ParameterEffects, READ_WRITE};
 use crate::calls::{Callee, is_full_call};
 use crate::contents::may_run_deinit;
 use crate::{Accesses, Callees, Storage, accessed_addresses};
-
-const READ_WRITE: Effects = Effects::READ.union(Effects::WRITE);
 
 /// The cached facts about a body that its effects rest on.
 #[derive(Debug)]

@@ -30,15 +30,15 @@ pub(super) fn parameter_count(module: &Module, function: FunctionId) -> usize {
 
 pub(super) fn declared_effects(module: &Module, function: FunctionId) -> FunctionEffects {
     let (header, count) = (module.header(function), parameter_count(module, function));
-    let mut summary = FunctionEffects::worst(count);
     if ends_program(module, function) {
-        summary = FunctionEffects {
+        let mut summary = FunctionEffects {
             global: Effects::TRAP | Effects::OTHER,
             ..FunctionEffects::none(count)
         };
         summary.parameters.iter_mut().for_each(|parameter| parameter.effects = Effects::READ);
         return summary;
     }
+    let mut summary = FunctionEffects::worst(count);
     apply_lists(module, &header.effects, &mut summary);
     let conventions = parameters(module, header).map(|parameter| parameter.convention);
     let allowed = if header.has(FunctionFlag::ReadNone) {

@@ -18,9 +18,9 @@ use crate::CallGraph;
 use crate::access::Addressors;
 use crate::calls::Callee;
 
+pub(crate) const READ_WRITE: Effects = Effects::READ.union(Effects::WRITE);
 /// The effects that apply to a particular value or piece of memory.
-pub(crate) const ON_MEMORY: Effects =
-    Effects::READ.union(Effects::WRITE).union(Effects::RETAIN).union(Effects::RELEASE);
+pub(crate) const ON_MEMORY: Effects = READ_WRITE.union(Effects::RETAIN).union(Effects::RELEASE);
 
 /// Where the references in an argument may be once the call is over.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,10 +1,10 @@
 //! Prints the facts about calls.
 
-use ir_core::{AnalysisPrinter, FunctionId, InstId, Module, Record, View};
+use ir_core::{AnalysisPrinter, FunctionId, Module, Record};
 use serde_json::json;
 
 use super::site_of;
-use crate::calls::is_full_call;
+use crate::calls::full_calls;
 use crate::{CallGraph, Callees, DispatchTables};
 
 fn names<'a>(module: &'a Module, functions: &[FunctionId]) -> Vec<&'a str> {
@@ -19,10 +19,6 @@ fn list_text(names: &[&str], is_complete: bool) -> String {
         (false, true) => words.join(" "),
         (false, false) => words.join(" ") + " or unknown",
     }
-}
-
-fn full_calls(view: View<'_>) -> impl Iterator<Item = InstId> {
-    view.function.all_insts().filter(move |&inst| is_full_call(view.opcode(inst)))
 }
 
 fn call_graph_dot(module: &Module) -> String {

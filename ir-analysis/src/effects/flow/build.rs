@@ -128,14 +128,14 @@ impl Builder<'_, '_> {
                 self.escape(argument, Escape::Global);
             }
             let is_address = self.view.ty(argument).is_address();
-            if is_address && is_coroutine && !parameter.leaks_address {
-                self.expose(argument, Exposure::Lent);
-            } else if if is_address {
-                parameter.leaks_address
-            } else {
-                points_to_memory(self.view, argument)
-            } {
+            let leaks = match is_address {
+                true => parameter.leaks_address,
+                false => points_to_memory(self.view, argument),
+            };
+            if leaks {
                 self.expose(argument, Exposure::Leaked);
+            } else if is_address && is_coroutine {
+                self.expose(argument, Exposure::Lent);
             }
         });
         if !returned.is_empty() {
