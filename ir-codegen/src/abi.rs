@@ -82,19 +82,13 @@ impl Abi {
 }
 
 impl<'m> Program<'m> {
-    /// The function type `ty` with the generic arguments `args`, and nothing left to look up.
+    /// The function type `ty` with the generic arguments `args`, unless it is async.
     pub fn function_type(&mut self, ty: Type, args: &[Type]) -> Result<FunctionType> {
-        let types = self.concrete.types;
-        let args: Vec<_> = args.iter().map(|&arg| arg.into()).collect();
-        match types.call_signature(ty, types.cx().type_list(&args)) {
-            Some(ty) if ty.traits.contains(FunctionTraits::ASYNC) => {
-                unsupported("async functions cannot be compiled")
-            }
-            Some(ty) => Ok(ty.map_parts(|part| self.concrete.resolve(part, &[]))),
-            None => {
-                unsupported(format!("the generic arguments of {} are not known", types.display(ty)))
-            }
+        let ty = self.concrete.function_type(ty, args)?;
+        if ty.traits.contains(FunctionTraits::ASYNC) {
+            return unsupported("async functions cannot be compiled");
         }
+        Ok(ty)
     }
 
     /// The registers that pass `parts`.

@@ -8,7 +8,7 @@ use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use hashbrown::{HashMap, HashSet};
 use ir_concrete::{Concrete, Packing};
-use ir_core::{Diagnostic, FunctionId, GlobalId, Module, Severity, Type, nearest_name};
+use ir_core::{Diagnostic, FunctionId, GlobalId, Module, Severity, Type};
 
 use crate::abi::Abi;
 use crate::census::{Census, Question};
@@ -136,14 +136,10 @@ impl<'m> Program<'m> {
         name: &str,
         wrap: impl FnOnce(&mut Self, FunctionId) -> Result<Routine>,
     ) -> std::result::Result<RoutineId, Error> {
-        let module = self.concrete.module;
+        let function = self.concrete.entry(name).map_err(|error| {
+            Error::Unsupported(vec![Diagnostic::error("missing-function", error.to_string())])
+        })?;
         let name = name.strip_prefix('@').unwrap_or(name);
-        let Some(function) = module.function_named(name) else {
-            let known = module.bodies().map(|(id, _)| &module.cx[module.header(id).name]);
-            let hint = nearest_name(name, known).map(|near| format!("; did you mean @{near}?"));
-            let message = format!("there is no function @{name}{}", hint.unwrap_or_default());
-            return Err(Error::Unsupported(vec![Diagnostic::error("missing-function", message)]));
-        };
         let root = wrap(self, function).and_then(|routine| self.request(routine));
         root.map_err(|obstacle| Error::Unsupported(vec![refusal(name, &obstacle)]))
     }

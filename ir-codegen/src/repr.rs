@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
 use ir_concrete::{Cases, EXISTENTIAL_BUFFER, Layout, Shape};
 use ir_core::inst::BuiltinCall;
-use ir_core::types::{FunctionTraits, TypeKind, Wrapper};
+use ir_core::types::{FunctionTraits, TypeKind};
 use ir_core::{Builtin, DeclKind, Opcode, Type, View};
 
 use crate::error::{Obstacle, Result, unsupported};
@@ -27,7 +27,6 @@ pub struct Slot {
 /// The registers of one concrete type.
 pub struct Repr {
     pub layout: Rc<Layout>,
-
     pub slots: Vec<Slot>,
     /// Its fields, or the payload of each case.
     pub parts: Vec<Part>,
@@ -163,7 +162,7 @@ impl Program<'_> {
                 !function.traits.contains(FunctionTraits::NO_ESCAPE)
             }
             (Shape::Reference | Shape::Closure | Shape::Existential, _) => true,
-            (_, kind) => matches!(kind, TypeKind::Wrapped(Wrapper::Weak | Wrapper::Unowned, _)),
+            (shape, _) => matches!(shape, Shape::Handle) && layout.holds_weak,
         }
     }
 }

@@ -126,8 +126,7 @@ impl Program<'_> {
             Free | Report | Fail => Abi::own(&[I64; 2], &[]),
             DivideWide => Abi::own(&[I64; 4], &[I64; 4]),
             Initializer(_) | Startup => Abi::own(&[], &[]),
-            Run(_) | Launch(_) => Abi::c(&[I64], &[I64]),
-            FreeAll => Abi::c(&[I64], &[I64]),
+            Run(_) | Launch(_) | FreeAll => Abi::c(&[I64], &[I64]),
             Main(_) => Abi::c(&[I32, I64], &[I32]),
         })
     }

@@ -3,11 +3,11 @@
 use hashbrown::HashMap;
 use ir_core::types::{Relation, Substitution, TypeEnv, TypeKind};
 use ir_core::{
-    DeclId, DeclKind, FunctionId, Item, Member, Module, Name, Origin, Type, VTable, WitnessEntry,
-    WitnessTable,
+    DeclId, DeclKind, FunctionId, Item, Member, Module, Name, Origin, Type, Types, VTable,
+    WitnessEntry, WitnessTable,
 };
 
-use crate::{Concrete, Error, Result};
+use crate::{Concrete, Error, Layout, Result};
 
 /// A function, and the first of its generic arguments. A call supplies the others.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +16,20 @@ pub struct Method {
     pub function: FunctionId,
     /// The generic arguments that its class or conformance gives it.
     pub bound: Vec<Type>,
+}
+
+impl From<FunctionId> for Method {
+    fn from(function: FunctionId) -> Self {
+        Self { function, bound: Vec::new() }
+    }
+}
+
+/// The `deinit` of a noncopyable type.
+pub struct ValueDeinit {
+    /// The function, with the generic arguments of the type.
+    pub method: Method,
+    /// Whether it takes the address of the value.
+    pub by_address: bool,
 }
 
 /// The tables of a module, by the declaration of their type.
@@ -101,11 +115,15 @@ fn self_declaration(module: &Module, method: FunctionId) -> Option<DeclId> {
     let header = module.header(method);
     let types = module.types().within(header.env);
     let receiver = types.own_signature(header.ty.ty.ty())?.params.last()?.ty;
-    let instance = match *types.kind(receiver) {
+    types.decl(instance_of(types, receiver)).map(|(decl, _)| decl)
+}
+
+/// What the metatype `receiver` is the type of, or else `receiver` itself.
+fn instance_of(types: Types<'_>, receiver: Type) -> Type {
+    match *types.kind(receiver) {
         TypeKind::Metatype { instance, .. } => instance,
         _ => receiver,
-    };
-    types.decl(instance).map(|(decl, _)| decl)
+    }
 }
 
 fn is_kind(module: &Module, member: Member, kind: &str) -> bool {
@@ -130,6 +148,17 @@ impl<'m> Concrete<'m> {
         (own || self.module.body(deinit.function).is_some()).then_some(deinit)
     }
 
+    /// The `deinit` of the type `layout` itself, if it has one.
+    pub fn value_deinit(&self, layout: &Layout) -> Option<ValueDeinit> {
+        let function = layout.deinit?;
+        let ty = self.types.function(self.module.header(function).ty.ty.ty());
+        let receiver = ty.and_then(|ty| ty.params.last());
+        Some(ValueDeinit {
+            method: Method { function, bound: self.type_arguments(layout.ty) },
+            by_address: receiver.is_some_and(|receiver| receiver.convention.is_indirect()),
+        })
+    }
+
     /// `function`, with the generic arguments that `class` gives the class that defines it.
     fn bind_method(&mut self, function: FunctionId, class: Type) -> Method {
         let owner = self_declaration(self.module, function);
@@ -149,6 +178,15 @@ impl<'m> Concrete<'m> {
             }
         }
         self.no_method("vtable", class, method)
+    }
+
+    /// The implementation of `method` that an object or metatype of the type `receiver` inherits.
+    pub fn super_method(&mut self, receiver: Type, method: Member) -> Result<Method> {
+        let class = instance_of(self.types, receiver);
+        match self.types.superclass(class) {
+            Some(superclass) => self.class_method(superclass, method),
+            None => self.no_method("vtable", class, method),
+        }
     }
 
     /// The witness that the concrete type `ty` has for a requirement with so many generic
@@ -248,7 +286,7 @@ impl<'m> Concrete<'m> {
     }
 
     /// What a witness table of `ty` says that its associated type `name` is.
-    pub fn associated_type(&self, ty: Type, name: Name) -> Option<Type> {
+    pub(crate) fn associated_type(&self, ty: Type, name: Name) -> Option<Type> {
         self.conformances(ty).into_iter().find_map(|(conformance, bindings)| {
             conformance.table.entries.iter().flatten().find_map(|entry| match *entry {
                 WitnessEntry::AssociatedType(own, witness) if own == name => {
@@ -261,7 +299,7 @@ impl<'m> Concrete<'m> {
     }
 
     /// Whether the concrete type `ty` satisfies a protocol, superclass or layout constraint.
-    pub fn satisfies(&mut self, ty: Type, constraint: Type) -> bool {
+    pub(crate) fn satisfies(&mut self, ty: Type, constraint: Type) -> bool {
         if [Type::CLASS_CONSTRAINT, Type::ANY_OBJECT].contains(&constraint) {
             return self.is_class(ty);
         }

@@ -75,16 +75,20 @@ impl Concrete<'_> {
             TypeKind::Metatype { repr: Some(MetatypeRepr::Thin), .. } => {
                 self.aggregate_layout(ty, &[], depth)?
             }
-            // Zero is its own `nil`, so an optional around it must use another number.
-            TypeKind::Wrapped(Wrapper::Weak | Wrapper::Unowned | Wrapper::Unmanaged, referent)
-                if types.optional_payload(*referent).is_some() =>
-            {
-                let unused = Some(Tag { offset: 0, size: 8, first: 1, count: FIRST_VALID - 1 });
-                Layout { unused, ..one_word(Shape::Handle) }
+            &TypeKind::Wrapped(
+                wrapper @ (Wrapper::Weak | Wrapper::Unowned | Wrapper::Unmanaged),
+                referent,
+            ) => {
+                let mut handle = one_word(Shape::Handle);
+                handle.holds_weak = wrapper != Wrapper::Unmanaged;
+                // Zero is its own `nil`, so an optional around it must use another number.
+                if types.optional_payload(referent).is_some() {
+                    handle.unused =
+                        Some(Tag { offset: 0, size: 8, first: 1, count: FIRST_VALID - 1 });
+                }
+                handle
             }
-            TypeKind::Metatype { .. }
-            | TypeKind::ExistentialMetatype { .. }
-            | TypeKind::Wrapped(Wrapper::Weak | Wrapper::Unowned | Wrapper::Unmanaged, _) => {
+            TypeKind::Metatype { .. } | TypeKind::ExistentialMetatype { .. } => {
                 one_word(Shape::Handle)
             }
             TypeKind::Function(function) => match function.repr {
@@ -250,6 +254,15 @@ impl Concrete<'_> {
         let contents = if let [only] = fields[..] { only } else { types.cx().tuple(fields) };
         let contents = self.resolve(contents, &[]);
         self.layout(contents)
+    }
+
+    /// Where a field of the box type `ty` starts in its contents.
+    pub fn box_field_offset(&mut self, ty: Type, index: usize) -> Result<u32> {
+        let contents = self.box_contents(ty)?;
+        match (self.types.kind(ty), contents.fields().get(index)) {
+            (TypeKind::Box(shape), Some(field)) if shape.fields.len() > 1 => Ok(field.offset),
+            _ => Ok(0),
+        }
     }
 
     /// The stored properties of the concrete class `ty`.

@@ -3,7 +3,10 @@
 //! The interpreter and the back end both ask this crate what a type stands for, how it is laid
 //! out, which function a method is, and what a library function without a body means.
 
+pub mod builtins;
 mod dispatch;
+mod functions;
+mod instructions;
 mod layout;
 pub mod library;
 pub mod literals;
@@ -13,10 +16,12 @@ mod shape;
 
 use std::rc::Rc;
 
-pub use dispatch::Method;
+pub use dispatch::{Method, ValueDeinit};
+pub use functions::Specialization;
 use hashbrown::HashMap;
+pub use instructions::{Transfer, casts_bits, has_dropped_deinit, keeps_bytes, leaves_no_trace};
 use ir_core::{Module, Type, Types};
-pub use locals::{LocalType, keeps_bytes, leaves_no_trace, opened_by};
+pub use locals::{LocalType, opened_by};
 pub use shape::{
     Case, Cases, Class, EXISTENTIAL_BUFFER, FIRST_VALID, Field, Layout, POINTER_TAG_MASK, Packing,
     Shape, Tag,

@@ -4,11 +4,12 @@
 //! which; the interpreter performs them and the back end writes code for them.
 
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use ir_core::inst::Quoting;
-use ir_core::{FunctionId, Member, MemberRef, Type};
+use ir_core::{FunctionId, GlobalId, Member, MemberRef, Type};
 
-use crate::{Concrete, Layout, Method, Result, Shape};
+use crate::{Concrete, Error, Layout, Method, Result, Shape};
 
 /// `==`, `<`, `<=`, `>` or `>=`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -180,6 +181,11 @@ impl Concrete<'_> {
             || self.module.cx[header.name].starts_with("_swift_stdlib_report")
     }
 
+    /// Whether `global` is the object that Swift's runtime shares among all empty arrays.
+    pub fn is_empty_array(&self, global: GlobalId) -> bool {
+        &self.module.cx[self.module.global(global).name] == "_swiftEmptyArrayStorage"
+    }
+
     /// Whether `layout` is that of `Bool`, or of a float or an integer of up to 64 bits.
     pub fn is_number(&self, layout: &Layout) -> bool {
         let is_named = |name: &str| {
@@ -215,7 +221,7 @@ impl Concrete<'_> {
             (Some(name @ ("Range" | "ClosedRange")), [bound, _]) if is_integer(&bound.layout) => {
                 Ok(name == "ClosedRange")
             }
-            _ => Err(crate::Error::Unsupported(format!(
+            _ => Err(Error::Unsupported(format!(
                 "this is built in only for ranges of integers, not for {}",
                 self.types.display(layout.ty)
             ))),
@@ -257,12 +263,12 @@ impl Concrete<'_> {
     }
 
     /// The getter of the `rawValue` of `ty`, and the number type that it gives.
-    pub fn raw_value_witness(&mut self, ty: Type) -> Result<(Method, std::rc::Rc<Layout>)> {
+    pub fn raw_value_witness(&mut self, ty: Type) -> Result<(Method, Rc<Layout>)> {
         let raw = self.associated_type(ty, self.module.cx.name("RawValue"));
         let raw = raw.and_then(|raw| self.layout(raw).ok()).filter(|raw| self.is_number(raw));
         let Some(raw) = raw else {
             let message = "this is built in only for raw values that are numbers";
-            return Err(crate::Error::Unsupported(message.to_owned()));
+            return Err(Error::Unsupported(message.to_owned()));
         };
         Ok((self.named_witness(ty, "RawRepresentable", "rawValue", Some("getter"))?, raw))
     }

@@ -1,8 +1,7 @@
-//! What running an instruction needs to know: which types are only found out at run time, and
-//! whether it does anything at all.
+//! The types that a function only finds out when it runs.
 
 use ir_core::types::{TypeKind, Wrapper};
-use ir_core::{Imm, InstId, Name, Opcode, SilType, Traits, Type, ValueId, View};
+use ir_core::{Imm, InstId, Name, Opcode, SilType, Type, ValueId, View};
 
 use crate::Concrete;
 
@@ -36,7 +35,9 @@ impl Concrete<'_> {
         while let Some(ty) = pending.pop() {
             let name = match cx[ty] {
                 TypeKind::Opened { id, .. } => id,
-                TypeKind::Wrapped(Wrapper::DynamicSelf, _) if self.has_self(view) => Name::SELF,
+                TypeKind::Wrapped(Wrapper::DynamicSelf, _) if self.receiver(view).is_some() => {
+                    Name::SELF
+                }
                 ref kind => {
                     kind.for_each_child(|child| pending.push(child));
                     continue;
@@ -49,9 +50,9 @@ impl Concrete<'_> {
         found
     }
 
-    /// Whether the last argument is an object or a class, and so tells what `Self` is.
-    pub fn has_self(&self, view: View<'_>) -> bool {
-        view.args(view.entry()).last().is_some_and(|&last| {
+    /// The last argument, if it is an object or a class and so tells what `Self` is.
+    pub fn receiver(&self, view: View<'_>) -> Option<ValueId> {
+        view.args(view.entry()).last().copied().filter(|&last| {
             let ty = view.ty(last);
             let is_metatype = matches!(self.types.kind(ty.ty()), TypeKind::Metatype { .. });
             !ty.is_address() && (is_metatype || self.is_class(ty.ty()))
@@ -66,76 +67,4 @@ pub fn opened_by(view: View<'_>, value: ValueId) -> Option<Name> {
         ty = instance;
     }
     if let TypeKind::Opened { id, .. } = cx[ty] { Some(id) } else { None }
-}
-
-/// Whether an instruction only says something to the compiler or the debugger, or about threads.
-pub fn leaves_no_trace(opcode: Opcode) -> bool {
-    use Opcode::*;
-    opcode.is(Traits::DEBUG)
-        || matches!(
-            opcode,
-            AllocGlobal
-                | SpecifyTest
-                | IncrementProfilerCounter
-                | ExtendLifetime
-                | MarkFunctionEscape
-                | MarkDependenceAddr
-                | BindMemory
-                | RebindMemory
-                | EndAccess
-                | BeginUnpairedAccess
-                | EndUnpairedAccess
-                | EndCowMutationAddr
-                | IgnoredUse
-                | HopToExecutor
-                | MergeIsolationRegion
-        )
-}
-
-/// Whether the result is the first bytes of the first operand, as they are.
-pub fn keeps_bytes(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(
-        opcode,
-        BeginBorrow
-            | BorrowedFrom
-            | BeginAccess
-            | CopyValue
-            | ExplicitCopyValue
-            | MoveValue
-            | DropDeinit
-            | BeginDeallocRef
-            | EndInitLetRef
-            | EndCowMutation
-            | MarkDependence
-            | MarkUninitialized
-            | UncheckedOwnershipConversion
-            | MarkUnresolvedNonCopyableValue
-            | CopyableToMoveOnlyWrapper
-            | MoveOnlyWrapperToCopyable
-            | CopyableToMoveOnlyWrapperAddr
-            | MoveOnlyWrapperToCopyableAddr
-            | MoveOnlyWrapperToCopyableBox
-            | UncheckedEnumData
-            | InitEnumDataAddr
-            | UncheckedTakeEnumDataAddr
-            | InitExistentialRef
-            | InitExistentialMetatype
-            | OpenExistentialRef
-            | OpenExistentialMetatype
-            | Upcast
-            | AddressToPointer
-            | PointerToAddress
-            | UncheckedRefCast
-            | UncheckedAddrCast
-            | UncheckedValueCast
-            | UnconditionalCheckedCast
-            | ConvertFunction
-            | ThinToThickFunction
-            | ThinFunctionToPointer
-            | PointerToThinFunction
-            | ValueToBridgeObject
-            | RefToBridgeObject
-            | BridgeObjectToRef
-    )
 }

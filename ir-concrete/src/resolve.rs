@@ -1,7 +1,7 @@
 //! Types at run time, which mention no generic parameter, opened existential or associated type.
 
 use ir_core::types::{BoxField, BoxType, Substitution, TupleElement, TypeKind, Wrapper};
-use ir_core::{DeclKind, DeclTraits, FunctionId, Name, Origin, Type};
+use ir_core::{DeclKind, DeclTraits, GenericsId, Member, Name, Origin, Type};
 
 use crate::{Concrete, LocalType};
 
@@ -85,7 +85,7 @@ impl<'m> Concrete<'m> {
     }
 
     /// Maps the parameters of a signature to `args`.
-    pub fn bindings(&self, generics: Option<ir_core::GenericsId>, args: &[Type]) -> Substitution {
+    pub(crate) fn bindings(&self, generics: Option<GenericsId>, args: &[Type]) -> Substitution {
         generics.map_or_else(Substitution::default, |generics| {
             Substitution::for_signature(&self.module.cx[generics], args.iter().copied())
         })
@@ -122,7 +122,7 @@ impl<'m> Concrete<'m> {
     }
 
     /// Whether a constraint has no witness table.
-    pub fn is_marker(&self, constraint: Type) -> bool {
+    pub(crate) fn is_marker(&self, constraint: Type) -> bool {
         matches!(self.types.kind(constraint), TypeKind::Inverse(_))
             || self.types.decl(constraint).is_some_and(|d| d.1.traits.contains(DeclTraits::MARKER))
     }
@@ -133,6 +133,11 @@ impl<'m> Concrete<'m> {
         let mut tables = constraints.iter().filter(|&&constraint| !self.is_marker(constraint));
         tables.next().is_some_and(|&only| self.library_name(only) == Some("Error"))
             && tables.next().is_none()
+    }
+
+    /// Whether the values of `ty` are instances of classes.
+    pub fn is_object(&self, ty: Type) -> bool {
+        self.is_class(ty) || self.is_class_bound(ty)
     }
 
     /// Whether `ty` is an existential that only classes can be in.
@@ -160,15 +165,21 @@ impl<'m> Concrete<'m> {
         }
     }
 
-    /// How many generic arguments `function` takes.
-    pub fn generic_parameter_count(&self, function: FunctionId) -> usize {
-        let generics = self.module.header(function).env.generics;
-        generics.map_or(0, |generics| self.module.cx[generics].params.len())
+    /// The metatype of `instance` as Swift spells it, without a representation.
+    pub fn metatype(&self, instance: Type) -> Type {
+        self.module.cx.ty(TypeKind::Metatype { instance, repr: None })
     }
 
-    /// `bound` and the generic arguments that `function` still lacks: the last ones of a call's.
-    pub fn with_arguments(&self, function: FunctionId, bound: &[Type], call: &[Type]) -> Vec<Type> {
-        let missing = self.generic_parameter_count(function).saturating_sub(bound.len());
-        [bound, &call[call.len().saturating_sub(missing)..]].concat()
+    /// `ty` without its representation, if it is a metatype.
+    pub fn unlowered(&self, ty: Type) -> Type {
+        match *self.types.kind(ty) {
+            TypeKind::Metatype { instance, .. } => self.metatype(instance),
+            _ => ty,
+        }
+    }
+
+    /// The position of the stored property `field` in the struct `ty`.
+    pub fn field_index(&self, ty: Type, field: Member) -> Option<usize> {
+        self.types.decl(ty)?.1.field_index(self.module.cx[field].name)
     }
 }

@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use ir_core::{FunctionId, Name, Type};
+use ir_core::{CaseList, Context, FunctionId, Name, Type};
 
 /// The bytes in which an existential holds its value. Its type comes next.
 pub const EXISTENTIAL_BUFFER: u32 = 24;
@@ -38,6 +38,8 @@ pub struct Layout {
     pub shape: Shape,
     /// Whether it may hold a counted reference.
     pub counted: bool,
+    /// Whether it may hold a weak or unowned one.
+    pub holds_weak: bool,
     /// The `deinit` of a noncopyable type.
     pub deinit: Option<FunctionId>,
     /// Whether it or one of its parts has such a `deinit`.
@@ -132,13 +134,24 @@ impl Layout {
             }
             _ => None,
         };
-        Self { ty, size, align, shape, counted, deinit: None, runs_deinit: false, unused }
+        Self {
+            ty,
+            size,
+            align,
+            shape,
+            counted,
+            holds_weak: false,
+            deinit: None,
+            runs_deinit: false,
+            unused,
+        }
     }
 
     /// Takes on the alignment of `part`, and what destroying it needs.
     pub(crate) fn include(&mut self, part: &Self) {
         self.align = self.align.max(part.align);
         self.counted |= part.counted;
+        self.holds_weak |= part.holds_weak;
         self.runs_deinit |= part.runs_deinit;
     }
 
@@ -176,6 +189,15 @@ impl Layout {
         if let Shape::Enum(cases) = &self.shape { Some(cases) } else { None }
     }
 
+    /// How many bits it has, if it is an integer, a float or a pointer.
+    pub fn bits(&self) -> Option<u32> {
+        match self.shape {
+            Shape::Int(bits) | Shape::Float(bits) => Some(bits),
+            Shape::Handle | Shape::Reference => Some(64),
+            _ => None,
+        }
+    }
+
     /// The builtin number that it is, or that is all that it holds.
     pub fn number(&self) -> Option<&Self> {
         match (&self.shape, self.fields()) {
@@ -190,6 +212,21 @@ impl Cases {
     /// The position of the case `name`.
     pub fn index(&self, name: Name) -> Option<usize> {
         self.cases.iter().position(|case| case.name == name)
+    }
+
+    /// For each case, which of the `alternatives` of a switch or select it picks. One more than
+    /// are `listed` is the default. There is no answer if the list does not fit the enum.
+    pub fn picks<T: Copy>(
+        &self,
+        cx: &Context,
+        listed: CaseList,
+        alternatives: &[T],
+    ) -> Option<Vec<Option<T>>> {
+        let mut picks = vec![alternatives.get(cx[listed].len()).copied(); self.cases.len()];
+        for (position, &case) in cx[listed].iter().enumerate() {
+            picks[self.index(cx[case].name)?] = Some(*alternatives.get(position)?);
+        }
+        Some(picks)
     }
 
     /// How many bytes the payload of `case` has.

@@ -54,12 +54,9 @@ impl Machine<'_> {
     pub(crate) fn dynamic_type(&mut self, value: &[Word], ty: Type) -> Step<Type> {
         match (self.types.kind(ty), value) {
             (TypeKind::Metatype { .. } | TypeKind::ExistentialMetatype { .. }, [word]) => {
-                let instance = self.word_type(*word)?;
-                Ok(self.module.cx.ty(TypeKind::Metatype { instance, repr: None }))
+                Ok(self.concrete.metatype(self.word_type(*word)?))
             }
-            (_, [word]) if self.concrete.is_class(ty) || self.concrete.is_class_bound(ty) => {
-                self.class_of(*word)
-            }
+            (_, [word]) if self.concrete.is_object(ty) => self.class_of(*word),
             _ => Ok(ty),
         }
     }

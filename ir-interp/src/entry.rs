@@ -1,7 +1,5 @@
 //! Calls the entry function, and sums up the run.
 
-use ir_core::nearest_name;
-
 use crate::calls::Results;
 use crate::heap::Storage;
 use crate::machine::{Machine, RETURN_TO_HOST, Reg, Step, fault, unsupported};
@@ -21,12 +19,7 @@ impl Machine<'_> {
     fn call_entry(&mut self) -> Step<Value> {
         let (module, options) = (self.module, self.options);
         let name = options.entry.strip_prefix('@').unwrap_or(&options.entry);
-        let Some(function) = module.function_named(name) else {
-            let known = module.bodies().map(|(id, _)| &module.cx[module.header(id).name]);
-            let hint = nearest_name(name, known).map(|near| format!("; did you mean @{near}?"));
-            let message = format!("there is no function @{name}{}", hint.unwrap_or_default());
-            return fault(FaultKind::MissingFunction, message);
-        };
+        let function = self.concrete.entry(name)?;
         if self.concrete.generic_parameter_count(function) > 0 {
             return unsupported(format!("@{name} is generic, and so cannot be the entry"));
         }

@@ -56,17 +56,8 @@ impl Machine<'_> {
     /// The layouts of the function type `ty` with the generic arguments `args`.
     pub(crate) fn signature(&mut self, ty: Type, args: &[Type]) -> Step<Signature> {
         let types = self.types;
-        let args: Vec<_> = args.iter().map(|&arg| arg.into()).collect();
-        let Some(ty) = types.call_signature(ty, types.cx().type_list(&args)) else {
-            return unsupported(format!(
-                "a function of the type {} cannot be called",
-                types.display(ty)
-            ));
-        };
-        let mut layout = |ty: Type| {
-            let ty = self.concrete.resolve(ty, &[]);
-            Step::Ok(self.concrete.layout(ty)?)
-        };
+        let ty = self.concrete.function_type(ty, args)?;
+        let mut layout = |ty: Type| Step::Ok(self.concrete.layout(ty)?);
         let error = ty.error.as_ref().map(|error| layout(error.ty)).transpose()?;
         let by_address = ty.error.as_ref().is_some_and(|error| error.convention.is_indirect());
         let indirect = ty.results.iter().filter(|result| result.convention.is_indirect());

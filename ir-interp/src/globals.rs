@@ -14,7 +14,7 @@ impl Machine<'_> {
             return Ok(address);
         }
         let global = self.module.global(id);
-        if &self.module.cx[global.name] == "_swiftEmptyArrayStorage" {
+        if self.concrete.is_empty_array(id) {
             let storage = self.empty_array_storage()?;
             self.globals.insert(id, storage);
             return Ok(storage);

@@ -49,7 +49,8 @@ mod word;
 use std::io::Write;
 
 pub use execution::{Execution, Fault, FaultKind, Stats};
-use ir_core::Module;
+use hashbrown::HashMap;
+use ir_core::{Function, FunctionId, Module};
 pub use observe::{Moment, Observer, Region};
 pub use options::{HostCall, HostFunction, Limits, RunOptions};
 pub use value::Value;
@@ -57,16 +58,25 @@ pub use watch::{Divergence, Watch};
 
 /// Runs `module`, and gathers what it prints in [`Execution::output`].
 pub fn run(module: &Module, options: &RunOptions) -> Execution {
-    let mut output = Vec::new();
-    let execution = run_to(module, options, &mut output);
-    Execution { output, ..execution }
+    run_with(module, options, None, HashMap::new())
 }
 
 /// Like [`run`], and calls `observer` before each instruction.
 pub fn run_observed(module: &Module, options: &RunOptions, observer: Observer<'_>) -> Execution {
+    run_with(module, options, Some(observer), HashMap::new())
+}
+
+/// Like [`run`], with an observer, and with bodies in place of those in the module.
+fn run_with(
+    module: &Module,
+    options: &RunOptions,
+    observer: Option<Observer<'_>>,
+    earlier_bodies: HashMap<FunctionId, &Function>,
+) -> Execution {
     let mut output = Vec::new();
     let mut machine = machine::Machine::new(module, options, &mut output);
-    machine.observer = Some(observer);
+    machine.observer = observer.map(|observer| observer as _);
+    machine.earlier_bodies = earlier_bodies;
     let execution = machine.execute();
     Execution { output, ..execution }
 }

@@ -5,6 +5,8 @@
 
 use std::rc::Rc;
 
+use ir_concrete::ValueDeinit;
+
 use crate::FaultKind;
 use crate::calls::Results;
 use crate::heap::{Contents, State, Storage};
@@ -143,11 +145,11 @@ impl Machine<'_> {
     }
 
     fn destroy_at(&mut self, address: Word, layout: Rc<Layout>) -> Step {
-        let Some(function) = layout.deinit else { return self.destroy_parts(address, &layout) };
-        let deinit = self.callable(function, &self.concrete.type_arguments(layout.ty));
-        let ty = self.types.function(self.module.header(function).ty.ty.ty());
-        let param = ty.and_then(|ty| ty.params.last());
-        if param.is_some_and(|param| param.convention.is_indirect()) {
+        let Some(ValueDeinit { method, by_address }) = self.concrete.value_deinit(&layout) else {
+            return self.destroy_parts(address, &layout);
+        };
+        let deinit = self.method(method);
+        if by_address {
             return self.call_with(deinit, &[address], Results::NONE);
         }
         let value = self.take(address, &layout)?;

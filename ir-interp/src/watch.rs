@@ -3,7 +3,6 @@
 use hashbrown::HashMap;
 use ir_core::{Diagnostic, Function, FunctionId, Module, PassStats};
 
-use crate::machine::Machine;
 use crate::{Execution, Fault, FaultKind, RunOptions};
 
 /// A run that takes more than so many times the first one's instructions is taken never to end.
@@ -68,12 +67,8 @@ impl Watch {
 
     /// Runs `module` with the earlier bodies of `restored`.
     fn run(&self, module: &Module, restored: &[FunctionId]) -> Execution {
-        let mut output = Vec::new();
-        let mut machine = Machine::new(module, &self.options, &mut output);
-        machine.earlier_bodies =
-            restored.iter().filter_map(|id| Some((*id, self.bodies.get(id)?))).collect();
-        let execution = machine.execute();
-        Execution { output, ..execution }
+        let earlier = restored.iter().filter_map(|id| Some((*id, self.bodies.get(id)?)));
+        crate::run_with(module, &self.options, None, earlier.collect())
     }
 
     /// The first of `changed` whose new body, with those before it, changes the behavior.

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod command;
+mod corners;
 mod embedding;
 mod generated;
 mod programs;

@@ -231,4 +231,14 @@ impl Emitter<'_, '_> {
         self.switch(number, cases, otherwise);
         Ok(arms)
     }
+
+    /// The same, with a block for each of `types`.
+    pub fn switch_each_type(
+        &mut self,
+        number: Value,
+        types: Vec<Type>,
+        otherwise: Option<Block>,
+    ) -> Result<Vec<(Block, Type)>> {
+        self.switch_types(number, types.into_iter().map(|ty| (ty, ty)), otherwise)
+    }
 }

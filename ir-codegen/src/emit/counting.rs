@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{AtomicRmwOp, Block, InstBuilder, Value};
-use ir_concrete::{FIRST_VALID, Method, POINTER_TAG_MASK, Shape};
+use ir_concrete::{FIRST_VALID, POINTER_TAG_MASK, Shape, Transfer, ValueDeinit};
 use ir_core::Type;
 use ir_core::types::{BuiltinType, TypeKind};
 
@@ -77,8 +77,7 @@ impl Emitter<'_, '_> {
         &mut self,
         repr: &Repr,
         [from, to]: [Value; 2],
-        takes: bool,
-        initializes: bool,
+        Transfer { takes, initializes }: Transfer,
     ) -> Result {
         let old = (!initializes && !repr.is_trivial()).then(|| self.load(&repr.slots, to, 0));
         if repr.slots.len() > LARGEST_INLINE {
@@ -126,15 +125,11 @@ impl Emitter<'_, '_> {
     }
 
     fn count_inline(&mut self, op: Op, repr: &Repr, values: &[Value], then: Then) -> Result {
-        let Some(function) = repr.layout.deinit.filter(|_| op == Op::Release) else {
+        let deinit = self.program.concrete.value_deinit(&repr.layout).filter(|_| op == Op::Release);
+        let Some(ValueDeinit { method, by_address }) = deinit else {
             return self.count_parts(op, repr, values, then);
         };
-        let concrete = &self.program.concrete;
-        let deinit = Method { function, bound: concrete.type_arguments(repr.layout.ty) };
-        let ty = concrete.types.function(concrete.module.header(function).ty.ty.ty());
-        let by_address =
-            ty.and_then(|ty| ty.params.last()).is_some_and(|it| it.convention.is_indirect());
-        let deinit = Callee::Routine(self.instance(&deinit, &[])?);
+        let deinit = Callee::Routine(self.instance(&method, &[])?);
         let args = if by_address { vec![self.spill(repr, values)] } else { values.to_vec() };
         self.call(&deinit, &args).map(drop)
     }
@@ -192,12 +187,8 @@ impl Emitter<'_, '_> {
     pub fn count_each(&mut self, op: Op, mut all: Vec<(&Repr, &[Value])>, then: Then) -> Result {
         all.retain(|(repr, _)| !repr.is_trivial());
         for (position, &(repr, values)) in all.iter().enumerate() {
-            self.count(
-                op,
-                repr,
-                values,
-                if position + 1 == all.len() { then } else { Then::GoOn },
-            )?;
+            let then = if position + 1 == all.len() { then } else { Then::GoOn };
+            self.count(op, repr, values, then)?;
         }
         Ok(())
     }
@@ -248,7 +239,6 @@ impl Emitter<'_, '_> {
             Op::Release => {
                 let (destroy, done) = (self.destroyer(ty)?, self.block());
                 self.drop_count(reference, 0, done);
-
                 if let Then::Descend { again, .. } = then {
                     self.descend_if_own_kind(&destroy, reference, ty, again)?;
                 }
@@ -302,10 +292,7 @@ impl Emitter<'_, '_> {
 
     /// Whether `reference` is the only strong one to its object.
     pub fn is_unique(&mut self, reference: Value) -> Value {
-        let count = match self.program.options.atomic {
-            true => self.ins().atomic_load(I32, ACCESS, reference),
-            false => self.read(I32, reference, 0),
-        };
+        let count = self.read_shared(I32, reference);
         self.compare(IntCC::Equal, count, 1u64)
     }
 

@@ -18,6 +18,14 @@ impl Emitter<'_, '_> {
         self.ins().load(scalar, ACCESS, address, offset)
     }
 
+    /// Reads a count or a token, which other threads may write if counting is atomic.
+    pub fn read_shared(&mut self, scalar: Scalar, address: Value) -> Value {
+        match self.program.options.atomic {
+            true => self.ins().atomic_load(scalar, ACCESS, address),
+            false => self.read(scalar, address, 0),
+        }
+    }
+
     pub fn write(&mut self, value: Value, address: Value, offset: i32) {
         self.ins().store(ACCESS, value, address, offset);
     }

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
-use ir_concrete::Shape;
+use ir_concrete::{Shape, Transfer};
 use ir_core::types::TypeKind;
 use ir_core::{Name, Type};
 
@@ -25,15 +25,13 @@ impl Emitter<'_, '_> {
     /// What the `word` of the static type `ty` may be, if that is a class or a metatype.
     pub fn dynamic_types(&mut self, word: Value, ty: Type) -> Option<DynamicTypes> {
         let concrete = &self.program.concrete;
-        let (cx, kind) = (&concrete.module.cx, concrete.types.kind(ty));
+        let kind = concrete.types.kind(ty);
         if matches!(kind, TypeKind::Metatype { .. } | TypeKind::ExistentialMetatype { .. }) {
-            let metatype =
-                |instance| (instance, cx.ty(TypeKind::Metatype { instance, repr: None }));
-            let types = self.ask(Fact::Named, None).into_iter().map(metatype).collect();
+            let named = self.ask(Fact::Named, None).into_iter();
+            let types = named.map(|ty| (ty, self.program.concrete.metatype(ty))).collect();
             return Some(DynamicTypes { number: word, types });
         }
-        let is_object = concrete.is_class(ty)
-            || concrete.is_class_bound(ty)
+        let is_object = concrete.is_object(ty)
             || matches!(kind, TypeKind::Opened { .. })
             || [Type::NATIVE_OBJECT, Type::ANY_OBJECT].contains(&ty);
         is_object.then(|| DynamicTypes {
@@ -61,7 +59,7 @@ impl Emitter<'_, '_> {
         let (types, ends) = (self.program.concrete.types, [self.params[0], self.params[1]]);
         let (source, target) = (self.repr(from)?, self.repr(to)?);
         if from == to {
-            self.copy_value(&source, ends, false, true)?;
+            self.copy_value(&source, ends, Transfer::COPY)?;
             return self.answer(true);
         }
         if let Some(wrapped) = types.optional_payload(from) {
@@ -103,9 +101,7 @@ impl Emitter<'_, '_> {
             false => self.erased_number(from),
         };
         let erased = self.ask(Fact::Erased, self.bound(source.layout.ty));
-        for (arm, inner) in
-            self.switch_types(number, erased.into_iter().map(|ty| (ty, ty)), None)?
-        {
+        for (arm, inner) in self.switch_each_type(number, erased, None)? {
             self.enter(arm);
             let repr = self.repr(inner)?;
             let contents = self.project_existential(source, &repr, from);
@@ -171,7 +167,7 @@ impl Emitter<'_, '_> {
                 }
                 None => into,
             };
-            self.copy_value(source, [from, into], false, true)?;
+            self.copy_value(source, [from, into], Transfer::COPY)?;
             self.answer(true)?;
         }
         self.enter(failed);

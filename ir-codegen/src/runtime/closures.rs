@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use cranelift_codegen::ir::Value;
 use ir_core::Type;
+use ir_core::types::TypeKind;
 
 use super::heap::HEADER;
 use super::objects::Storage;
@@ -70,12 +71,12 @@ impl Emitter<'_, '_> {
 
     fn is_own_context(&mut self, forwarder: &Forwarder) -> Result<bool> {
         let contents = self.repr(forwarder.contents)?;
-        let concrete = &self.program.concrete;
-        Ok(matches!((&contents.parts[..], &forwarder.captures[..]), ([only], [capture])
-        if !capture.is_lent && only.repr.is_reference() && {
-            let ty = only.repr.layout.ty;
-            concrete.is_class(ty) || matches!(concrete.types.kind(ty), ir_core::types::TypeKind::Box(_))
-        }))
+        let ([only], [capture]) = (&contents.parts[..], &forwarder.captures[..]) else {
+            return Ok(false);
+        };
+        let (concrete, ty) = (&self.program.concrete, only.repr.layout.ty);
+        let is_plain = concrete.is_class(ty) || matches!(concrete.types.kind(ty), TypeKind::Box(_));
+        Ok(is_plain && !capture.is_lent)
     }
 
     /// The code and the context of a closure that takes over `values`, or on the stack borrows them.

@@ -1,4 +1,4 @@
-//! Destroys objects and boxes, each by a routine of its own, and finds those that are still alive.
+//! Destroys objects and boxes, each by a routine of its own.
 //!
 //! A routine releases the fields in order, the last one by a tail call after freeing the memory.
 //! It does not call itself either: an object that waits for a field of its own kind holds, in place
@@ -7,18 +7,17 @@
 use std::rc::Rc;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, Value};
-use ir_concrete::FIRST_VALID;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{Block, Value};
+
 use ir_core::Type;
 
-use super::Word;
 use super::heap::HEADER;
-use super::objects::{DYING, IS_LENT, MARK};
+use super::objects::DYING;
 use crate::census::Fact;
+use crate::emit::Emitter;
 use crate::emit::calls::Callee;
 use crate::emit::counting::{Op, Then};
-use crate::emit::{Emitter, Values};
 use crate::error::Result;
 use crate::repr::Repr;
 use crate::routine::Routine;
@@ -35,23 +34,13 @@ pub enum Step {
 
 /// What a reference may refer to.
 #[derive(Clone, Copy)]
-enum Referent {
+pub(super) enum Referent {
     Object(Type),
     Box(Type),
 }
 
 impl Emitter<'_, '_> {
-    /// Returns after tracing `places` of `object`.
-    fn trace(&mut self, object: Value, places: &[Place]) -> Result {
-        let leaves = self.counted_leaves(places)?;
-        let values: Vec<Values> =
-            leaves.iter().map(|(at, repr)| self.load(&repr.slots, object, *at)).collect();
-        let fields = leaves.iter().zip(&values).map(|((_, repr), values)| (&**repr, &values[..]));
-        self.count_each(Op::Trace, fields.collect(), Then::Return)?;
-        self.finish_with(&[])
-    }
-
-    fn stored_properties(&mut self, class: Type) -> Result<Vec<Place>> {
+    pub(super) fn stored_properties(&mut self, class: Type) -> Result<Vec<Place>> {
         let class = self.program.concrete.class(class)?;
         Ok(class.fields.iter().map(|(_, field)| (field.offset, field.layout.ty)).collect())
     }
@@ -64,7 +53,7 @@ impl Emitter<'_, '_> {
     }
 
     /// `places` without the trivial ones, and with structs and tuples taken apart.
-    fn counted_leaves(&mut self, places: &[Place]) -> Result<Vec<(u32, Rc<Repr>)>> {
+    pub(super) fn counted_leaves(&mut self, places: &[Place]) -> Result<Vec<(u32, Rc<Repr>)>> {
         let (mut leaves, mut pending) = (Vec::new(), Vec::from_iter(places.iter().rev().copied()));
         while let Some((offset, ty)) = pending.pop() {
             let repr = self.repr(ty)?;
@@ -81,6 +70,21 @@ impl Emitter<'_, '_> {
         Ok(leaves)
     }
 
+    /// `steps`, with each place that is destroyed taken apart.
+    fn by_leaves(&mut self, steps: Vec<Step>) -> Result<Vec<Step>> {
+        let mut leaves = Vec::new();
+        for step in steps {
+            match step {
+                Step::Run(_) => leaves.push(step),
+                Step::Destroy(place) => {
+                    let parts = self.counted_leaves(&[place])?.into_iter();
+                    leaves.extend(parts.map(|(at, repr)| Step::Destroy((at, repr.layout.ty))));
+                }
+            }
+        }
+        Ok(leaves)
+    }
+
     /// Writes a routine that takes its argument through `steps`, and frees it. If it `is_watched`,
     /// by references that count for nothing, it stays until the very end.
     fn destroy(
@@ -89,20 +93,10 @@ impl Emitter<'_, '_> {
         is_watched: bool,
         free: impl FnOnce(&mut Self, Value) -> Result,
     ) -> Result {
-        let mut leaves = Vec::new();
-        for step in steps {
-            match step {
-                Step::Run(routine) => leaves.push(Step::Run(routine)),
-                Step::Destroy(place) => {
-                    let parts = self.counted_leaves(&[place])?.into_iter();
-                    leaves.extend(
-                        parts.map(|(offset, repr)| Step::Destroy((offset, repr.layout.ty))),
-                    );
-                }
-            }
-        }
+        let mut leaves = self.by_leaves(steps)?;
         let last = leaves.pop_if(|step| matches!(step, Step::Destroy(_)) && !is_watched);
         let (start, none) = (self.block_with([I64; 2]), self.word(0u64));
+        // The object that is being destroyed, and the one that waits for it.
         let mut pair = self.merge(start, &[self.params[0], none]);
         let runs_code = leaves.iter().any(|step| matches!(step, Step::Run(_)));
         if let Routine::DropObject(class) = self.program.routines[self.id.0].routine
@@ -225,7 +219,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Switches on what `reference` refers to.
-    fn switch_referent(&mut self, reference: Value) -> Result<Vec<(Block, Referent)>> {
+    pub(super) fn switch_referent(&mut self, reference: Value) -> Result<Vec<(Block, Referent)>> {
         let objects = self.ask(Fact::Allocated, None).into_iter().map(Referent::Object);
         let boxes = self.ask(Fact::Boxed, None).into_iter().map(Referent::Box);
         let (mut arms, mut cases) = (Vec::new(), Vec::new());
@@ -253,33 +247,5 @@ impl Emitter<'_, '_> {
             self.tail_call_routine(routine, &[reference])?;
         }
         Ok(())
-    }
-
-    pub fn define_mark(&mut self) -> Result {
-        let (reference, state, done) = (self.params[0], self.state(), self.block());
-        // A global that has not been initialized holds zeros.
-        let is_nil = self.compare(IntCC::UnsignedLessThan, reference, FIRST_VALID);
-        self.leave_if(is_nil, done, &[]);
-        let (search, mark) =
-            (self.read(I8, state, Word::Search.offset()), self.read(I8, reference, MARK));
-        let is_marked = self.ins().icmp(IntCC::Equal, search, mark);
-        self.leave_if(is_marked, done, &[]);
-        self.write(search, reference, MARK);
-        let is_lent = self.read(I8, reference, IS_LENT);
-        let is_counted = self.compare(IntCC::Equal, is_lent, 0u64);
-        let (more, known) =
-            (self.resize(is_counted, I64), self.read(I64, state, Word::Reachable.offset()));
-        let reachable = self.ins().iadd(known, more);
-        self.write(reachable, state, Word::Reachable.offset());
-        for (arm, referent) in self.switch_referent(reference)? {
-            self.enter(arm);
-            let places = match referent {
-                Referent::Object(class) => self.stored_properties(class)?,
-                Referent::Box(contents) => vec![(HEADER, contents)],
-            };
-            self.trace(reference, &places)?;
-        }
-        self.enter(done);
-        self.finish_with(&[])
     }
 }

@@ -4,7 +4,7 @@
 
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::types::I64;
-use ir_concrete::{EXISTENTIAL_BUFFER, Shape};
+use ir_concrete::{EXISTENTIAL_BUFFER, Shape, Transfer};
 use ir_core::Type;
 
 use super::heap::HEADER;
@@ -87,7 +87,7 @@ impl Emitter<'_, '_> {
         self.leave_if(is_unique, done, &[]);
         let own = self.allocate_box(&inner)?;
         let ends = [shared, own].map(|cell| self.offset(cell, HEADER));
-        self.copy_value(&inner, ends, false, true)?;
+        self.copy_value(&inner, ends, Transfer::COPY)?;
         self.write(own, address, 0);
         self.count_reference(Op::Release, shared, Type::NATIVE_OBJECT, Then::GoOn)?;
         self.merge(done, &[]);

@@ -11,7 +11,7 @@ use super::heap::HEADER;
 use super::objects::{PREFIX, Storage};
 use crate::emit::Emitter;
 use crate::error::Result;
-use crate::program::Program;
+
 use crate::repr::Repr;
 use crate::routine::{Datum, Routine};
 
@@ -28,7 +28,10 @@ impl Emitter<'_, '_> {
         self.leave_if(has_started, done, &[]);
         self.write_constant(I8, 1, state, Word::HasStarted.offset());
         for global in self.globals() {
-            if self.program.has_initializer(global) {
+            let concrete = &self.program.concrete;
+            if concrete.is_empty_array(global)
+                || concrete.module.global(global).initializer.is_some()
+            {
                 self.call_routine(Routine::Initializer(global), &[])?;
             }
         }
@@ -46,7 +49,7 @@ impl Emitter<'_, '_> {
 
     /// The address of a global, and its type unless it is the storage of the empty array.
     pub fn global(&mut self, id: GlobalId) -> Result<(Value, Option<Rc<Repr>>)> {
-        if self.program.is_empty_array(id) {
+        if self.program.concrete.is_empty_array(id) {
             self.program.datum(Datum::Global(id), 0);
             return Ok((self.static_object(id, 0), None));
         }
@@ -60,16 +63,5 @@ impl Emitter<'_, '_> {
     pub fn static_object(&mut self, id: GlobalId, size: u32) -> Value {
         let start = self.address_of(Datum::Object(id), PREFIX + size);
         self.offset(start, PREFIX)
-    }
-}
-
-impl Program<'_> {
-    pub fn is_empty_array(&self, id: GlobalId) -> bool {
-        let module = self.concrete.module;
-        &module.cx[module.global(id).name] == "_swiftEmptyArrayStorage"
-    }
-
-    fn has_initializer(&self, id: GlobalId) -> bool {
-        self.is_empty_array(id) || self.concrete.module.global(id).initializer.is_some()
     }
 }

@@ -8,11 +8,11 @@ mod existentials;
 mod external;
 mod globals;
 pub mod heap;
+mod leaks;
 mod library;
 mod numbers;
 pub mod objects;
 mod output;
-
 mod start;
 
 use cranelift_codegen::ir::Value;

@@ -212,16 +212,11 @@ impl Emitter<'_, '_> {
         let (done, nil, retry) = (self.block_with([I64]), self.word(0u64), self.block());
         self.branch(weak, (retry, &[]), (done, &[nil]));
         self.enter(retry);
-        let is_atomic = self.program.options.atomic;
-        let count = if is_atomic {
-            self.ins().atomic_load(I32, ACCESS, weak)
-        } else {
-            self.read(I32, weak, 0)
-        };
+        let count = self.read_shared(I32, weak);
         let is_dead = self.compare(IntCC::SignedLessThanOrEqual, count, 0u64);
         self.leave_if(is_dead, done, &[nil]);
         let raised = self.ins().iadd_imm_s(count, 1);
-        if is_atomic {
+        if self.program.options.atomic {
             let found = self.ins().atomic_cas(ACCESS, weak, count, raised);
             let has_changed = self.ins().icmp(IntCC::NotEqual, found, count);
             self.leave_if(has_changed, retry, &[]);

@@ -3,16 +3,15 @@
 use std::rc::Rc;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
-use ir_concrete::Method;
+
 use ir_core::FunctionId;
 
-use super::Word;
 use crate::abi::Abi;
 use crate::emit::Emitter;
 use crate::emit::calls::Callee;
-use crate::emit::counting::Op;
+
 use crate::error::{Result, unsupported};
 use crate::program::{Host, RoutineId};
 use crate::repr::Repr;
@@ -43,7 +42,7 @@ impl Emitter<'_, '_> {
 
     pub fn define_run(&mut self, function: FunctionId) -> Result {
         let (words, result) = (self.params[0], self.entry_result(function)?);
-        let callee = Callee::Routine(self.instance(&Method { function, bound: Vec::new() }, &[])?);
+        let callee = Callee::Routine(self.instance(&function.into(), &[])?);
         let abi = self.abi_of(&callee);
         let args: Vec<Value> =
             abi.params.iter().zip(0..).map(|(&ty, at)| self.read(ty, words, 8 * at)).collect();
@@ -62,30 +61,6 @@ impl Emitter<'_, '_> {
         }
         self.write(word, words, 0);
         self.finish_with(&[words])
-    }
-
-    fn check_leaks(&mut self) -> Result {
-        let state = self.state();
-        // The numbers of the searches go round the odd ones, since new objects have the mark 0.
-        let last = self.read(I8, state, Word::Search.offset());
-        let search = self.ins().iadd_imm_s(last, 1);
-        let search = self.ins().bor_imm_u(search, 1);
-        self.write(search, state, Word::Search.offset());
-        self.write_constant(I64, 0, state, Word::Reachable.offset());
-        for global in self.globals() {
-            let (address, repr) = self.global(global)?;
-            repr.map_or(Ok(()), |repr| self.count_at(Op::Trace, &repr, address))?;
-        }
-        let [live, reachable] =
-            [Word::Live, Word::Reachable].map(|word| self.read(I64, state, word.offset()));
-        let leaked = self.ins().isub(live, reachable);
-        let done = self.rarely_if(leaked);
-        self.begin_report()?;
-        self.report("objects that leaked: ")?;
-        self.call_routine(Routine::WriteNumber { to_output: false }, &[leaked])?;
-        self.stop()?;
-        self.enter(done);
-        Ok(())
     }
 
     pub fn define_launch(&mut self, function: FunctionId) -> Result {

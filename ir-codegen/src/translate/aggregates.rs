@@ -74,12 +74,8 @@ impl Translator<'_, '_, '_> {
     }
 
     fn field_index(&mut self, value: ValueId, field: Member) -> Result<usize> {
-        let (ty, name) = (self.type_of(value), self.view.cx()[field].name);
-        self.view
-            .types()
-            .decl(ty)
-            .and_then(|(_, decl)| decl.field_index(name))
-            .ok_or(Obstacle::Misfit)
+        let ty = self.type_of(value);
+        self.e.program.concrete.field_index(ty, field).ok_or(Obstacle::Misfit)
     }
 
     fn extract(&mut self, whole: ValueId, index: usize) -> Result<Values> {
@@ -114,20 +110,14 @@ impl Translator<'_, '_, '_> {
         Ok(one(place))
     }
 
-    /// For each case of `repr`, the block among `alternatives` that it picks. One more than are
-    /// `listed` is the default.
+    /// For each case of `repr`, the block among `alternatives` that it picks.
     pub(super) fn picks(
         &self,
         repr: &Repr,
         listed: CaseList,
         alternatives: &[Block],
     ) -> Result<Vec<Option<Block>>> {
-        let (cx, listed) = (self.view.cx(), &self.view.cx()[listed]);
-        let mut picks = vec![alternatives.get(listed.len()).copied(); repr.parts.len()];
-        for (&case, &block) in listed.iter().zip(alternatives) {
-            picks[repr.case(cx[case].name)?] = Some(block);
-        }
-        Ok(picks)
+        repr.cases()?.picks(self.view.cx(), listed, alternatives).ok_or(Obstacle::Misfit)
     }
 
     fn select(&mut self, value: ValueId, cases: CaseList, results: &[ValueId]) -> Result<Values> {

@@ -5,8 +5,10 @@ use std::rc::Rc;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
+use ir_concrete::Transfer;
+use ir_concrete::builtins::{self, ONCE_DONE, ONCE_RUNNING};
 use ir_core::inst::BuiltinCall;
-use ir_core::{Builtin, Inst, Name};
+use ir_core::{Builtin, Inst, TypeList};
 
 use super::{Translated, Translator, nothing, one};
 use crate::abi::Abi;
@@ -16,10 +18,6 @@ use crate::emit::values::ACCESS;
 use crate::error::{Obstacle, Result, unsupported};
 use crate::repr::Repr;
 use crate::routine::Routine;
-
-/// What the token of `once` holds while its initializer runs, and afterwards.
-const RUNNING: u64 = 1;
-const DONE: u64 = u64::MAX;
 
 impl Translator<'_, '_, '_> {
     pub(super) fn builtin(&mut self, inst: &Inst) -> Translated {
@@ -61,18 +59,11 @@ impl Translator<'_, '_, '_> {
     fn valued_builtin(&mut self, builtin: Builtin, call: &BuiltinCall) -> Translated {
         use Builtin::*;
         let number: u32 = match builtin {
-            SizeOf => self.element(call)?.layout.size,
-            StrideOf => self.element(call)?.layout.stride(),
-            AlignOf => self.element(call)?.layout.align,
-            IsPod => self.element(call)?.is_trivial().into(),
-            IsOptional => self.element(call)?.case(Name::SOME).is_ok().into(),
-            IsBitwiseTakable => 1,
-            CanBeClass => {
-                let ty = self.element(call)?.layout.ty;
-                let concrete = &self.e.program.concrete;
-                (concrete.is_class(ty) || concrete.is_class_bound(ty)).into()
+            _ if let Some(constant) = builtins::constant(builtin) => constant,
+            _ if let Some(measure) = builtins::measure(builtin) => {
+                let element = self.element(call)?;
+                measure(&self.e.program.concrete, &element.layout)
             }
-            IsConcrete | IsConstant | AssertConfiguration => 0,
             AssumeAlignment | CowBufferForReading => {
                 return self.arguments(call, 0).map(|[it]| Some(one(it)));
             }
@@ -95,14 +86,7 @@ impl Translator<'_, '_, '_> {
     fn effect_builtin(&mut self, builtin: Builtin, call: &BuiltinCall) -> Result<Option<()>> {
         use Builtin::*;
         match builtin {
-            Assume
-            | AssumeTrue
-            | OnFastPath
-            | PoundAssert
-            | StaticReport
-            | TsanInoutAccess
-            | WillThrow
-            | PrepareInitialization => {}
+            _ if builtins::does_nothing(builtin) => {}
             Fence => _ = self.e.ins().fence(),
             Trap => self.e.fail(&self.located("the program has trapped")),
             Unreachable | ConditionallyUnreachable => self.e.enter_dead_code(),
@@ -132,14 +116,9 @@ impl Translator<'_, '_, '_> {
                 let (byte, size) = (self.e.zero(I32), self.e.word(size));
                 self.fill(to, byte, size)?;
             }
-            CopyArray => self.copy_array(call, false, true)?,
-            TakeArrayNoAlias | TakeArrayFrontToBack | TakeArrayBackToFront => {
-                self.copy_array(call, true, true)?
+            _ if let Some(transfer) = builtins::array_transfer(builtin) => {
+                self.copy_array(call, transfer)?
             }
-            AssignCopyArrayNoAlias | AssignCopyArrayFrontToBack | AssignCopyArrayBackToFront => {
-                self.copy_array(call, false, false)?
-            }
-            AssignTakeArray => self.copy_array(call, true, false)?,
             DestroyArray => {
                 let ([start, count], repr) = (self.arguments(call, 1)?, self.element(call)?);
                 self.count_array(Op::Release, &repr, start, count)?;
@@ -159,14 +138,10 @@ impl Translator<'_, '_, '_> {
             (self.arguments(call, 0)?, *call.args.get(1).ok_or(Obstacle::Misfit)?);
         let (is_atomic, retry) = (self.e.program.options.atomic, self.e.block());
         self.e.merge(retry, &[]);
-        let state = if is_atomic {
-            self.e.ins().atomic_load(I64, ACCESS, token)
-        } else {
-            self.e.read(I64, token, 0)
-        };
-        let is_pending = self.e.compare(IntCC::NotEqual, state, DONE);
+        let state = self.e.read_shared(I64, token);
+        let is_pending = self.e.compare(IntCC::NotEqual, state, ONCE_DONE);
         let (done, zero, running) =
-            (self.e.rarely_if(is_pending), self.e.word(0u64), self.e.word(RUNNING));
+            (self.e.rarely_if(is_pending), self.e.word(0u64), self.e.word(ONCE_RUNNING));
         if is_atomic {
             let found = self.e.ins().atomic_cas(ACCESS, token, zero, running);
             self.e.leave_if(found, retry, &[]);
@@ -175,13 +150,13 @@ impl Translator<'_, '_, '_> {
             self.e.write(running, token, 0);
         }
         let context = call.args.get(2).map_or(Ok(zero), |&context| self.word(context))?;
-        self.with_callee(function, self.view.cx().type_list(&[]), Vec::new(), |this, callee| {
+        self.with_callee(function, TypeList::EMPTY, Vec::new(), |this, callee| {
             let (callee, first) = this.code_of(callee)?;
             let count = this.e.abi_of(&callee).params.len();
             let args: Values = first.into_iter().chain([context]).take(count).collect();
             this.e.call(&callee, &args).map(drop).map(nothing)
         })?;
-        let finished = self.e.word(DONE);
+        let finished = self.e.word(ONCE_DONE);
         if is_atomic {
             self.e.ins().atomic_store(ACCESS, finished, token);
         } else {
@@ -207,12 +182,12 @@ impl Translator<'_, '_, '_> {
     }
 
     /// The new elements are retained before any old one is released, so overlap does no harm.
-    fn copy_array(&mut self, call: &BuiltinCall, takes: bool, initializes: bool) -> Result {
+    fn copy_array(&mut self, call: &BuiltinCall, transfer: Transfer) -> Result {
         let ([to, from, count], repr) = (self.arguments(call, 1)?, self.element(call)?);
-        if !takes {
+        if !transfer.takes {
             self.count_array(Op::Retain, &repr, from, count)?;
         }
-        if !initializes {
+        if !transfer.initializes {
             self.count_array(Op::Release, &repr, to, count)?;
         }
         let done = self.e.only_if(count);

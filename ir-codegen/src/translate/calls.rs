@@ -1,56 +1,22 @@
-//! Functions, methods, calls and closures.
-//!
-//! There are no vtables or witness tables. A witness is known once the generic arguments are, and
-//! the call of a method switches over the classes that have instances.
+//! Calls and closures.
 
 use std::rc::Rc;
 
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::types::I64;
-use ir_concrete::{Method, keeps_bytes};
-use ir_core::inst::WitnessMethod;
+use ir_core::inst::TryApply;
 use ir_core::types::{BuiltinType, Convention, Representation, TypeKind};
-use ir_core::{Flag, Inst, InstId, Member, Name, Opcode, Type, TypeList, ValueId, View};
+use ir_core::{Flag, Inst, Name, TypeList, ValueId};
 
+use super::callees::Resolved;
 use super::{Translated, Translator, nothing, one};
-use crate::census::Fact;
 use crate::emit::Values;
-use crate::emit::calls::{Callee, Returned};
+use crate::emit::calls::Returned;
 use crate::error::{Obstacle, Result, unsupported};
-use crate::program::RoutineId;
-use crate::repr::Scalar;
-use crate::routine::Routine;
 use crate::runtime::closures::{Capture, Forwarder, Target};
-
-/// What a callee has turned out to be.
-pub enum Resolved {
-    Routine(RoutineId),
-    Value(ValueId),
-}
-
-/// The instruction that names the function that `value` is.
-fn naming_instruction(view: View<'_>, value: ValueId) -> Option<InstId> {
-    use Opcode::*;
-    let names = |&inst: &InstId| {
-        matches!(
-            view.opcode(inst),
-            FunctionRef | DynamicFunctionRef | WitnessMethod | ClassMethod | SuperMethod
-        )
-    };
-    view.def_inst(value).filter(names)
-}
-
-/// Whether `view` calls or applies a function value that may throw.
-pub fn calls_throwing_value(view: View<'_>) -> bool {
-    view.all_insts().any(|inst| {
-        view.callee_type(inst).is_some_and(|callee| callee.error.is_some())
-            && naming_instruction(view, view.operand(inst, 0)).is_none()
-    })
-}
 
 impl Translator<'_, '_, '_> {
     pub(super) fn call(&mut self, inst: &Inst) -> Translated {
-        let results = |this: &mut Self| this.all_scalars(this.view.results(this.inst));
         match inst {
             Inst::FunctionRef(_)
             | Inst::DynamicFunctionRef(_)
@@ -61,67 +27,22 @@ impl Translator<'_, '_, '_> {
                 let (word, repr) = (self.word(method.object)?, self.repr(method.object)?);
                 Ok(one(if repr.is_reference() { self.e.number_of(word) } else { word }))
             }
-            Inst::Apply(apply) => {
-                let results = results(self)?;
-                self.apply(
-                    apply.callee,
-                    apply.substitutions,
-                    &apply.args,
-                    results,
-                    |_, returned| Ok(returned.values),
-                )
-            }
-            Inst::BeginApply(apply) => {
-                let results = results(self)?;
-                self.apply(
-                    apply.callee,
-                    apply.substitutions,
-                    &apply.args,
-                    results.clone(),
-                    |this, returned| {
-                        // A coroutine that allocates its own frame has one more result, for freeing it.
-                        let more =
-                            this.e.zeros(results.iter().copied().skip(returned.values.len()));
-                        Ok([returned.values, more].concat().into())
-                    },
-                )
-            }
-            Inst::TryApply(apply) => self.apply(
-                apply.callee,
-                apply.substitutions,
-                &apply.args,
-                Vec::new(),
-                |this, returned| {
-                    if let Some(status) = returned.status {
-                        let normal = this.e.rarely_if(status);
-                        let error = match this.view.args(apply.error) {
-                            &[error] => {
-                                this.repr(error).and_then(|repr| this.e.error_of(&repr, status))?
-                            }
-                            _ => Values::new(),
-                        };
-                        this.go_to(apply.error, &error)?;
-                        this.e.enter(normal);
-                    }
-                    this.go_to(apply.normal, &returned.values).map(nothing)
-                },
-            ),
+            Inst::Apply(apply) => self.apply(&apply.args, |_, returned| Ok(returned.values)),
+            // A coroutine that allocates its own frame has one more result, for freeing it.
+            Inst::BeginApply(apply) => self.apply(&apply.args, |this, returned| {
+                let results = this.all_scalars(this.view.results(this.inst))?;
+                let more = this.e.zeros(results.into_iter().skip(returned.values.len()));
+                Ok([returned.values, more].concat().into())
+            }),
+            Inst::TryApply(apply) => self
+                .apply(&apply.args, |this, returned| this.branch_on(returned, apply).map(nothing)),
             Inst::SlotApply(apply) if self.view.ty(apply.slot).is_address() => {
                 unsupported("an error slot is in memory; run `promote-error-slots`")
             }
-            Inst::SlotApply(apply) => {
-                let results = results(self)?;
-                self.apply(
-                    apply.callee,
-                    apply.substitutions,
-                    &apply.args,
-                    results,
-                    |this, returned| {
-                        let slot = this.fill_slot(apply.slot, returned.status)?;
-                        Ok([returned.values, slot].concat().into())
-                    },
-                )
-            }
+            Inst::SlotApply(apply) => self.apply(&apply.args, |this, returned| {
+                let slot = this.fill_slot(apply.slot, returned.status)?;
+                Ok([returned.values, slot].concat().into())
+            }),
             Inst::EndApply(end) => self.resume(end.token, false),
             Inst::AbortApply(abort) => self.resume(abort.token, true),
             Inst::PartialApply(apply) => {
@@ -134,156 +55,15 @@ impl Translator<'_, '_, '_> {
         .map(Some)
     }
 
-    /// Whether `value` is a function that its instruction only names.
-    pub(super) fn names_function(&self, value: ValueId) -> bool {
-        naming_instruction(self.view, value)
-            .is_some_and(|inst| self.view.opcode(inst) != Opcode::ClassMethod)
-    }
-
-    /// The code of `value`, if an instruction names it. A generic function has none.
-    pub(super) fn function_value(&mut self, value: ValueId) -> Result<Option<Value>> {
-        let view = self.view;
-        let Some(ty) = naming_instruction(view, value)
-            .and_then(|_| view.types().function(view.ty(value).ty()))
-        else {
-            return Ok(None);
-        };
-        if ty.generics.is_some() {
-            return Ok(Some(self.e.word(0u64)));
-        }
-        let code = self.with_callee(
-            value,
-            view.cx().type_list(&[]),
-            vec![I64],
-            |this, callee| match callee {
-                Resolved::Routine(id) if ty.repr == Representation::C => {
-                    this.e.code_address(Routine::FromC(id)).map(one)
-                }
-                Resolved::Routine(id) => this.e.thin_function(id).map(one),
-                Resolved::Value(_) => Err(Obstacle::Misfit),
-            },
-        )?;
-        Ok(Some(code[0]))
-    }
-
-    /// Writes `act` for each function that `callee` may be, and gives its `results`.
-    pub(super) fn with_callee(
-        &mut self,
-        callee: ValueId,
-        substitutions: TypeList,
-        results: Vec<Scalar>,
-        mut act: impl FnMut(&mut Self, Resolved) -> Result<Values>,
-    ) -> Result<Values> {
-        let view = self.view;
-        let args: Vec<Type> =
-            view.cx()[substitutions].iter().map(|arg| self.formal(arg.ty.ty())).collect();
-        let converted = |&value: &ValueId| {
-            let inst = view.def_inst(value).filter(|&inst| keeps_bytes(view.opcode(inst)));
-            inst.filter(|_| !args.is_empty()).map(|inst| view.operand(inst, 0))
-        };
-        let source = std::iter::successors(Some(callee), converted).last().unwrap_or(callee);
-        let method = match naming_instruction(view, source).and_then(|inst| view.decode(inst)) {
-            Some(Inst::FunctionRef(reference)) => self.named(reference.function)?,
-            Some(Inst::DynamicFunctionRef(reference)) => self.named(reference.function)?,
-            Some(Inst::SuperMethod(method)) => {
-                let class = self.instance_type(method.object).0;
-                let superclass = view.types().superclass(class).ok_or(Obstacle::Misfit)?;
-                self.e.program.concrete.class_method(superclass, method.method)?
-            }
-            Some(Inst::WitnessMethod(method)) => {
-                let witness = self.witness(&method, &args)?;
-                return act(self, Resolved::Routine(witness));
-            }
-            Some(Inst::ClassMethod(method)) => {
-                let (number, overrides) =
-                    (self.registers(source)?[0], self.overrides(method.object, method.method)?);
-                let arms = self.e.switch_types(number, overrides, None)?;
-                return Ok(self.in_arms(arms, results, |this, method| {
-                    let routine = this.e.instance(&method, &args)?;
-                    act(this, Resolved::Routine(routine))
-                }));
-            }
-            _ if !args.is_empty() => return unsupported("a generic function is passed as a value"),
-            _ => return act(self, Resolved::Value(callee)),
-        };
-        let routine = self.e.instance(&method, &args)?;
-        act(self, Resolved::Routine(routine))
-    }
-
-    fn named(&self, name: Name) -> Result<Method> {
-        let missing = || {
-            Obstacle::MissingFunction(format!("there is no function @{}", &self.view.cx()[name]))
-        };
-        Ok(Method {
-            function: self.view.module.find_function(name).ok_or_else(missing)?,
-            bound: Vec::new(),
-        })
-    }
-
-    /// The static class of an object or a metatype, and what is known of its dynamic one.
-    fn instance_type(&mut self, receiver: ValueId) -> (Type, Fact) {
-        let ty = self.type_of(receiver);
-        match *self.view.types().kind(ty) {
-            TypeKind::Metatype { instance, .. } => (instance, Fact::Named),
-            _ => (ty, Fact::Allocated),
-        }
-    }
-
-    /// Each class that `receiver` may have, with its implementation of `method`.
-    fn overrides(&mut self, receiver: ValueId, method: Member) -> Result<Vec<(Type, Method)>> {
-        let (class, fact) = self.instance_type(receiver);
-        let (bound, mut all) = (self.e.bound(class), Vec::new());
-        for class in self.e.ask(fact, bound) {
-            match self.e.program.concrete.class_method(class, method) {
-                Ok(found) => all.push((class, found)),
-                Err(error) if bound.is_some() => return Err(error.into()),
-                Err(_) => {}
-            }
-        }
-        Ok(all)
-    }
-
-    fn witness(&mut self, method: &WitnessMethod, args: &[Type]) -> Result<RoutineId> {
-        // Swift's optimizer may call it with another opened type, which it knows to be the same.
-        let ty = args.first().copied().unwrap_or_else(|| self.formal(method.conforming));
-        let concrete = &mut self.e.program.concrete;
-        match concrete.witness_method(ty, method.method, args.len().saturating_sub(1)) {
-            Ok(witness) => self.e.instance(&witness, args),
-            Err(missing) => {
-                let function = concrete.number_witness(ty, method.method).ok_or(missing)?;
-                self.e.program.request(Routine::NumberWitness(function, method.ty.ty(), ty))
-            }
-        }
-    }
-
-    /// The code to call for `callee`, and the context to pass first.
-    pub(super) fn code_of(&mut self, callee: Resolved) -> Result<(Callee, Option<Value>)> {
-        let value = match callee {
-            Resolved::Routine(id) => return Ok((Callee::Routine(id), None)),
-            Resolved::Value(value) => value,
-        };
-        let (values, ty) = (self.get(value)?, self.type_of(value));
-        let ty = self.e.program.function_type(ty, &[])?;
-        let direct = self.e.program.abi(&ty)?;
-        if ty.repr == Representation::C {
-            return Ok((Callee::Pointer(values[0], Rc::new(direct.in_c()?)), None));
-        }
-        let context = values.get(1).copied().unwrap_or_else(|| self.e.word(0u64));
-        Ok((
-            Callee::Pointer(values[0], Rc::new(self.e.program.value_abi(&direct, 0))),
-            Some(context),
-        ))
-    }
-
-    /// Makes a call, and lets `finish` turn what it gives back into the `results`.
+    /// Makes the instruction's call, and lets `finish` turn what that gives back into its results.
     fn apply(
         &mut self,
-        callee: ValueId,
-        substitutions: TypeList,
         args: &[ValueId],
-        results: Vec<Scalar>,
         mut finish: impl FnMut(&mut Self, Returned) -> Result<Values>,
     ) -> Result<Values> {
+        let callee = self.view.operand(self.inst, 0);
+        let substitutions = self.view.call_substitutions(self.inst).unwrap_or(TypeList::EMPTY);
+        let results = self.all_scalars(self.view.results(self.inst))?;
         let (args, is_last) = (self.get_all(args)?, self.is_tail_call());
         self.with_callee(callee, substitutions, results.clone(), |this, callee| {
             let (callee, context) = this.code_of(callee)?;
@@ -295,6 +75,20 @@ impl Translator<'_, '_, '_> {
             let returned = this.e.call(&callee, &args)?;
             finish(this, returned)
         })
+    }
+
+    /// Goes to the successor of `apply` for what its call has done.
+    fn branch_on(&mut self, returned: Returned, apply: &TryApply) -> Result {
+        if let Some(status) = returned.status {
+            let normal = self.e.rarely_if(status);
+            let error = match self.view.args(apply.error) {
+                &[error] => self.repr(error).and_then(|repr| self.e.error_of(&repr, status))?,
+                _ => Values::new(),
+            };
+            self.go_to(apply.error, &error)?;
+            self.e.enter(normal);
+        }
+        self.go_to(apply.normal, &returned.values)
     }
 
     /// The error slot, of the type of `slot`, after a call with this status.

@@ -127,8 +127,7 @@ impl Translator<'_, '_, '_> {
         let (address, ty) = (self.word(existential)?, self.type_of(existential));
         let (number, boxed, inline) =
             (self.e.erased_number(address), self.e.boxed_types(ty)?, self.e.block());
-        let arms =
-            self.e.switch_types(number, boxed.into_iter().map(|ty| (ty, ty)), Some(inline))?;
+        let arms = self.e.switch_each_type(number, boxed, Some(inline))?;
         self.in_arms(arms, Vec::new(), |this, inner| {
             let (cell, contents) = (this.e.read(I64, address, 0), this.e.repr(inner)?);
             this.e.free_box(cell, &contents).map(nothing)
@@ -152,12 +151,7 @@ impl Translator<'_, '_, '_> {
             self.e.branch(word, (some, &[]), (failed, &[]));
             self.e.enter(some);
         }
-        let target = match *types.kind(target) {
-            TypeKind::Metatype { instance, .. } => {
-                types.cx().ty(TypeKind::Metatype { instance, repr: None })
-            }
-            _ => target,
-        };
+        let target = self.e.program.concrete.unlowered(target);
         let dynamic = self.e.dynamic_types(word, wrapped.unwrap_or(ty)).ok_or(Obstacle::Misfit)?;
         let (fits, mut cases) = (self.e.block(), Vec::new());
         for (numbered, ty) in dynamic.types {

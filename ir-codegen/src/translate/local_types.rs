@@ -6,7 +6,7 @@
 use cranelift_codegen::ir::{Block, Value};
 use ir_concrete::{keeps_bytes, leaves_no_trace, opened_by};
 use ir_core::types::TypeKind;
-use ir_core::{Name, Opcode, Traits, Type, ValueId};
+use ir_core::{Name, Opcode, Traits, Type};
 
 use super::Translator;
 use crate::census::Fact;
@@ -48,7 +48,7 @@ impl Translator<'_, '_, '_> {
         let Some((&name, rest)) = names.split_first() else { return self.instruction() };
         let (number, types) = (self.number(name)?, self.candidates(name)?);
         let results = self.all_scalars(self.view.results(self.inst))?;
-        let arms = self.e.switch_types(number, types.into_iter().map(|ty| (ty, ty)), None)?;
+        let arms = self.e.switch_each_type(number, types, None)?;
         Ok(self.in_arms(arms, results, |this, ty| {
             this.locals.push((name, ty));
             let values = this.dispatch(rest);
@@ -92,17 +92,12 @@ impl Translator<'_, '_, '_> {
         })
     }
 
-    fn receiver(&self) -> Option<ValueId> {
-        self.view.args(self.view.entry()).last().copied()
-    }
-
     /// Notes the class that `Self` stands for, while `self` is sure to be alive.
     pub(super) fn find_dynamic_self(&mut self) -> Result {
         let (view, concrete) = (self.view, &self.e.program.concrete);
         let uses_self =
             || view.all_insts().any(|inst| concrete.local_types(view, inst).contains(&Name::SELF));
-        let Some(receiver) = self.receiver().filter(|_| concrete.has_self(view) && uses_self())
-        else {
+        let Some(receiver) = concrete.receiver(view).filter(|_| uses_self()) else {
             return Ok(());
         };
         let (word, ty) = (self.word(receiver)?, self.type_of(receiver));
@@ -125,13 +120,16 @@ impl Translator<'_, '_, '_> {
     /// The types that the local type `name` may be.
     fn candidates(&mut self, name: Name) -> Result<Vec<Type>> {
         let view = self.view;
-        let (source, opcode) = match view
-            .archetype_definition(name)
-            .and_then(|value| view.def_inst(value))
-        {
-            Some(opener) => (view.operand(opener, 0), Some(view.opcode(opener))),
-            None => (self.receiver().filter(|_| name == Name::SELF).ok_or(Obstacle::Misfit)?, None),
-        };
+        let (source, opcode) =
+            match view.archetype_definition(name).and_then(|value| view.def_inst(value)) {
+                Some(opener) => (view.operand(opener, 0), Some(view.opcode(opener))),
+                None if name == Name::SELF
+                    && let Some(receiver) = self.e.program.concrete.receiver(view) =>
+                {
+                    (receiver, None)
+                }
+                None => return Err(Obstacle::Misfit),
+            };
         let ty = self.type_of(source);
         let (fact, ty) = match (opcode, view.types().kind(ty)) {
             (

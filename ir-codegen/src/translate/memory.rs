@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Value};
+use ir_concrete::Transfer;
 use ir_core::{Flag, GlobalId, Inst, Name, ValueId};
 
 use super::{Translated, Translator, nothing, one};
@@ -15,7 +16,7 @@ const MAX_ALIGNMENT: u32 = 8;
 
 impl Translator<'_, '_, '_> {
     pub(super) fn memory(&mut self, inst: &Inst) -> Translated {
-        let (takes, initializes) = (self.has(Flag::Take), self.has(Flag::Init));
+        let transfer = Transfer::of(self.view, self.inst);
         match inst {
             Inst::AllocStack(_) => {
                 let size = self.result_repr()?.layout.size;
@@ -38,12 +39,10 @@ impl Translator<'_, '_, '_> {
             Inst::StoreBorrow(store) => self
                 .store(store.source, store.destination)
                 .and_then(|()| self.get(store.destination)),
-            Inst::CopyAddr(copy) => self.copy([copy.source, copy.destination], takes, initializes),
-            Inst::ExplicitCopyAddr(copy) => {
-                self.copy([copy.source, copy.destination], takes, initializes)
-            }
+            Inst::CopyAddr(copy) => self.copy([copy.source, copy.destination], transfer),
+            Inst::ExplicitCopyAddr(copy) => self.copy([copy.source, copy.destination], transfer),
             Inst::UncheckedRefCastAddr(cast) => {
-                self.copy([cast.source, cast.destination], true, true)
+                self.copy([cast.source, cast.destination], Transfer::MOVE)
             }
             Inst::DestroyAddr(destroy) => self.count(Op::Release, destroy.address),
             Inst::ReleaseValueAddr(release) => self.count(Op::Release, release.address),
@@ -88,9 +87,9 @@ impl Translator<'_, '_, '_> {
         old.map_or(Ok(()), |old| self.e.release(&repr, &old))
     }
 
-    fn copy(&mut self, [from, to]: [ValueId; 2], takes: bool, initializes: bool) -> Result<Values> {
+    fn copy(&mut self, [from, to]: [ValueId; 2], transfer: Transfer) -> Result<Values> {
         let (ends, repr) = ([self.word(from)?, self.word(to)?], self.repr(from)?);
-        self.e.copy_value(&repr, ends, takes, initializes).map(nothing)
+        self.e.copy_value(&repr, ends, transfer).map(nothing)
     }
 
     /// `base`, and `count` times `stride` bytes.

@@ -2,13 +2,16 @@
 
 mod aggregates;
 mod builtins;
+mod callees;
 mod calls;
 mod control;
 mod coroutines;
 mod existentials;
+mod floats;
+mod integers;
 mod local_types;
 mod memory;
-mod numbers;
+
 mod objects;
 mod references;
 mod tail_calls;
@@ -16,16 +19,16 @@ mod twins;
 
 use std::rc::Rc;
 
-pub use calls::calls_throwing_value;
+pub use callees::calls_throwing_value;
 pub use coroutines::resumption;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, Value};
 use hashbrown::HashMap;
-use ir_concrete::{LocalType, keeps_bytes, leaves_no_trace};
-use ir_core::types::Substitution;
+use ir_concrete::{LocalType, Specialization, casts_bits, keeps_bytes, leaves_no_trace};
+
 use ir_core::{
-    BlockId, Def, Findings, Flag, GlobalId, IdMap, IdSet, InstId, Name, Opcode, Severity, SilType,
-    Type, ValueId, View,
+    BlockId, Def, Findings, Flag, GlobalId, IdMap, IdSet, InstId, Name, Opcode, Severity, Type,
+    ValueId, View,
 };
 
 use self::coroutines::Frame;
@@ -37,8 +40,7 @@ use crate::repr::{Repr, Scalar, Slot};
 struct Translator<'t, 'a, 'm> {
     e: &'t mut Emitter<'a, 'm>,
     view: View<'m>,
-    bindings: Substitution,
-    substituted: HashMap<Type, Type>,
+    specialization: Specialization,
     values: IdMap<ValueId, Option<Values>>,
     blocks: IdMap<BlockId, Option<Block>>,
     /// The blocks that can only end in a trap.
@@ -50,8 +52,10 @@ struct Translator<'t, 'a, 'm> {
     frame: Option<Frame>,
     /// The global whose initializer this is.
     global: Option<GlobalId>,
+    /// Where the part of a `deinit` that has to run ends.
     end: Option<InstId>,
     allows_tail_calls: bool,
+    /// The instruction that is being translated.
     inst: InstId,
 }
 
@@ -132,10 +136,10 @@ fn doomed_blocks(view: View<'_>) -> IdSet<BlockId> {
 impl<'t, 'a, 'm> Translator<'t, 'a, 'm> {
     fn new(e: &'t mut Emitter<'a, 'm>, view: View<'m>, args: &[Type]) -> Result<Self> {
         Ok(Self {
-            bindings: e.program.concrete.bindings(view.env().generics, args),
+            specialization: Specialization::new(&e.program.concrete, view, args),
             e,
             view,
-            substituted: HashMap::new(),
+
             values: IdMap::filled(view.value_capacity(), None),
             blocks: IdMap::filled(view.block_capacity(), None),
             doomed: doomed_blocks(view),
@@ -225,7 +229,9 @@ impl<'t, 'a, 'm> Translator<'t, 'a, 'm> {
         ];
         match families.into_iter().find_map(|family| family(self, &inst).transpose()) {
             Some(translated) => translated,
-            None if keeps_bytes(opcode) => self.reinterpret(self.view.operand(self.inst, 0)),
+            None if keeps_bytes(opcode) || casts_bits(opcode) => {
+                self.reinterpret(self.view.operand(self.inst, 0))
+            }
             None => unsupported(format!("`{opcode}` is not supported")),
         }
     }
@@ -236,16 +242,12 @@ impl<'t, 'a, 'm> Translator<'t, 'a, 'm> {
 
     /// The concrete type that the lowered type `ty` of the function stands for.
     fn lowered(&mut self, ty: Type) -> Type {
-        let concrete = &mut self.e.program.concrete;
-        let substitute = || concrete.types.substitute(SilType::object(ty), &self.bindings).ty();
-        let ty = *self.substituted.entry(ty).or_insert_with(substitute);
-        concrete.resolve(ty, &self.locals)
+        self.specialization.lowered(&mut self.e.program.concrete, ty, &self.locals)
     }
 
     /// The concrete type that the formal type `ty` of the function stands for.
     fn formal(&mut self, ty: Type) -> Type {
-        let concrete = &mut self.e.program.concrete;
-        concrete.resolve(concrete.types.substitute_formal(ty, &self.bindings), &self.locals)
+        self.specialization.formal(&mut self.e.program.concrete, ty, &self.locals)
     }
 
     fn formal_repr(&mut self, ty: Type) -> Result<Rc<Repr>> {

@@ -30,8 +30,7 @@ impl Translator<'_, '_, '_> {
                     (self.word(alloc.metatype)?, self.type_of(self.view.result(self.inst)));
                 let mut classes = self.e.ask(Fact::Named, self.e.bound(class));
                 classes.retain(|&class| self.e.program.concrete.is_class(class));
-                let arms =
-                    self.e.switch_types(number, classes.into_iter().map(|it| (it, it)), None)?;
+                let arms = self.e.switch_each_type(number, classes, None)?;
                 Ok(self.in_arms(arms, vec![I64], |this, class| {
                     this.allocate(class, alloc.tail, &alloc.counts)
                 }))
@@ -59,13 +58,10 @@ impl Translator<'_, '_, '_> {
                 Ok(one(object))
             }
             Inst::ProjectBox(project) => {
-                let contents = self.box_contents(project.cell)?;
-                let field = contents
-                    .layout
-                    .fields()
-                    .get(project.index as usize)
-                    .filter(|_| project.index > 0);
-                self.interior(project.cell, HEADER + field.map_or(0, |field| field.offset))
+                let ty = self.type_of(project.cell);
+                let offset =
+                    self.e.program.concrete.box_field_offset(ty, project.index as usize)?;
+                self.interior(project.cell, HEADER + offset)
             }
             Inst::RefElementAddr(field) => {
                 let class = self.class_of(field.object)?;
@@ -165,7 +161,7 @@ impl Translator<'_, '_, '_> {
             (self.classes_of(object), self.word(object)?, self.word(metatype)?);
         let number = self.e.number_of(object);
         self.e.start_dying(object);
-        let arms = self.e.switch_types(number, classes.into_iter().map(|it| (it, it)), None)?;
+        let arms = self.e.switch_each_type(number, classes, None)?;
         Ok(self.in_arms(arms, Vec::new(), |this, class| {
             let done = this.e.block();
             for owner in this.e.program.concrete.ancestors(class) {

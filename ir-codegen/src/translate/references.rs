@@ -2,7 +2,8 @@
 
 use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::types::{I8, I64};
-use ir_core::{Flag, Inst, Opcode, Type, ValueId};
+use ir_concrete::has_dropped_deinit;
+use ir_core::{Flag, Inst, Type, ValueId};
 
 use super::{Translated, Translator, nothing, one};
 use crate::census::Fact;
@@ -84,14 +85,7 @@ impl Translator<'_, '_, '_> {
                 Ok(one(self.e.bridged_reference(bridge)))
             }
             Inst::ClassifyBridgeObject(_) => self.zero_results(),
-            Inst::UncheckedTrivialBitCast(_)
-            | Inst::UncheckedBitwiseCast(_)
-            | Inst::RefToRawPointer(_)
-            | Inst::RawPointerToRef(_)
-            | Inst::UnownedToRef(_)
-            | Inst::UnmanagedToRef(_)
-            | Inst::BridgeObjectToWord(_)
-            | Inst::ConvertEscapeToNoEscape(_) => self.reinterpret(operand),
+            Inst::ConvertEscapeToNoEscape(_) => self.reinterpret(operand),
             _ => return Ok(None),
         }
         .map(Some)
@@ -100,7 +94,7 @@ impl Translator<'_, '_, '_> {
     /// Counts `value`, or what it points to.
     pub(super) fn count(&mut self, op: Op, value: ValueId) -> Result<Values> {
         let view = self.view;
-        if view.def_inst(value).is_some_and(|inst| view.opcode(inst) == Opcode::DropDeinit) {
+        if has_dropped_deinit(view, value) {
             let (values, repr) = self.typed(value)?;
             return self.e.count_parts(op, &repr, &values, Then::GoOn).map(nothing);
         }

@@ -84,7 +84,7 @@ fn perform(function: Function, m: &mut Machine<'_>, call: &NativeCall<'_>) -> St
             call.truth(numbers::holds(comparison, &call.value(m, 0)?, &call.value(m, 1)?)?)
         }
         Function::Update(operator) => {
-            let value = numbers::arithmetic(operator, call.value(m, 0)?, call.value(m, 1)?)?;
+            let value = numbers::binary(operator, m, call)?;
             let layout = call.argument(0)?.1;
             m.write(call.address(0)?, &m.exactly(value, layout)?, layout.size)?;
             Ok(Words::new())

@@ -29,7 +29,7 @@ pub fn compute(function: Function, m: &Machine<'_>, call: &NativeCall<'_>) -> St
         (Function::Compute(operator), value) if is_prefix => {
             arithmetic(operator, Value::Int(0), value)
         }
-        (Function::Compute(operator), value) => arithmetic(operator, value, call.value(m, 1)?),
+        (Function::Compute(operator), _) => binary(operator, m, call),
         _ => misdeclared(),
     }
 }
@@ -50,7 +50,17 @@ pub fn holds(comparison: Comparison, a: &Value, b: &Value) -> Step<bool> {
     }))
 }
 
-pub fn arithmetic(operator: Arithmetic, a: Value, b: Value) -> Step<Value> {
+/// `operator` on the first two arguments.
+pub fn binary(operator: Arithmetic, m: &Machine<'_>, call: &NativeCall<'_>) -> Step<Value> {
+    let (a, b) = (call.value(m, 0)?, call.value(m, 1)?);
+    // A remainder traps where the quotient would not fit.
+    if operator == Arithmetic::Remainder {
+        m.exactly(arithmetic(Arithmetic::Divide, a.clone(), b.clone())?, call.argument(0)?.1)?;
+    }
+    arithmetic(operator, a, b)
+}
+
+fn arithmetic(operator: Arithmetic, a: Value, b: Value) -> Step<Value> {
     match (a, b) {
         (Value::Int(a), Value::Int(b)) => match operator {
             Arithmetic::Add => a.checked_add(b),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use ir_concrete::literals;
 use ir_core::inst::decode_string;
-use ir_core::{Flag, Inst, Integer, Member, Name, ValueId};
+use ir_core::{CaseList, Flag, Inst, Integer, Member, Name, Opcode, ValueId};
 
 use super::{Translated, Translator};
 use crate::heap::Storage;
@@ -65,10 +65,7 @@ impl<'m> Translator<'_, 'm> {
             }
         }
         let opcode = self.view.opcode(self.inst);
-        let may_have_none = matches!(
-            opcode,
-            ir_core::Opcode::DestructureStruct | ir_core::Opcode::DestructureTuple
-        );
+        let may_have_none = matches!(opcode, Opcode::DestructureStruct | Opcode::DestructureTuple);
         Ok(all && (may_have_none || !self.view.results(self.inst).is_empty()))
     }
 
@@ -185,30 +182,21 @@ impl<'m> Translator<'_, 'm> {
         }))
     }
 
-    /// For each case of `layout`, which of `count` alternatives it picks. One more than `listed`
-    /// is the default.
-    pub(super) fn alternatives(
+    /// For each case of `layout`, the one of `alternatives` that it picks.
+    pub(super) fn picks<T: Copy>(
         &self,
         layout: &Layout,
-        listed: ir_core::CaseList,
-        count: usize,
-    ) -> Step<Vec<Option<usize>>> {
-        let listed = &self.view.cx()[listed];
-        let Some(cases) = layout.cases().filter(|_| listed.len() <= count) else {
-            return self.malformed();
-        };
-        let mut picks = vec![(count > listed.len()).then_some(listed.len()); cases.cases.len()];
-        for (position, &case) in listed.iter().enumerate() {
-            picks[self.case(layout, case)?] = Some(position);
-        }
-        Ok(picks)
+        listed: CaseList,
+        alternatives: &[T],
+    ) -> Step<Vec<Option<T>>> {
+        let picks = layout.cases().and_then(|it| it.picks(self.view.cx(), listed, alternatives));
+        picks.map_or_else(|| self.malformed(), Ok)
     }
 
-    fn select(&mut self, value: ValueId, cases: ir_core::CaseList, results: &[ValueId]) -> Step {
+    fn select(&mut self, value: ValueId, cases: CaseList, results: &[ValueId]) -> Step {
         let ((layout, case_of), (to, result)) = (self.case_reader(value)?, self.typed_result()?);
-        let picks = self.alternatives(&layout, cases, results.len())?.into_iter();
-        let picks =
-            picks.map(|pick| pick.map(|pick| self.reg_as(results[pick], &result)).transpose());
+        let picks = self.picks(&layout, cases, results)?.into_iter();
+        let picks = picks.map(|pick| pick.map(|pick| self.reg_as(pick, &result)).transpose());
         let picks: Vec<Option<Reg>> = picks.collect::<Step<_>>()?;
         self.emit(move |m| {
             let from = super::control::picked(&picks, case_of(m)?)?;

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use ir_concrete::Transfer;
+use ir_concrete::builtins::{self, ONCE_DONE, ONCE_RUNNING};
 use ir_core::inst::BuiltinCall;
 use ir_core::{Builtin, Inst};
 
@@ -12,10 +14,6 @@ use crate::layout::Layout;
 use crate::machine::{Machine, Step, trap, undefined, unsupported};
 use crate::release::Task;
 use crate::word::{self, Word};
-
-/// What the token of `once` holds while its initializer runs, and afterwards.
-const RUNNING: u64 = 1;
-const DONE: u64 = u64::MAX;
 
 impl Translator<'_, '_> {
     pub(super) fn builtin(&mut self, inst: &Inst) -> Translated {
@@ -44,39 +42,15 @@ impl Translator<'_, '_> {
         slots.collect::<Step<Vec<u32>>>()?.try_into().or_else(|_| self.malformed())
     }
 
-    fn measure(&mut self, call: &BuiltinCall, measure: fn(&Layout) -> u32) -> Step {
-        let layout = self.element(call)?;
-        self.number(measure(&layout).into())
-    }
-
     fn other_builtin(&mut self, builtin: Builtin, call: &BuiltinCall) -> Translated {
         use Builtin::*;
         match builtin {
-            SizeOf => self.measure(call, |layout| layout.size),
-            StrideOf => self.measure(call, Layout::stride),
-            AlignOf => self.measure(call, |layout| layout.align),
-            IsPod => self.measure(call, |layout| layout.is_trivial().into()),
-            IsOptional => self.measure(call, |layout| {
-                layout.cases().is_some_and(|c| c.index(ir_core::Name::SOME).is_some()).into()
-            }),
-            IsBitwiseTakable => self.number(1),
-            CanBeClass => {
-                let ty = self.element(call)?.ty;
-                self.number(
-                    (self.m.concrete.is_class(ty) || self.m.concrete.is_class_bound(ty)).into(),
-                )
+            _ if builtins::does_nothing(builtin) || builtin == Fence => Ok(()),
+            _ if let Some(constant) = builtins::constant(builtin) => self.number(constant.into()),
+            _ if let Some(measure) = builtins::measure(builtin) => {
+                let element = self.element(call)?;
+                self.number(measure(&self.m.concrete, &element).into())
             }
-            // What code generation answers if no pass has.
-            IsConcrete | IsConstant | AssertConfiguration => self.number(0),
-            Assume
-            | AssumeTrue
-            | OnFastPath
-            | PoundAssert
-            | StaticReport
-            | TsanInoutAccess
-            | WillThrow
-            | Fence
-            | PrepareInitialization => Ok(()),
             AssumeAlignment | CowBufferForReading => {
                 let [value] = self.arguments(call, 0)?;
                 self.emit_word(move |m| Ok(m.get(value)))
@@ -124,14 +98,9 @@ impl Translator<'_, '_> {
                 let [to, byte, size] = self.arguments(call, 0)?;
                 self.emit(move |m| m.fill(m.get(to), clamp(m.bits(size)), m.bits(byte) as u8))
             }
-            CopyArray => self.copy_array(call, false, true),
-            TakeArrayNoAlias | TakeArrayFrontToBack | TakeArrayBackToFront => {
-                self.copy_array(call, true, true)
+            _ if let Some(transfer) = builtins::array_transfer(builtin) => {
+                self.copy_array(call, transfer)
             }
-            AssignCopyArrayNoAlias | AssignCopyArrayFrontToBack | AssignCopyArrayBackToFront => {
-                self.copy_array(call, false, false)
-            }
-            AssignTakeArray => self.copy_array(call, true, false),
             DestroyArray => {
                 let ([start, count], layout) = (self.arguments(call, 1)?, self.element(call)?);
                 if layout.is_trivial() {
@@ -155,21 +124,21 @@ impl Translator<'_, '_> {
         let ty = self.view.types().function(self.view.ty(call.args[1]).ty());
         let count = ty.map_or(0, |ty| ty.params.len().min(1));
         self.emit(move |m| match m.read_word(m.get(token))?.bits {
-            DONE => {
+            ONCE_DONE => {
                 m.pc += 1;
                 Ok(())
             }
-            RUNNING => trap("a lazy initializer needs its own result"),
+            ONCE_RUNNING => trap("a lazy initializer needs its own result"),
             _ => {
-                m.write(m.get(token), &[Word::plain(RUNNING)], 8)?;
+                m.write(m.get(token), &[Word::plain(ONCE_RUNNING)], 8)?;
                 let context = [context.map_or(Word::ZERO, |context| m.get(context))];
                 m.call_with(m.get(function), &context[..count], Results::NONE)
             }
         })?;
-        self.emit(move |m| m.write(m.get(token), &[Word::plain(DONE)], 8))
+        self.emit(move |m| m.write(m.get(token), &[Word::plain(ONCE_DONE)], 8))
     }
 
-    fn copy_array(&mut self, call: &BuiltinCall, takes: bool, initializes: bool) -> Step {
+    fn copy_array(&mut self, call: &BuiltinCall, transfer: Transfer) -> Step {
         let ([to, from, count], layout) = (self.arguments(call, 1)?, self.element(call)?);
         self.emit(move |m| {
             let (to, from, count) = (m.get(to), m.get(from), m.bits(count));
@@ -187,7 +156,7 @@ impl Translator<'_, '_> {
             }
             let first_task = m.tasks.len();
             for offset in offsets {
-                m.copy_value(from.offset(offset), to.offset(offset), &layout, takes, initializes)?;
+                m.copy_value(from.offset(offset), to.offset(offset), &layout, transfer)?;
             }
             // The old elements go first to last.
             if to.bits <= from.bits && !layout.runs_deinit {

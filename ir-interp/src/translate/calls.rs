@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use ir_core::inst::{BeginApply, WitnessMethod};
 use ir_core::types::{Convention, Representation, TypeKind};
 use ir_core::{BlockId, Flag, Inst, Member, Name, Type, ValueId};
 
@@ -9,7 +10,8 @@ use super::{Memo, Translated, Translator};
 use crate::FaultKind;
 use crate::calls::Results;
 use crate::closures::{CALLEE_WORDS, Capture, Captures, FORWARDER};
-use crate::machine::{Machine, Reg, Step, fault};
+use crate::heap::Storage;
+use crate::machine::{Machine, Reg, Step};
 use crate::word::Word;
 
 impl<'m> Translator<'_, 'm> {
@@ -19,62 +21,17 @@ impl<'m> Translator<'_, 'm> {
             Inst::DynamicFunctionRef(reference) => self.function(reference.function),
             Inst::ClassMethod(method) => self.class_method(method.object, method.method),
             Inst::SuperMethod(method) => {
-                let ty = self.type_of(method.object);
-                let class = if let TypeKind::Metatype { instance, .. } = *self.m.types.kind(ty) {
-                    instance
-                } else {
-                    ty
-                };
-                let Some(superclass) = self.m.types.superclass(class) else {
-                    return self.malformed();
-                };
-                let code = self.m.concrete.class_method(superclass, method.method)?;
+                let receiver = self.type_of(method.object);
+                let code = self.m.concrete.super_method(receiver, method.method)?;
                 let code = self.m.method(code);
                 self.constant(&[code])
             }
-            Inst::WitnessMethod(method) => {
-                let generics =
-                    self.view.types().function(method.ty.ty()).and_then(|ty| ty.generics);
-                let count = generics.map_or(0, |generics| self.view.cx()[generics].params.len());
-                let ty = self.formal(method.conforming);
-                let code = match self.m.concrete.witness_method(
-                    ty,
-                    method.method,
-                    count.saturating_sub(1),
-                ) {
-                    Err(missing) => {
-                        self.m.number_witness(ty, method.method, method.ty.ty()).ok_or(missing)?
-                    }
-                    Ok(witness) => self.m.method(witness),
-                };
-                self.constant(&[code])
-            }
+            Inst::WitnessMethod(method) => self.witness(method),
             Inst::Apply(apply) => {
                 let results = Results::to(self.reg(self.result())?);
                 self.apply(apply.callee, &apply.args, results)
             }
-            Inst::BeginApply(apply) => {
-                // The yields and the token are next to each other.
-                let values: Vec<ValueId> = self.view.results(self.inst).collect();
-                let count =
-                    self.view.callee_type(self.inst).map_or(0, |callee| callee.yields.len());
-                let slots = self.slots(&values[..values.len().min(count + 1)])?;
-                let Some(&at) = slots.first() else { return self.malformed() };
-                self.apply(
-                    apply.callee,
-                    &apply.args,
-                    Results::to(Reg { at, len: slots.len() as u32 }),
-                )?;
-                match values.get(count + 1) {
-                    Some(&frame) => {
-                        let frame = self.slot(frame)?;
-                        self.emit(move |m| {
-                            m.allocate(0u32, crate::heap::Storage::Stack).map(|a| m.set(frame, a))
-                        })
-                    }
-                    None => Ok(()),
-                }
-            }
+            Inst::BeginApply(apply) => self.begin_apply(apply),
             Inst::TryApply(apply) => {
                 let normal = self.sole_argument(apply.normal)?;
                 let error = self.sole_argument(apply.error)?.or(Some(Reg::default()));
@@ -102,12 +59,7 @@ impl<'m> Translator<'_, 'm> {
     }
 
     fn function(&mut self, name: Name) -> Step {
-        let Some(function) = self.view.module.find_function(name) else {
-            return fault(
-                FaultKind::MissingFunction,
-                format!("there is no function @{}", &self.view.cx()[name]),
-            );
-        };
+        let function = self.m.concrete.function(name)?;
         let code = self.m.callable(function, &[]);
         self.constant(&[code])
     }
@@ -124,6 +76,20 @@ impl<'m> Translator<'_, 'm> {
                 Ok(m.method(found))
             })
         })
+    }
+
+    fn witness(&mut self, method: &WitnessMethod) -> Step {
+        let generics = self.view.types().function(method.ty.ty()).and_then(|ty| ty.generics);
+        let count = generics.map_or(0, |generics| self.view.cx()[generics].params.len());
+        let ty = self.formal(method.conforming);
+        let code = match self.m.concrete.witness_method(ty, method.method, count.saturating_sub(1))
+        {
+            Err(missing) => {
+                self.m.number_witness(ty, method.method, method.ty.ty()).ok_or(missing)?
+            }
+            Ok(witness) => self.m.method(witness),
+        };
+        self.constant(&[code])
     }
 
     /// What gives the code and context of `callee`, with the generic arguments of this call.
@@ -163,6 +129,22 @@ impl<'m> Translator<'_, 'm> {
             let (callee, count) = (callee(m)?, m.gather(&slots)?);
             m.call_closure(callee, consumes, count, results)
         })
+    }
+
+    fn begin_apply(&mut self, apply: &BeginApply) -> Step {
+        // The yields and the token are next to each other.
+        let values: Vec<ValueId> = self.view.results(self.inst).collect();
+        let count = self.view.callee_type(self.inst).map_or(0, |callee| callee.yields.len());
+        let slots = self.slots(&values[..values.len().min(count + 1)])?;
+        let Some(&at) = slots.first() else { return self.malformed() };
+        self.apply(apply.callee, &apply.args, Results::to(Reg { at, len: slots.len() as u32 }))?;
+        match values.get(count + 1) {
+            Some(&frame) => {
+                let frame = self.slot(frame)?;
+                self.emit(move |m| m.allocate(0u32, Storage::Stack).map(|a| m.set(frame, a)))
+            }
+            None => Ok(()),
+        }
     }
 
     fn partial_apply(&mut self, callee: ValueId, args: &[ValueId]) -> Step {

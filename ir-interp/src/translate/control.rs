@@ -121,10 +121,10 @@ impl Translator<'_, '_> {
 
     fn switch_enum(&mut self, value: ValueId, cases: CaseList, targets: &[BlockId]) -> Step {
         let ((layout, case_of), from) = (self.case_reader(value)?, self.reg(value)?);
-        let picks = self.alternatives(&layout, cases, targets.len())?;
+        let picks = self.picks(&layout, cases, targets)?;
         let mut edges = Vec::with_capacity(picks.len());
         for pick in picks {
-            let Some(block) = pick.map(|pick| targets[pick]) else {
+            let Some(block) = pick else {
                 edges.push(None);
                 continue;
             };

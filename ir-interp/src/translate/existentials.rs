@@ -88,7 +88,7 @@ impl<'m> Translator<'_, 'm> {
 
     /// Notes the class that `Self` stands for, while `self` is sure to be alive.
     pub(super) fn find_dynamic_self(&mut self) -> Step {
-        let receiver = self.view.args(self.view.entry()).last().copied();
+        let receiver = self.m.concrete.receiver(self.view);
         let Some((receiver, &slot)) = receiver.zip(self.plan.type_slots.get(&Name::SELF)) else {
             return Ok(());
         };
@@ -195,14 +195,13 @@ impl<'m> Translator<'_, 'm> {
                 true => m.dynamic_type(&[value], ty)?,
                 false => m.class_of(value)?,
             };
-            let formal = |m: &Machine<'m>| match *m.types.kind(target) {
-                TypeKind::Metatype { instance, .. } => {
-                    m.module.cx.ty(TypeKind::Metatype { instance, repr: None })
-                }
-                _ => target,
-            };
+
             answers.get(ty, || {
-                Ok(if is_exact { ty == formal(m) } else { m.concrete.is_subtype(ty, target) })
+                Ok(if is_exact {
+                    ty == m.concrete.unlowered(target)
+                } else {
+                    m.concrete.is_subtype(ty, target)
+                })
             })
         })
     }

@@ -48,11 +48,7 @@ impl<'m> Translator<'_, 'm> {
     /// `value` as bits: an integer, a float or a pointer.
     pub(super) fn integer(&mut self, value: ValueId) -> Step<Number> {
         let layout = self.layout_of(value)?;
-        let bits = match layout.shape {
-            Shape::Int(bits) | Shape::Float(bits) => bits,
-            Shape::Handle | Shape::Reference => 64,
-            _ => return self.malformed(),
-        };
+        let Some(bits) = layout.bits() else { return self.malformed() };
         Ok(Number { reg: self.reg_as(value, &layout)?, bits })
     }
 

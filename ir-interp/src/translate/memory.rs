@@ -1,15 +1,20 @@
 //! Stack slots, globals, loads, stores and arithmetic on addresses.
 
-use ir_core::{Flag, GlobalId, Inst, Name, Opcode, ValueId};
+use std::rc::Rc;
+
+use ir_concrete::{Transfer, has_dropped_deinit};
+use ir_core::{Flag, GlobalId, Inst, Name, ValueId};
 
 use super::{Memo, Translated, Translator};
 use crate::heap::{Storage, offset_of};
+use crate::layout::Layout;
 use crate::machine::{Machine, Step, undefined};
 use crate::release::Task;
-use crate::word::Word;
+use crate::word::{self, Word};
 
 impl<'m> Translator<'_, 'm> {
     pub(super) fn memory(&mut self, inst: &Inst) -> Translated {
+        let transfer = Transfer::of(self.view, self.inst);
         match inst {
             Inst::AllocStack(_) => {
                 let size = self.layout_of(self.result())?.size;
@@ -37,14 +42,10 @@ impl<'m> Translator<'_, 'm> {
             Inst::LoadBorrow(load) => self.load(load.address),
             Inst::Store(store) => self.store(store.source, store.destination),
             Inst::StoreBorrow(store) => self.store(store.source, store.destination),
-            Inst::CopyAddr(copy) => {
-                self.copy(copy.source, copy.destination, self.has(Flag::Take), self.has(Flag::Init))
-            }
-            Inst::ExplicitCopyAddr(copy) => {
-                self.copy(copy.source, copy.destination, self.has(Flag::Take), self.has(Flag::Init))
-            }
+            Inst::CopyAddr(copy) => self.copy(copy.source, copy.destination, transfer),
+            Inst::ExplicitCopyAddr(copy) => self.copy(copy.source, copy.destination, transfer),
             Inst::UncheckedRefCastAddr(cast) => {
-                self.copy(cast.source, cast.destination, true, true)
+                self.copy(cast.source, cast.destination, Transfer::MOVE)
             }
             Inst::DestroyAddr(destroy) => self.destroy_address(destroy.address),
             Inst::ReleaseValueAddr(release) => self.destroy_address(release.address),
@@ -85,7 +86,7 @@ impl<'m> Translator<'_, 'm> {
         if self.has(Flag::Raw) {
             return self.emit(move |m| {
                 let (words, offset) = m.heap.bytes(m.get(address), layout.size)?;
-                let bytes = crate::word::extract(words, offset, layout.size);
+                let bytes = word::extract(words, offset, layout.size);
                 m.words_mut(to).copy_from_slice(&bytes);
                 Ok(())
             });
@@ -119,24 +120,13 @@ impl<'m> Translator<'_, 'm> {
         })
     }
 
-    fn copy(
-        &mut self,
-        source: ValueId,
-        destination: ValueId,
-        takes: bool,
-        initializes: bool,
-    ) -> Step {
+    fn copy(&mut self, source: ValueId, destination: ValueId, transfer: Transfer) -> Step {
         let (from, to, layout) =
             (self.slot(source)?, self.slot(destination)?, self.layout_of(source)?);
         self.emit(move |m| {
-            m.copy_value(m.get(from), m.get(to), &layout, takes, initializes)?;
+            m.copy_value(m.get(from), m.get(to), &layout, transfer)?;
             m.run_tasks()
         })
-    }
-
-    /// Whether `value` has been told to do without the `deinit` of its type.
-    pub(super) fn has_dropped_deinit(&self, value: ValueId) -> bool {
-        self.view.def_inst(value).is_some_and(|inst| self.view.opcode(inst) == Opcode::DropDeinit)
     }
 
     fn destroy_address(&mut self, address: ValueId) -> Step {
@@ -145,7 +135,7 @@ impl<'m> Translator<'_, 'm> {
             return Ok(());
         }
         let task =
-            if self.has_dropped_deinit(address) { Task::DestroyParts } else { Task::Destroy };
+            if has_dropped_deinit(self.view, address) { Task::DestroyParts } else { Task::Destroy };
         self.emit(move |m| {
             m.tasks.push(task(m.get(slot), layout.clone()));
             m.run_tasks()
@@ -168,9 +158,8 @@ impl Machine<'_> {
         &mut self,
         from: Word,
         to: Word,
-        layout: &std::rc::Rc<crate::layout::Layout>,
-        takes: bool,
-        initializes: bool,
+        layout: &Rc<Layout>,
+        Transfer { takes, initializes }: Transfer,
     ) -> Step {
         let value = self.read(from, layout)?;
         if takes {

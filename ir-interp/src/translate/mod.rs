@@ -29,6 +29,7 @@ use self::plan::Plan;
 use crate::calls::Body;
 use crate::layout::Layout;
 use crate::machine::{Label, Machine, Pc, Reg, Step, undefined, unsupported};
+use crate::word::Word;
 
 /// What one instruction of a generic is taken to need, with its types and their layouts.
 const BYTES_PER_INSTRUCTION: usize = 2048;
@@ -130,7 +131,7 @@ impl<'m> Translator<'_, 'm> {
     }
 
     /// Emits an operation that computes the one word of the result.
-    fn emit_word(&mut self, op: impl Fn(&mut Machine<'m>) -> Step<crate::word::Word> + 'm) -> Step {
+    fn emit_word(&mut self, op: impl Fn(&mut Machine<'m>) -> Step<Word> + 'm) -> Step {
         let to = self.slot(self.view.result(self.inst))?;
         self.emit(move |m| op(m).map(|word| m.set(to, word)))
     }
@@ -169,7 +170,7 @@ impl<'m> Translator<'_, 'm> {
 
     fn prologue(&mut self) -> Step {
         for &reg in &self.plan.undefs {
-            self.emit_total(move |m| m.words_mut(reg).fill(crate::word::Word::ZERO))?;
+            self.emit_total(move |m| m.words_mut(reg).fill(Word::ZERO))?;
         }
         self.find_dynamic_self()
     }
@@ -223,8 +224,7 @@ impl<'m> Translator<'_, 'm> {
 
     /// The concrete type that the formal type `ty` of the function stands for.
     fn formal(&mut self, ty: Type) -> Type {
-        let ty = self.m.types.substitute_formal(ty, &self.plan.bindings);
-        self.m.concrete.resolve(ty, self.locals)
+        self.plan.specialization.formal(&mut self.m.concrete, ty, self.locals)
     }
 
     fn formal_layout(&mut self, ty: Type) -> Step<Rc<Layout>> {
@@ -280,7 +280,7 @@ impl<'m> Translator<'_, 'm> {
     }
 
     /// Makes `words` the result.
-    fn constant(&mut self, words: &[crate::word::Word]) -> Step {
+    fn constant(&mut self, words: &[Word]) -> Step {
         let to = self.reg(self.result())?;
         match *words {
             _ if to.len == 0 => Ok(()),

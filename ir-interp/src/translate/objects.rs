@@ -31,10 +31,9 @@ impl Translator<'_, '_> {
             Inst::BeginDeallocRef(begin) => self.start_dying(begin.object),
             Inst::SetDeallocating(begin) => self.start_dying(begin.object),
             Inst::ProjectBox(project) => {
-                let layout = self.box_contents(project.cell)?;
-                let field =
-                    layout.fields().get(project.index as usize).filter(|_| project.index > 0);
-                self.interior(project.cell, field.map_or(0, |field| field.offset))
+                let ty = self.type_of(project.cell);
+                let offset = self.m.concrete.box_field_offset(ty, project.index as usize)?;
+                self.interior(project.cell, offset)
             }
             Inst::ProjectExistentialBox(project) => self.interior(project.cell, 0),
             Inst::RefElementAddr(field) => {

@@ -3,15 +3,11 @@
 //! A value that is whole words of an operand shares that operand's registers, and costs nothing.
 //! That is sound in SSA: the operand cannot be defined again while the value is still of use.
 
-use std::cell::RefCell;
-
 use hashbrown::HashMap;
-use ir_concrete::{LocalType, keeps_bytes};
+use ir_concrete::{LocalType, Specialization, keeps_bytes};
 use ir_core::inst::{StructElementAddr, StructExtract, TupleElementAddr, TupleExtract};
-use ir_core::types::Substitution;
-use ir_core::{
-    BlockId, Def, Id, IdMap, InstId, Member, Name, Opcode, SilType, Traits, Type, ValueId, View,
-};
+
+use ir_core::{BlockId, Def, Id, IdMap, InstId, Member, Name, Opcode, Traits, Type, ValueId, View};
 
 use crate::machine::{Machine, Reg, Step, unsupported};
 use crate::word;
@@ -21,7 +17,7 @@ const MAX_REGISTERS: u32 = 1 << 26;
 /// What the translations of all instructions of one function share.
 pub struct Plan<'m> {
     view: View<'m>,
-    pub bindings: Substitution,
+    pub specialization: Specialization,
     first_label: u32,
     /// A value whose layout is not known has none.
     pub regs: IdMap<ValueId, Option<Reg>>,
@@ -35,7 +31,6 @@ pub struct Plan<'m> {
     /// For an instruction whose error slot is in memory, the registers that it goes through.
     pub error_slots: HashMap<InstId, Reg>,
     local_types: HashMap<InstId, Vec<(Name, u32)>>,
-    substituted: RefCell<HashMap<Type, Type>>,
 }
 
 /// A value that is bytes of another.
@@ -65,7 +60,7 @@ impl<'m> Plan<'m> {
     ) -> Step<Self> {
         let mut plan = Self {
             view,
-            bindings: m.concrete.bindings(view.env().generics, args),
+            specialization: Specialization::new(&m.concrete, view, args),
             first_label: m.labels.len() as u32,
             regs: IdMap::filled(view.value_capacity(), None),
             undefs: Vec::new(),
@@ -75,7 +70,6 @@ impl<'m> Plan<'m> {
             owner_slots: HashMap::new(),
             error_slots: HashMap::new(),
             local_types: HashMap::new(),
-            substituted: RefCell::default(),
         };
         for &parameter in view.args(view.entry()) {
             plan.size(m, parameter)?;
@@ -105,9 +99,7 @@ impl<'m> Plan<'m> {
     }
 
     pub fn lowered(&self, m: &mut Machine<'m>, ty: Type, locals: &[LocalType]) -> Type {
-        let substitute = || m.types.substitute(SilType::object(ty), &self.bindings).ty();
-        let ty = *self.substituted.borrow_mut().entry(ty).or_insert_with(substitute);
-        m.concrete.resolve(ty, locals)
+        self.specialization.lowered(&mut m.concrete, ty, locals)
     }
 
     /// How many bytes `value` takes in registers.
@@ -203,7 +195,7 @@ impl<'m> Plan<'m> {
     /// The position of the stored property `field` in the struct that `value` is or points to.
     pub fn field_index(&self, m: &mut Machine<'m>, value: ValueId, field: Member) -> Option<usize> {
         let ty = self.lowered(m, self.view.ty(value).ty(), &[]);
-        m.types.decl(ty)?.1.field_index(self.view.cx()[field].name)
+        m.concrete.field_index(ty, field)
     }
 
     /// The operand whose bytes the result `value` is, if its instruction only picks or renames.

@@ -1,5 +1,6 @@
 //! Counting, borrowing and converting references.
 
+use ir_concrete::{casts_bits, has_dropped_deinit};
 use ir_core::{Flag, Inst, Opcode, ValueId};
 
 use super::{Translated, Translator};
@@ -87,16 +88,8 @@ impl Translator<'_, '_> {
                 self.check_alive(operand, FaultKind::UseAfterFree, "used")?;
                 self.emit(move |m| m.write(m.get(address), &[m.get(from).uncounted()], 8))
             }
-            Inst::UncheckedTrivialBitCast(_)
-            | Inst::UncheckedBitwiseCast(_)
-            | Inst::RefToRawPointer(_)
-            | Inst::RawPointerToRef(_)
-            | Inst::RefToUnowned(_)
-            | Inst::UnownedToRef(_)
-            | Inst::UnownedCopyValue(_)
-            | Inst::RefToUnmanaged(_)
-            | Inst::UnmanagedToRef(_)
-            | Inst::BridgeObjectToWord(_) => self.reinterpret(operand),
+            _ if casts_bits(self.view.opcode(self.inst)) => self.reinterpret(operand),
+            Inst::UnownedCopyValue(_) => self.reinterpret(operand),
             Inst::ConvertEscapeToNoEscape(_) => {
                 let (to, layout) = self.typed_result()?;
                 let from = self.reg_as(operand, &layout)?;
@@ -123,8 +116,11 @@ impl Translator<'_, '_> {
         let layout = self.layout_of(value)?;
         let reg = self.reg_as(value, &layout)?;
         if layout.runs_deinit {
-            let task =
-                if self.has_dropped_deinit(value) { Task::DestroyParts } else { Task::Destroy };
+            let task = if has_dropped_deinit(self.view, value) {
+                Task::DestroyParts
+            } else {
+                Task::Destroy
+            };
             return self.emit(move |m| {
                 let slot = m.spill(&Words::from(m.words(reg)), layout.size)?;
                 m.tasks.extend([Task::Free(slot), task(slot, layout.clone())]);
