@@ -3,6 +3,8 @@
 use std::fs;
 use std::process::{Command, Output};
 
+use ossa::reduce::Reducer;
+
 const OSSA: &str = env!("CARGO_BIN_EXE_ossa");
 
 /// Valid, and traps in `@check`.
@@ -75,6 +77,26 @@ fn a_valid_module_stays_valid_and_keeps_its_failure() {
     let text = reduced(TRAPS, &["--", OSSA, "run", "--no-verify"]);
     assert_eq!(instructions(&text), ["integer_literal", "cond_fail", "tuple", "return"], "{text}");
     assert!(text.contains("the wanted trap") && !text.contains("Node"), "{text}");
+}
+
+#[test]
+fn what_lies_outside_functions_stays_valid_too() {
+    let text = "sil_stage canonical
+import Builtin
+struct Pair {
+  @_hasStorage var first: Builtin.Int64 { get set }
+  @_hasStorage var second: Builtin.Int64 { get set }
+}
+sil_global @origin : $Pair = {
+  %0 = integer_literal $Builtin.Int64, 0
+  %initval = struct $Pair (%0 : $Builtin.Int64, %0 : $Builtin.Int64)
+}
+";
+    // Only the initializer needs the second field.
+    let registry = ossa::registry();
+    let reducer = Reducer { read: &Default::default(), checks: registry.checks() };
+    let text = reducer.reduce(text, &mut |it| it.contains("%initval") && it.contains("var first"));
+    assert!(text.contains("var second"), "{text}");
 }
 
 #[test]

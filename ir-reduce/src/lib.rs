@@ -14,7 +14,7 @@ mod text;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ir_core::{Check, Editor, FunctionId, InstId, Module, Source, Tier, View};
+use ir_core::{Check, Crash, Editor, InstId, Module, Source, Tier, Verdict, View};
 use ir_text::ReadOptions;
 
 use self::search::Search;
@@ -112,11 +112,9 @@ impl Reducer<'_> {
         unless_it_panics(|| ir_text::read(source, self.read).into_result().ok())
     }
 
-    /// The health of the functions `ids`.
-    fn health(&self, module: &Module, ids: &[FunctionId]) -> Health {
-        let passes = |checks: &[Check]| {
-            ir_core::verify(module, ids, checks).ok().filter(|verdict| !verdict.has_errors())
-        };
+    /// The health of what `verify` runs the checks on.
+    fn health(&self, verify: impl Fn(&[Check]) -> Result<Verdict, Crash>) -> Health {
+        let passes = |checks: &[Check]| verify(checks).ok().filter(|verdict| !verdict.has_errors());
         if let Some(verdict) = passes(self.checks) {
             let unsure = verdict.coverage.unchecked_values + verdict.coverage.values_on_evidence;
             return if unsure == 0 { Health::Complete } else { Health::Valid };
@@ -129,7 +127,7 @@ impl Reducer<'_> {
     /// The health of `text`, and its module unless that is too broken to edit.
     fn examine(&self, text: &str) -> (Health, Option<Module>) {
         let Some(module) = self.read(text) else { return (Health::Broken, None) };
-        let health = self.health(&module, &module.functions().collect::<Vec<_>>());
+        let health = self.health(|checks| ir_core::verify_module(&module, checks));
         (health, (health > Health::Broken).then_some(module))
     }
 }

@@ -93,7 +93,8 @@ impl<'a> Search<'a> {
 
     fn removable(&self, mut pieces: Vec<Range<usize>>) -> Vec<Range<usize>> {
         if self.health >= Health::Valid {
-            pieces.retain(|piece| text::is_dispensable(&self.best, piece.clone()));
+            let mentions = text::Mentions::of(&self.best);
+            pieces.retain(|piece| mentions.can_spare(&self.best[piece.clone()]));
         }
         pieces
     }
@@ -118,7 +119,8 @@ impl<'a> Search<'a> {
             for sites in by_function() {
                 module.edit(sites[0].0, |editor| rewrite_all(editor, rewrite, sites));
             }
-            (self.reducer.health(module, &ids) >= self.health).then(|| ir_text::to_string(module))
+            let health = self.reducer.health(|checks| ir_core::verify(module, &ids, checks));
+            (health >= self.health).then(|| ir_text::to_string(module))
         });
         saved.into_iter().for_each(|(id, body)| module.set_body(id, body));
         candidate

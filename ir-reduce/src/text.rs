@@ -1,5 +1,6 @@
 //! Pieces of text to remove, which works even if the text cannot be read.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use ir_core::Opcode;
@@ -32,29 +33,51 @@ pub fn entities(text: &str) -> Vec<Range<usize>> {
     entities
 }
 
-/// Whether a valid module may be valid, to Swift as well, without `piece`.
-pub fn is_dispensable(text: &str, piece: Range<usize>) -> bool {
-    let rest = [&text[..piece.start], &text[piece.end..]];
-    let piece = &text[piece];
-    // Half of an entity cannot go.
-    if piece.trim_end().ends_with('{') {
-        return false;
+/// The words of `text`, and the names of functions and globals with their `@`.
+fn names(text: &str) -> impl Iterator<Item = &str> {
+    let is_separator = |c: char| c.is_whitespace() || ",:()[]".contains(c);
+    let symbols = text.split(is_separator).filter(|word| word.starts_with('@'));
+    words(text).chain(symbols)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// How often each name occurs in the text of a valid module.
+pub struct Mentions<'t>(HashMap<&'t str, usize>);
+
+impl<'t> Mentions<'t> {
+    pub fn of(text: &'t str) -> Self {
+        let mut counts = HashMap::new();
+        names(text).for_each(|name| *counts.entry(name).or_default() += 1);
+        Self(counts)
     }
-    let mut words = piece.split_whitespace();
-    // Only a name that occurs nowhere else can go.
-    let is_mentioned = |name: &str| {
-        let is_whole = |after: &str| !after.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-        rest.iter().any(|rest| rest.split(name).skip(1).any(is_whole))
-    };
-    match words.next() {
-        None | Some("sil_stage" | "import" | "}") => false,
-        Some("sil" | "sil_global") => !words.find(|w| w.starts_with('@')).is_some_and(is_mentioned),
-        Some("struct" | "enum" | "class" | "protocol") => !words.next().is_some_and(is_mentioned),
-        // Instructions are for the steps that understand them.
-        Some(first) => {
-            !first.starts_with(['%', '('])
-                && !first.starts_with("bb")
-                && Opcode::from_mnemonic(first).is_none()
+
+    /// Whether the module may be valid, to Swift as well, without its `piece`.
+    pub fn can_spare(&self, piece: &str) -> bool {
+        // Half of an entity cannot go.
+        if piece.trim_end().ends_with('{') {
+            return false;
+        }
+        let is_needed = |name: &str| {
+            let own = names(piece).filter(|&other| other == name).count();
+            self.0.get(name).is_some_and(|&all| all > own)
+        };
+        match piece.split_whitespace().next() {
+            None | Some("sil_stage" | "import" | "}") => false,
+            Some("sil" | "sil_global") => {
+                !names(piece).find(|name| name.starts_with('@')).is_some_and(is_needed)
+            }
+            Some("struct" | "enum" | "class" | "protocol") => {
+                !words(piece).nth(1).is_some_and(is_needed)
+            }
+            // Instructions are for the steps that understand them.
+            Some(first) => {
+                !first.starts_with(['%', '('])
+                    && !first.starts_with("bb")
+                    && Opcode::from_mnemonic(first).is_none()
+            }
         }
     }
 }
