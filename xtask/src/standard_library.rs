@@ -1,10 +1,10 @@
 //! Regenerates the built-in table of library types from the toolchain on `PATH`.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::cargo;
 use crate::swift::Toolchain;
 
 /// The modules that ship with every toolchain and that programs import.
@@ -38,7 +38,7 @@ pub fn run() -> Result<()> {
     })?;
     let version = toolchain.version()?.replace('\n', ", ");
     let header = format!("// Written by `cargo xtask standard-library` from {version}\n");
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(TABLE);
+    let path = cargo::workspace_root().join(TABLE);
     fs::write(&path, header + &table)
         .with_context(|| format!("cannot write {}", path.display()))?;
     println!("wrote {} lines to {TABLE}", table.lines().count() + 1);

@@ -15,15 +15,12 @@ const LEAST_MEAN_SPEEDUP: f64 = 2.0;
 
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let mut speedups = Vec::new();
-    for program in rig.corpus.freestanding()?.iter().filter(|it| it.name.starts_with("bench_")) {
+    for program in &rig.corpus.benchmarks()? {
         let source = Source { name: &program.name, text: &program.text()? };
         let sil = rig.corpus.compile_text(source, Stage::CanonicalOssa)?;
         let ours = rig.ossa.build(&["-O"], &sil.path)?;
-        let expected = rig.swift.compile_with_and_run(source, &SWIFT_OPTIONS)?;
-        ensure!(
-            ours.output()? == expected.require_success("the program")?.stdout()?,
-            "{program} prints something else"
-        );
+        let expected = rig.swift.output_of(source, &SWIFT_OPTIONS)?;
+        ensure!(ours.output()? == expected, "{program} prints something else");
 
         let folder = tempfile::tempdir()?;
         let (toolchain, theirs) = (&rig.swift.toolchain, folder.path().join("program"));

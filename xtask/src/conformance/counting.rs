@@ -1,6 +1,6 @@
 //! The retains and releases that the benchmarks execute, after our optimizer and after Swift's.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::interpreter::scaled_down;
 use crate::rig::Rig;
@@ -20,7 +20,7 @@ struct Counts {
 
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let (mut without_reuse, mut with_reuse) = (Vec::new(), Vec::new());
-    for program in rig.corpus.freestanding()?.iter().filter(|it| it.name.starts_with("bench_")) {
+    for program in &rig.corpus.benchmarks()? {
         let [swift, plain, reused] = runs(rig, report, program)?;
         let share = |ours: &Counts| ours.counting.max(1) as f64 / swift.counting.max(1) as f64;
         report.note(
@@ -72,9 +72,6 @@ fn without_reuse() -> Result<String> {
 
 fn run(rig: &Rig, file: &std::path::Path) -> Result<Counts> {
     let run = rig.ossa.run(&["run", "--stats"], file)?;
-    let stats: serde_json::Value =
-        serde_json::from_str(run.stderr()?.lines().last().unwrap_or_default())?;
-    let count = |field: &str| stats[field].as_u64().with_context(|| format!("no count of {field}"));
-    let counting = count("retains")? + count("releases")?;
-    Ok(Counts { printed: run.stdout()?, counting, allocations: count("allocations")? })
+    let counting = run.count("retains")? + run.count("releases")?;
+    Ok(Counts { printed: run.stdout()?, counting, allocations: run.count("allocations")? })
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::rig::Rig;
 use crate::rig::oracle::Source;
+use crate::rig::process::{require_same_output, temporary_sil};
 use crate::rig::report::{Report, Tally};
 
 const VERIFIED: u64 = 1000;
@@ -18,21 +19,15 @@ const PROGRAMS_PER_FILE: u64 = 20;
 const COMPILER_OPTIONS: [&str; 2] = ["-Xllvm", "-sil-disable-pass=mandatory-arc-opts"];
 
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
-    let accepted = tally(report, VERIFIED, Default::default(), |source, _| {
-        let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
-        rig.swift.sil_opt(source, &verify)?.require_success("sil-opt").map(drop)
-    });
+    let accepted =
+        tally(report, VERIFIED, Default::default(), |text, _| rig.swift.require_valid(text));
     report.share("generated programs that sil-opt accepts", &accepted, 100.0)?;
 
-    let same = tally(report, COMPILED, Default::default(), |source, count| {
-        let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
-        std::fs::write(&file, source.text)?;
-        let interpreted = rig.ossa.run(&["run"], file.path())?.stdout()?;
-        let compiled = rig.swift.compile_with_and_run(source, &COMPILER_OPTIONS)?;
-        let printed = compiled.require_success("the program")?.stdout()?;
+    let same = tally(report, COMPILED, Default::default(), |text, count| {
+        let interpreted = rig.ossa.run(&["run"], temporary_sil(text)?.path())?.stdout()?;
+        let printed = rig.swift.output_of(Source::main(text), &COMPILER_OPTIONS)?;
         ensure!(printed.lines().count() == count, "not every program has printed its line");
-        ensure!(printed == interpreted, "the interpreter prints something else");
-        Ok(())
+        require_same_output(&interpreted, &printed)
     });
     report.share("of these, compiled by Swift, that print what `ossa run` does", &same, 100.0)?;
 
@@ -43,15 +38,16 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
 }
 
 /// Checks the first `total` programs a file at a time, and those of a file that fails one by one.
+/// `check` gets the text, and how many programs it holds.
 pub(super) fn tally(
     report: &Report,
     total: u64,
     options: generator::Options,
-    check: impl Fn(Source<'_>, usize) -> Result<()> + Sync,
+    check: impl Fn(&str, usize) -> Result<()> + Sync,
 ) -> Tally {
     let check = |seeds: Range<u64>| {
         let text = ir_text::to_string(&generator::programs(seeds.clone(), options));
-        check(Source { name: "main.sil", text: &text }, seeds.clone().count()).or_else(|error| {
+        check(&text, seeds.clone().count()).or_else(|error| {
             let saved = report.save(&format!("{}-{}.sil", seeds.start, seeds.end), &text)?;
             Err(error.context(saved.display().to_string()))
         })

@@ -1,24 +1,23 @@
 //! Programs that are stripped of their reference counting come back whole from `infer-ownership`.
 
-use anyhow::{Context, Result, anyhow, ensure};
-use tempfile::NamedTempFile;
+use anyhow::{Result, anyhow, ensure};
 
 use super::generated::tally;
 use super::interpreter::scaled_down;
 use crate::rig::Rig;
 use crate::rig::corpus::{Input, Stage};
 use crate::rig::oracle::Source;
+use crate::rig::process::{require_same_output, temporary_sil};
 use crate::rig::report::{Report, Tally};
 
 const GENERATED: u64 = 1000;
 
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     let options = generator::Options { observes_lifetimes: false, ..Default::default() };
-    let restored =
-        tally(report, GENERATED, options, |source, _| retains(rig, source.text).map(drop));
+    let restored = tally(report, GENERATED, options, |text, _| retains(rig, text).map(drop));
     report.share("stripped generated programs that are restored", &restored, 100.0)?;
 
-    for program in rig.corpus.freestanding()?.iter().filter(|it| it.name.starts_with("bench_")) {
+    for program in &rig.corpus.benchmarks()? {
         let text = scaled_down(&program.text()?)?;
         let sil = rig
             .corpus
@@ -35,37 +34,26 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     report.share("stripped Swift programs that both verifiers accept again", &valid, 100.0)
 }
 
-fn saved(text: &str) -> Result<NamedTempFile> {
-    let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
-    std::fs::write(&file, text)?;
-    Ok(file)
-}
-
 /// `text` stripped and inferred anew, if ossa and `sil-opt` both accept that.
 fn inferred(rig: &Rig, text: &str) -> Result<String> {
     let source = ir_core::Source::new("main.sil", text.to_owned());
     let reading = ir_text::read(source, &Default::default()).into_result();
     let mut module = reading.map_err(|errors| anyhow!("{}", errors[0]))?;
     ir_transforms::infer::strip_ownership(&mut module);
-    let stripped = saved(&ir_text::to_string(&module))?;
+    let stripped = temporary_sil(&ir_text::to_string(&module))?;
     let text = rig.ossa.run(&["opt", "--passes", "infer-ownership"], stripped.path())?.stdout()?;
-    let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
-    rig.swift
-        .sil_opt(Source { name: "main.sil", text: &text }, &verify)?
-        .require_success("sil-opt")?;
+    rig.swift.require_valid(&text)?;
     Ok(text)
 }
 
 /// The retains of a run before and after, if it prints the same, leaks nothing and has no more.
 fn retains(rig: &Rig, text: &str) -> Result<[u64; 2]> {
     let run = |text: &str| -> Result<(String, u64)> {
-        let run = rig.ossa.run(&["run", "--stats"], saved(text)?.path())?;
-        let stats: serde_json::Value =
-            serde_json::from_str(run.stderr()?.lines().last().unwrap_or_default())?;
-        Ok((run.stdout()?, stats["retains"].as_u64().context("no count of retains")?))
+        let run = rig.ossa.run(&["run", "--stats"], temporary_sil(text)?.path())?;
+        Ok((run.stdout()?, run.count("retains")?))
     };
     let ((expected, before), (printed, after)) = (run(text)?, run(&inferred(rig, text)?)?);
-    ensure!(printed == expected, "it prints something else");
+    require_same_output(&printed, &expected)?;
     ensure!(after <= before, "it retains {after} times, and did {before} times");
     Ok([before, after])
 }

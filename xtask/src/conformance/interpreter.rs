@@ -8,6 +8,7 @@ use regex::{Captures, Regex};
 use crate::rig::Rig;
 use crate::rig::corpus::{Input, Stage};
 use crate::rig::oracle::Source;
+use crate::rig::process::require_same_output;
 use crate::rig::report::{Report, Tally};
 
 pub const STAGES: [(Stage, &str); 4] = [
@@ -28,7 +29,7 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
         report.share(&format!("programs that print the same from {name}"), &tally, 100.0)?;
     }
     stated_results(rig, report)?;
-    for program in programs.iter().filter(|program| program.name.starts_with("bench_")) {
+    for program in &rig.corpus.benchmarks()? {
         let speed = slowest_stage(rig, program)?;
         report.bound(
             &format!("million instructions a second in {}", program.name),
@@ -51,14 +52,12 @@ pub(super) fn scaled_down(text: &str) -> Result<String> {
 
 fn prints_the_same(rig: &Rig, program: &Input, stage: Stage) -> Result<()> {
     let text = program.text()?;
-    let text = if program.name.starts_with("bench_") { scaled_down(&text)? } else { text };
+    let text = if program.is_benchmark() { scaled_down(&text)? } else { text };
     let source = Source { name: &program.name, text: &text };
-    let expected = rig.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
+    let expected = rig.swift.output_of(source, &[])?;
     let sil = rig.corpus.compile_text(source, stage)?;
     let printed = rig.ossa.run(&["run"], &sil.path)?.stdout()?;
-    let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
-    ensure!(printed == expected, "the output of {sil} differs at line {}", same_lines + 1);
-    Ok(())
+    require_same_output(&printed, &expected).with_context(|| sil.to_string())
 }
 
 /// The cases that say `@run returns N`.
@@ -93,10 +92,7 @@ fn slowest_stage(rig: &Rig, program: &Input) -> Result<f64> {
             "{sil}: ossa {}",
             run.complaint()?
         );
-        let stats: serde_json::Value =
-            serde_json::from_str(stderr.lines().last().unwrap_or_default())?;
-        let instructions = stats["instructions"].as_f64().context("no count of instructions")?;
-        slowest = slowest.min(instructions / seconds / 1e6);
+        slowest = slowest.min(run.count("instructions")? as f64 / seconds / 1e6);
     }
     Ok(slowest)
 }

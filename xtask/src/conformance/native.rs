@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::generated;
 use super::interpreter::STAGES;
@@ -11,6 +11,7 @@ use crate::cargo;
 use crate::rig::Rig;
 use crate::rig::corpus::Input;
 use crate::rig::oracle::Source;
+use crate::rig::process::{require_same_output, temporary_sil};
 use crate::rig::report::{Report, Tally};
 
 const GENERATED: u64 = 1000;
@@ -21,35 +22,24 @@ pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
     for (stage, name) in STAGES {
         let tally = Tally::of(&programs, Input::to_string, |program| {
             let source = Source { name: &program.name, text: &program.text()? };
-            let expected =
-                rig.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
+            let expected = rig.swift.output_of(source, &[])?;
             prints(rig, &rig.corpus.compile_text(source, stage)?.path, &expected)
         });
         report.share(&format!("programs that print the same from {name}"), &tally, 100.0)?;
     }
     example_language(rig, report)?;
 
-    let tally = generated::tally(report, GENERATED, Default::default(), |source, _| {
-        agrees(rig, source.text)
-    });
+    let tally =
+        generated::tally(report, GENERATED, Default::default(), |text, _| agrees(rig, text));
     report.share("generated programs that print what `ossa run` does", &tally, 100.0)?;
     let seeds: Vec<u64> = (0..FUNCTIONAL).collect();
-    let tally = Tally::of(
-        &seeds,
-        |seed| format!("seed {seed}"),
-        |&seed| {
-            agrees(
-                rig,
-                &ir_text::to_string(&generator::functional_program(seed, Default::default())),
-            )
-        },
-    );
+    let text = |seed| ir_text::to_string(&generator::functional_program(seed, Default::default()));
+    let tally = Tally::of(&seeds, |seed| format!("seed {seed}"), |&seed| agrees(rig, &text(seed)));
     report.share("generated functional programs that do", &tally, 100.0)
 }
 
 fn agrees(rig: &Rig, text: &str) -> Result<()> {
-    let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
-    fs::write(&file, text)?;
+    let file = temporary_sil(text)?;
     let expected = rig.ossa.run(&["run"], file.path())?.stdout()?;
     ensure!(!expected.is_empty(), "it prints nothing");
     prints(rig, file.path(), &expected)
@@ -59,12 +49,7 @@ fn agrees(rig: &Rig, text: &str) -> Result<()> {
 fn prints(rig: &Rig, sil: &Path, expected: &str) -> Result<()> {
     for options in [&["--check-leaks"][..], &["--check-leaks", "-O"]] {
         let printed = rig.ossa.build(options, sil)?.output()?;
-        let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
-        ensure!(
-            printed == expected,
-            "with {options:?}, the output differs at line {}",
-            same_lines + 1
-        );
+        require_same_output(&printed, expected).with_context(|| format!("with {options:?}"))?;
     }
     Ok(())
 }
@@ -83,7 +68,7 @@ fn example_language(rig: &Rig, report: &mut Report) -> Result<()> {
         &sources,
         |path| path.display().to_string(),
         |source| {
-            let sil = tempfile::Builder::new().suffix(".sil").tempfile()?;
+            let sil = temporary_sil("")?;
             let mut translate = cargo::command("run --quiet --locked --example lang --");
             let translated = translate.arg(source).arg("--sil").stdout(sil.reopen()?).status()?;
             ensure!(translated.success(), "the example has failed: {translated}");

@@ -7,7 +7,7 @@ use super::sil_text::require_same_code;
 use crate::rig::Rig;
 use crate::rig::corpus::{Input, STANDARD_LIBRARY};
 use crate::rig::oracle::Source;
-use crate::rig::process::read_text;
+use crate::rig::process::{read_text, require_same_output};
 use crate::rig::report::{Report, Tally};
 
 const THREAD_COUNTS: [&str; 3] = ["1", "2", "7"];
@@ -40,13 +40,8 @@ fn require_faithful(rig: &Rig, original: &str, optimized: &str, expected: &str) 
 
 /// Fails unless `sil-opt` accepts the module, and the program that `swiftc` makes prints `expected`.
 pub fn require_behaves(rig: &Rig, optimized: &str, expected: &str) -> Result<()> {
-    let source = Source { name: "main.sil", text: optimized };
-    let verify = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
-    rig.swift.sil_opt(source, &verify)?.require_success("sil-opt")?;
-    let printed = rig.swift.compile_and_run(source)?.require_success("the program")?.stdout()?;
-    let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
-    ensure!(printed == expected, "the program's output differs at line {}", same_lines + 1);
-    Ok(())
+    rig.swift.require_valid(optimized)?;
+    require_same_output(&rig.swift.output_of(Source::main(optimized), &[])?, expected)
 }
 
 pub fn thread_counts(rig: &Rig, report: &mut Report) -> Result<()> {

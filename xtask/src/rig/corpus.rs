@@ -53,7 +53,7 @@ pub struct Folders {
     cases: Option<PathBuf>,
 }
 
-/// A file of SIL, and what a report calls it.
+/// A file of SIL or Swift, and what a report calls it.
 pub struct Input {
     pub name: String,
     pub path: PathBuf,
@@ -62,6 +62,10 @@ pub struct Input {
 impl Input {
     pub fn text(&self) -> Result<String> {
         read_text(&self.path)
+    }
+
+    pub fn is_benchmark(&self) -> bool {
+        self.name.starts_with("bench_")
     }
 }
 
@@ -196,6 +200,11 @@ impl<'a> Corpus<'a> {
     pub fn freestanding(&self) -> Result<Vec<Input>> {
         let own = crate::cargo::workspace_root().join("ir-interp/programs");
         self.files(self.folders.freestanding.iter().chain([&own]), ".swift")
+    }
+
+    /// Those of them that are benchmarks.
+    pub fn benchmarks(&self) -> Result<Vec<Input>> {
+        Ok(self.freestanding()?.into_iter().filter(Input::is_benchmark).collect())
     }
 
     fn swift_sources(&self) -> Result<Vec<Input>> {

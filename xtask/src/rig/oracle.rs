@@ -22,6 +22,13 @@ pub struct Source<'a> {
     pub text: &'a str,
 }
 
+impl<'a> Source<'a> {
+    /// The SIL of the module `main`.
+    pub fn main(text: &'a str) -> Self {
+        Self { name: "main.sil", text }
+    }
+}
+
 /// Swift, with a memory.
 pub struct Oracle {
     pub toolchain: Toolchain,
@@ -38,6 +45,12 @@ impl Oracle {
 
     pub fn sil_opt(&self, source: Source<'_>, arguments: &[&str]) -> Result<Outcome> {
         self.ask("sil-opt", self.toolchain.sil_opt(), source, arguments)
+    }
+
+    /// Fails unless `sil-opt` accepts the SIL of the module `main`.
+    pub fn require_valid(&self, text: &str) -> Result<()> {
+        let arguments = ["-enable-sil-verify-all", "-module-name", "main", "-o", "/dev/null"];
+        self.sil_opt(Source::main(text), &arguments)?.require_success("sil-opt").map(drop)
     }
 
     pub fn swiftc(&self, source: Source<'_>, arguments: &[&str]) -> Result<Outcome> {
@@ -61,13 +74,8 @@ impl Oracle {
         Outcome::load(&folder)
     }
 
-    /// Compiles the SIL of the module `main`, and runs the program.
-    pub fn compile_and_run(&self, source: Source<'_>) -> Result<Outcome> {
-        self.compile_with_and_run(source, &[])
-    }
-
-    /// The same, with more options for the compiler.
-    pub fn compile_with_and_run(&self, source: Source<'_>, options: &[&str]) -> Result<Outcome> {
+    /// What the module `main` prints when it is compiled with `options`. It must succeed.
+    pub fn output_of(&self, source: Source<'_>, options: &[&str]) -> Result<String> {
         let arguments = [&["-module-name", "main", "-o", "program"], options].concat();
         let built = self.swiftc(source, &arguments)?;
         let program = built.require_success("swiftc")?.file("program");
@@ -76,7 +84,7 @@ impl Oracle {
                 Outcome::record(&mut self.toolchain.program(&program), folder, PROGRAM_LIMIT)
                     .map(drop)
             })?;
-        Outcome::load(&folder)
+        Outcome::load(&folder)?.require_success("the program")?.stdout()
     }
 
     fn ask(

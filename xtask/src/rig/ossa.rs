@@ -30,6 +30,14 @@ impl Deref for Run {
     }
 }
 
+impl Run {
+    /// One of the counts that `--stats` has printed.
+    pub fn count(&self, field: &str) -> Result<u64> {
+        let stats: Value = serde_json::from_str(self.stderr()?.lines().last().unwrap_or_default())?;
+        stats[field].as_u64().with_context(|| format!("no count of {field}"))
+    }
+}
+
 /// A native program, which lasts as long as this value.
 pub struct Built {
     /// The command that has built it.

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use tempfile::NamedTempFile;
 use wait_timeout::ChildExt;
 
 /// A folder with the files `stdout`, `stderr` and `status` of a finished program.
@@ -81,4 +82,18 @@ pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+/// A file that holds `text` for as long as the result lasts.
+pub fn temporary_sil(text: &str) -> Result<NamedTempFile> {
+    let file = tempfile::Builder::new().suffix(".sil").tempfile()?;
+    fs::write(&file, text)?;
+    Ok(file)
+}
+
+/// Fails at the first line in which a program has printed something else.
+pub fn require_same_output(printed: &str, expected: &str) -> Result<()> {
+    let same_lines = printed.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
+    ensure!(printed == expected, "the output differs at line {}", same_lines + 1);
+    Ok(())
 }

@@ -78,8 +78,7 @@ impl Subject<'_> {
         if self.input.name == STANDARD_LIBRARY {
             swift.sil_opt_on_library(STANDARD_LIBRARY, &[pass, "-o", output])
         } else {
-            let source = Source { name: "main.sil", text: self.text };
-            swift.sil_opt(source, &[pass, "-module-name", "main", "-o", output])
+            swift.sil_opt(Source::main(self.text), &[pass, "-module-name", "main", "-o", output])
         }
     }
 

@@ -115,9 +115,8 @@ impl Batch<'_> {
     }
 
     fn ask(&self, swift: &Oracle, indices: &[usize], mode: Mode) -> Result<Outcome> {
-        let source = Source { name: "main.sil", text: &self.module(indices) };
-        swift
-            .sil_opt(source, &[mode.flags(), &["-module-name", "main", "-o", "/dev/null"]].concat())
+        let arguments = [mode.flags(), &["-module-name", "main", "-o", "/dev/null"]].concat();
+        swift.sil_opt(Source::main(&self.module(indices)), &arguments)
     }
 }
 

@@ -5,7 +5,6 @@ mod mutate;
 mod program;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
@@ -16,6 +15,7 @@ use self::mutate::Mutation;
 use self::program::{Function, Program};
 use crate::rig::Rig;
 use crate::rig::ossa::Finding;
+use crate::rig::process::temporary_sil;
 use crate::rig::report::{Report, Tally};
 
 const SEED: u64 = 0x0551;
@@ -114,8 +114,7 @@ fn judge(rig: &Rig, name: &str, program: &Program, mutants: &[Mutant<'_>]) -> Re
 
 /// Our first error in each function, or failing that our first warning.
 fn our_findings(rig: &Rig, batch: &Batch<'_>) -> Result<HashMap<String, Finding>> {
-    let file = tempfile::NamedTempFile::new()?;
-    fs::write(&file, batch.module(&batch.indices()))?;
+    let file = temporary_sil(&batch.module(&batch.indices()))?;
     let mut findings = rig.ossa.verify(file.path())?.findings;
     findings.sort_by_key(|finding| !finding.is_error);
     Ok(findings.into_iter().rev().map(|finding| (finding.function.clone(), finding)).collect())

@@ -61,20 +61,14 @@ impl Counts {
 }
 
 pub fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
-    let known = rig.ossa.passes()?;
-    let (ours, missing): (Vec<&str>, Vec<&str>) =
-        PASSES.iter().partition(|&&pass| known.iter().any(|name| name == pass));
-    if !missing.is_empty() {
-        report.bound("passes of the list that are missing", missing.join(", "), "none", false);
-    }
-    let ours = ours.repeat(2).join(",");
+    let ours = PASSES.repeat(2).join(",");
     let theirs: Vec<String> = PASSES.repeat(2).iter().map(|pass| format!("-{pass}")).collect();
     let arguments: Vec<&str> =
         theirs.iter().map(String::as_str).chain(["-module-name", "main"]).collect();
     let count = |input: &Input| -> Result<[Counts; 3]> {
         let text = input.text()?;
         let ours = rig.ossa.run(&["opt", "--passes", &ours], &input.path)?.stdout()?;
-        let theirs = rig.swift.sil_opt(Source { name: "main.sil", text: &text }, &arguments)?;
+        let theirs = rig.swift.sil_opt(Source::main(&text), &arguments)?;
         let theirs = theirs.require_success("sil-opt")?.stdout()?;
         report.save(&format!("{}.ours.sil", input.name), &ours)?;
         report.save(&format!("{}.swift.sil", input.name), &theirs)?;
