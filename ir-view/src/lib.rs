@@ -1,6 +1,4 @@
 //! Draws functions: one as SVG or DOT, or any number as a [`Page`] that needs nothing but a browser.
-//!
-//! This crate depends on `ir-core` and `ir-analysis`.
 
 mod dot;
 mod layout;

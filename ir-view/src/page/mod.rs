@@ -74,24 +74,11 @@ impl<'a> Page<'a> {
             let (drawn, drawings): (Vec<_>, _) = drawings.collect::<Result<_, _>>()?;
             Ok((drawn, pack(&Value::Array(drawings))))
         });
-        for (drawn, chunk) in
-            chunks.collect::<Vec<Result<_, Crash>>>().into_iter().collect::<Result<Vec<_>, _>>()?
-        {
-            for (position, Drawn { id, snapshot, errors, warnings }) in
-                drawn.into_iter().enumerate()
-            {
-                let step = json!([
-                    self.stages.len(),
-                    self.chunks.len(),
-                    position,
-                    snapshot.len(),
-                    errors,
-                    warnings
-                ]);
-                self.errors += errors;
-                let entry = self.entry(module, id);
-                entry.steps.push(step);
-                entry.last = snapshot;
+        // In order, so that the same crash is reported on any number of threads.
+        for packed in chunks.collect::<Vec<Result<_, Crash>>>() {
+            let (drawn, chunk) = packed?;
+            for (position, drawn) in drawn.into_iter().enumerate() {
+                self.add_step(module, drawn, position);
             }
             self.chunks.push(chunk);
         }
@@ -102,6 +89,16 @@ impl<'a> Page<'a> {
     /// How many errors have been drawn.
     pub fn errors(&self) -> usize {
         self.errors
+    }
+
+    /// Lists the drawing at `position` of the chunk that comes next.
+    fn add_step(&mut self, module: &Module, drawn: Drawn, position: usize) {
+        let Drawn { id, snapshot, errors, warnings } = drawn;
+        let (stage, chunk) = (self.stages.len(), self.chunks.len());
+        self.errors += errors;
+        let entry = self.entry(module, id);
+        entry.steps.push(json!([stage, chunk, position, snapshot.len(), errors, warnings]));
+        entry.last = snapshot;
     }
 
     fn entry(&mut self, module: &Module, id: FunctionId) -> &mut Entry {

@@ -1,14 +1,12 @@
 //! Invents the types of one program, and declares the functions that belong to them.
 
 use fastrand::Rng;
-use ir_core::build::{BuildError, Dispatched, ModuleBuilder, Signature};
+use ir_core::build::{Dispatched, ModuleBuilder, Signature};
 use ir_core::types::{Convention, Representation, TypeKind};
 use ir_core::{FunctionFlag, FunctionId, Linkage, Type};
 
-use crate::Options;
 use crate::world::*;
-
-type Result<T> = std::result::Result<T, BuildError>;
+use crate::{Options, Result};
 
 /// No type holds one that is heavier, so that making a value stays short.
 const MAX_PART_WEIGHT: u32 = 5;
@@ -18,8 +16,10 @@ pub enum Pending {
     /// The deinitializer of a class, or of the subclass at this position.
     Deinit(Ty, Option<usize>),
     LoudDeinit,
-    /// A virtual method of a class, or its override in the subclass at this position.
-    Method(Ty, Option<usize>),
+    /// A virtual method of a class.
+    Method(Ty),
+    /// Its override in a subclass.
+    Override(Ty),
     Witness(Ty),
     Closure(Vec<Capture>),
 }
@@ -202,7 +202,7 @@ impl Declarer<'_> {
         let fields = vec![self.field(ty, "id", INT, false)?, self.field(ty, "a", part, mutable)?];
         let (method, function) =
             self.builder.add_method(ty, "m", maps_integer(Signature::new()))?;
-        self.pending.push((function, Pending::Method(own, None)));
+        self.pending.push((function, Pending::Method(own)));
         self.pending.push((self.builder.declare_deallocator(ty)?, Pending::Deinit(own, None)));
         let subclasses = (0..self.rng.usize(..3))
             .map(|position| self.subclass(ty, &method, position))
@@ -217,7 +217,7 @@ impl Declarer<'_> {
         let fields = vec![self.field(ty, "b", part, true)?];
         if self.rng.bool() {
             let function = self.builder.add_override(ty, method)?;
-            self.pending.push((function, Pending::Method(class, Some(position))));
+            self.pending.push((function, Pending::Override(class)));
         }
         let deinit = self.builder.declare_deallocator(ty)?;
         self.pending.push((deinit, Pending::Deinit(class, Some(position))));

@@ -5,15 +5,14 @@
 use std::cell::Cell;
 
 use fastrand::Rng;
-use ir_core::build::{BuildError, ModuleBuilder, Signature};
+use ir_core::build::{ModuleBuilder, Signature};
 use ir_core::types::{Convention, Representation, TypeKind};
 use ir_core::{FunctionFlag, FunctionId, Linkage, Type};
 
+use crate::Result;
 use crate::body::{self, Body, Dispatch};
 use crate::declare::Pending;
 use crate::world::{Callable, Form, Global, INT, Interface, Support, Ty, World};
-
-type Result<T> = std::result::Result<T, BuildError>;
 
 /// Declares `putchar`, and defines the function that prints an integer with it.
 pub fn support(builder: &mut ModuleBuilder) -> Result<Support> {

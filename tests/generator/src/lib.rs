@@ -24,6 +24,8 @@ use ir_core::{Dialect, Linkage, Module, Opcode, Release, SilType, Type};
 
 use self::body::Body;
 
+type Result<T> = std::result::Result<T, BuildError>;
+
 /// What kind of program to make.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -65,7 +67,7 @@ pub fn programs(seeds: impl IntoIterator<Item = u64>, options: Options) -> Modul
     build(seeds, options).expect("the generator uses the builder rightly")
 }
 
-fn build(seeds: impl IntoIterator<Item = u64>, options: Options) -> Result<Module, BuildError> {
+fn build(seeds: impl IntoIterator<Item = u64>, options: Options) -> Result<Module> {
     let mut builder = ModuleBuilder::with_dialect(options.dialect());
     let support = functions::support(&mut builder)?;
     let mut programs = Vec::new();

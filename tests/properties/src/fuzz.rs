@@ -161,9 +161,8 @@ impl Fuzzer {
                 let order = Order { passes, whole_module: rng.u8(..4) > 0 };
                 let property = Property::Preserved(order.clone());
                 announce(&property, text);
-                match panic::catch_unwind(panic::AssertUnwindSafe(|| {
-                    self.judge.preserved(text, &order)
-                })) {
+                let preserved = panic::AssertUnwindSafe(|| self.judge.preserved(text, &order));
+                match panic::catch_unwind(preserved) {
                     Ok(Ok(has_changed)) => changed |= has_changed,
                     _ => self.check(property, text)?,
                 }
@@ -179,7 +178,8 @@ impl Fuzzer {
         self.covered.extend(generator::coverage(&module));
         self.census.programs += 1;
         // Each group has its own choices, so that a find comes back when the others are left out.
-        let (seed, rng) = (self.seed, |seed| Rng::with_seed(seed));
+        let seed = self.seed;
+        let rng = || Rng::with_seed(seed);
         if self.wants(Group::Programs) {
             self.check(Property::RoundTrip, text)?;
         }
@@ -192,10 +192,10 @@ impl Fuzzer {
             }
         }
         if self.wants(Group::Passes) {
-            self.each_pass_alone(text, &mut rng(seed))?;
+            self.each_pass_alone(text, &mut rng())?;
         }
         if self.wants(Group::Orders) {
-            let rng = &mut rng(seed);
+            let rng = &mut rng();
             let mut orders = vec![self.random_order(rng), self.random_order(rng)];
             let pipelines = self.judge.pipelines().filter(|_| self.options.passes.is_empty());
             orders.extend(pipelines.map(|passes| Order { passes, whole_module: rng.bool() }));
@@ -204,7 +204,7 @@ impl Fuzzer {
                 .try_for_each(|order| self.check(Property::Preserved(order), text))?;
         }
         if self.wants(Group::Threads) {
-            self.check(Property::Threads(self.random_order(&mut rng(seed))), text)?;
+            self.check(Property::Threads(self.random_order(&mut rng())), text)?;
         }
         if self.wants(Group::Inference) {
             let blind = Trial::new(seed, self.options.size).blind_to_lifetimes();
@@ -214,7 +214,7 @@ impl Fuzzer {
             self.check(Property::Analyses, text)?;
         }
         if self.wants(Group::Damage) {
-            let rng = &mut rng(seed);
+            let rng = &mut rng();
             for _ in 0..DAMAGED_TEXTS {
                 let file = rng.choice(&self.corpus).unwrap_or(text);
                 for damaged in [text, file].map(|whole| damage(whole, rng.u64(..))) {

@@ -83,7 +83,7 @@ impl Judge {
         let (mut misbehavior, mut changed) = (None, false);
         let mut after_pass = |module: &Module, pass: &PassStats| {
             let count = module.functions().count();
-            changed = !pass.changed.is_empty() || std::mem::replace(&mut functions, count) != count;
+            changed = !pass.changed.is_empty() || functions != count;
             functions = count;
             if changed && misbehavior.is_none() {
                 misbehavior = self.misbehavior(module, &before, pass.name).err();

@@ -5,6 +5,16 @@ use ir_core::{Def, Flag, Flags, Opcode, Ownership, SilType, Target, Type, ValueI
 use super::{Body, Cleanup, Value};
 use crate::world::{Form, Ty};
 
+/// How a borrow gets past a join.
+#[derive(Clone, Copy, PartialEq)]
+enum Passage {
+    /// As a phi inside the scopes of both arms.
+    Inside,
+    Reborrow,
+    /// As a reborrow, with its lender passed along beside it.
+    WithLender,
+}
+
 impl Body<'_, '_> {
     /// A type whose values are counted and fit in registers.
     fn counted_type(&mut self, fits: impl Fn(Ty) -> bool) -> Option<Ty> {
@@ -196,21 +206,21 @@ impl Body<'_, '_> {
         found
     }
 
-    /// Chooses between two borrows: by a reborrow, by a phi inside both scopes, or by a reborrow
-    /// whose lender is passed along beside it.
+    /// Chooses between two borrows.
     pub(super) fn guaranteed_phi_statement(&mut self) {
         let Some(mut lenders) = self.lenders() else { return };
-        let (ty, kind) = (lenders[0].ty, self.rng.u8(..3));
-        if kind == 0 {
+        let passages = [Passage::Inside, Passage::Reborrow, Passage::WithLender];
+        let (ty, passage) = (lenders[0].ty, passages[usize::from(self.rng.u8(..3))]);
+        if passage == Passage::Inside {
             lenders.iter_mut().for_each(|lender| lender.id = self.projected(ty));
         }
         let (condition, join) = (self.condition(), self.editor.add_block());
         for (arm, lender) in self.fork(condition).into_iter().zip(lenders) {
             self.enter(arm);
-            let args = match kind {
-                0 => vec![lender.id],
-                1 => vec![self.emit().begin_borrow(lender.id)],
-                _ => {
+            let args = match passage {
+                Passage::Inside => vec![lender.id],
+                Passage::Reborrow => vec![self.emit().begin_borrow(lender.id)],
+                Passage::WithLender => {
                     let copy = self.copy(lender.id, ty);
                     vec![copy, self.emit().begin_borrow(copy)]
                 }
@@ -218,10 +228,10 @@ impl Body<'_, '_> {
             self.emit().br(Target::new(join, args));
         }
         self.enter(join);
-        match kind {
-            0 => self.receive_guaranteed(&lenders, Ownership::Guaranteed.into()),
-            1 => self.receive_reborrow(&lenders),
-            _ => {
+        match passage {
+            Passage::Inside => self.receive_guaranteed(&lenders, Ownership::Guaranteed.into()),
+            Passage::Reborrow => self.receive_reborrow(&lenders),
+            Passage::WithLender => {
                 let id = self.argument(join, ty, Ownership::Owned);
                 self.adopt(id, ty);
                 self.defer(Cleanup::Pin(id));

@@ -1,6 +1,6 @@
 //! Branches, loops and the ways out of them.
 
-use ir_core::{BlockId, Flags, Ownership, Release, Target, Type, ValueId, ValueList};
+use ir_core::{BlockId, CaseList, Flags, Ownership, Release, Target, Type, ValueId, ValueList};
 
 use super::{Body, Value};
 use crate::world::{Case, Form, INT, Ty};
@@ -69,6 +69,11 @@ impl Body<'_, '_> {
         if self.one_in(4) { &cases[self.rng.usize(1..cases.len())..] } else { cases }
     }
 
+    pub(super) fn case_list(&self, cases: &[Case]) -> CaseList {
+        let members: Vec<_> = cases.iter().map(|case| case.member).collect();
+        self.editor.module().cx.case_list(&members)
+    }
+
     /// Ends the block with a `switch_enum` that passes `value` on with `ownership`.
     pub(super) fn switch(
         &mut self,
@@ -99,8 +104,7 @@ impl Body<'_, '_> {
                 Arm { block, payload }
             })
             .collect();
-        let members: Vec<_> = listed.iter().map(|case| case.member).collect();
-        let members = self.editor.module().cx.case_list(&members);
+        let members = self.case_list(listed);
         let blocks: Vec<BlockId> = arms.iter().map(|arm| arm.block).collect();
         // A case without a payload has no ownership of its own to pass on.
         let spelled = !self.world[ty].trivial && self.editor.ownership(value) == Ownership::None;

@@ -3,7 +3,7 @@
 use ir_core::types::Convention;
 use ir_core::{Editor, Flag, FunctionId, GlobalId, SilType, Type, ValueId, ValueList};
 
-use super::calls::MAX_RECURSION;
+use super::calls::{MAX_COST, MAX_RECURSION};
 use super::control::Exits;
 use super::digest::DYNAMIC_COST;
 use super::integers::{apply, builtin};
@@ -133,8 +133,8 @@ impl Body<'_, '_> {
         match *pending {
             Pending::Deinit(ty, subclass) => return self.define_deinit(params[0], ty, subclass),
             Pending::LoudDeinit => return self.define_loud_deinit(params[0]),
-            Pending::Method(ty, None) => _ = self.offer(params[1], ty),
-            Pending::Method(ty, Some(_)) => {
+            Pending::Method(ty) => _ = self.offer(params[1], ty),
+            Pending::Override(ty) => {
                 let base = self.world.object(ty);
                 let object = self.emit().upcast(params[1], base);
                 self.offer(object, ty);
@@ -148,7 +148,7 @@ impl Body<'_, '_> {
         }
         self.offer(params[0], INT);
         // With most of its allowance spent, it calls only what is cheap.
-        self.cost = super::calls::MAX_COST - DYNAMIC_COST;
+        self.cost = MAX_COST - DYNAMIC_COST;
         if self.rng.bool() {
             self.budget = self.budget.min(2);
             self.at_most(1);

@@ -1,7 +1,7 @@
 //! Expressions that boil a value of any type down to an integer, so that it can be printed.
 
 use ir_core::types::TypeKind;
-use ir_core::{BlockId, Flag, Ownership, SilType, TypeList, ValueId, ValueList};
+use ir_core::{BlockId, CaseList, Flag, Ownership, SilType, TypeList, ValueId, ValueList};
 
 use super::integers::apply;
 use super::memory::Place;
@@ -80,10 +80,10 @@ impl Body<'_, '_> {
     }
 
     /// The operands and cases of a `select_enum`, which may leave some cases to a default.
-    fn selection(&mut self, cases: &[Case]) -> (ValueList, ir_core::CaseList) {
-        let listed: Vec<_> = self.listed_cases(cases).iter().map(|case| case.member).collect();
+    fn selection(&mut self, cases: &[Case]) -> (ValueList, CaseList) {
+        let listed = self.listed_cases(cases);
         let results = (0..cases.len().min(listed.len() + 1)).map(|_| self.operand()).collect();
-        (results, self.editor.module().cx.case_list(&listed))
+        (results, self.case_list(listed))
     }
 
     fn digest_object(&mut self, object: ValueId, ty: Ty, class: &Class) -> ValueId {
@@ -174,8 +174,7 @@ impl Body<'_, '_> {
         let listed = self.listed_cases(cases);
         let arms: Vec<BlockId> =
             (0..cases.len().min(listed.len() + 1)).map(|_| self.editor.add_block()).collect();
-        let members: Vec<_> = listed.iter().map(|case| case.member).collect();
-        let members = self.editor.module().cx.case_list(&members);
+        let members = self.case_list(listed);
         self.emit().switch_enum_addr(copy, members, &arms[..]);
         self.join(&arms, &[INT], |body, arm| match listed.get(arm) {
             Some(&Case { member, payload: Some(payload) }) => {

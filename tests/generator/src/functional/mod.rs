@@ -6,12 +6,11 @@
 mod writer;
 
 use fastrand::Rng;
-use ir_core::build::{BuildError, FunctionBuilder, ModuleBuilder, Op, Signature, Value};
+use ir_core::build::{FunctionBuilder, ModuleBuilder, Op, Signature, Value};
 use ir_core::{Dialect, FunctionId, GlobalId, Member, Module, PassManager, Registry, Type};
 
 use self::writer::Writer;
-
-type Result<T> = std::result::Result<T, BuildError>;
+use crate::Result;
 
 const FUEL: i64 = 3;
 
