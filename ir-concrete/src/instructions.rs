@@ -2,6 +2,8 @@
 
 use ir_core::{Flag, InstId, Opcode, Traits, ValueId, View};
 
+use crate::Layout;
+
 /// How a value goes from one address to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Transfer {
@@ -24,15 +26,15 @@ impl Transfer {
     }
 }
 
-/// Whether `value` has been told to do without the `deinit` of its type.
-pub fn has_dropped_deinit(view: View<'_>, mut value: ValueId) -> bool {
-    while let Some(inst) = view.def_inst(value) {
-        match view.opcode(inst) {
-            Opcode::MoveValue | Opcode::BeginAccess => value = view.operand(inst, 0),
-            opcode => return opcode == Opcode::DropDeinit,
-        }
-    }
-    false
+/// Whether `value`, of the type `layout`, has been told to do without the `deinit` of that type.
+pub fn has_dropped_deinit(view: View<'_>, value: ValueId, layout: &Layout) -> bool {
+    let source = |&inst: &InstId| match view.opcode(inst) {
+        Opcode::MoveValue | Opcode::BeginAccess => view.def_inst(view.operand(inst, 0)),
+        _ => None,
+    };
+    // Code that has not been verified may go round in a circle.
+    let mut makers = std::iter::successors(view.def_inst(value), source).take(view.inst_capacity());
+    layout.deinit.is_some() && makers.any(|inst| view.opcode(inst) == Opcode::DropDeinit)
 }
 
 /// Whether an instruction only says something to the compiler or the debugger, or about threads.

@@ -94,7 +94,7 @@ impl Translator<'_, '_, '_> {
     /// Counts `value`, or what it points to.
     pub(super) fn count(&mut self, op: Op, value: ValueId) -> Result<Values> {
         let view = self.view;
-        if has_dropped_deinit(view, value) {
+        if has_dropped_deinit(view, value, &self.repr(value)?.layout) {
             let (values, repr) = self.typed(value)?;
             return self.e.count_parts(op, &repr, &values, Then::GoOn).map(nothing);
         }

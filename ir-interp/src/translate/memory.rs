@@ -134,8 +134,11 @@ impl<'m> Translator<'_, 'm> {
         if layout.is_trivial() {
             return Ok(());
         }
-        let task =
-            if has_dropped_deinit(self.view, address) { Task::DestroyParts } else { Task::Destroy };
+        let task = if has_dropped_deinit(self.view, address, &layout) {
+            Task::DestroyParts
+        } else {
+            Task::Destroy
+        };
         self.emit(move |m| {
             m.tasks.push(task(m.get(slot), layout.clone()));
             m.run_tasks()

@@ -116,7 +116,7 @@ impl Translator<'_, '_> {
         let layout = self.layout_of(value)?;
         let reg = self.reg_as(value, &layout)?;
         if layout.runs_deinit {
-            let task = if has_dropped_deinit(self.view, value) {
+            let task = if has_dropped_deinit(self.view, value, &layout) {
                 Task::DestroyParts
             } else {
                 Task::Destroy
