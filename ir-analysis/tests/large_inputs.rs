@@ -1,5 +1,6 @@
 //! Runs every analysis on long chains and deep nests, where recursion would overflow the stack.
 
+use ir_analysis::lifetime::LifetimeUses;
 use ir_analysis::{Loops, RcIdentity, SideEffects};
 use ir_core::{Effects, Module, Registry, Source};
 
@@ -67,4 +68,21 @@ fn a_write_travels_around_a_ring_of_calls() {
             (Effects::WRITE, Effects::empty())
         );
     }
+}
+
+#[test]
+fn owners_that_enter_one_block_beside_their_borrows() {
+    let ty = "Builtin.NativeObject";
+    let each = |text: &dyn Fn(usize) -> String| (0..LENGTH).map(text).collect::<Vec<_>>();
+    let module = read_and_print_all(format!(
+        "sil [ossa] @f : $@convention(thin) (@guaranteed {ty}) -> () {{
+        bb0(%0 : @guaranteed ${ty}):\n{}br join({})\njoin({}):\n{}unreachable\n}}",
+        each(&|n| format!("%v{n} = copy_value %0\n%s{n} = begin_borrow %v{n}\n")).concat(),
+        each(&|n| format!("%v{n}, %s{n}")).join(", "),
+        each(&|n| format!("%p{n} : @owned ${ty}, %q{n} : @reborrow @guaranteed ${ty}")).join(", "),
+        each(&|n| format!("end_borrow %q{n}\ndestroy_value %p{n}\n")).concat(),
+    ));
+    let view = module.bodies().next().unwrap().1;
+    let &[owner, reborrow, ..] = view.args(view.blocks().nth(1).unwrap()) else { panic!() };
+    assert_eq!(LifetimeUses::of(view, owner).implicit, Vec::from_iter(view.uses(reborrow)));
 }

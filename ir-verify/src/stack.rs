@@ -4,7 +4,7 @@
 //! known from its top.
 
 use ir_analysis::DeadEnds;
-use ir_analysis::stack::{allocated_by, freed_by, may_use_stack};
+use ir_analysis::stack::{allocated_by, freed_by};
 use ir_core::{BlockId, Check, Def, EdgeId, Findings, IdMap, IdSet, InstId, Traits, ValueId, View};
 
 use crate::flow::{BlockOrder, note_path};
@@ -32,7 +32,8 @@ struct Checker<'a, 'f> {
 }
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
-    if !may_use_stack(view) {
+    let moves_stack = |inst| allocated_by(view, inst).is_some() || freed_by(view, inst).is_some();
+    if !view.may_hold_any(Traits::POPS) && !view.all_insts().any(moves_stack) {
         return;
     }
     let (below, entries, reported) = Default::default();

@@ -55,7 +55,7 @@ pub fn dependents(view: View<'_>, operand: OperandId) -> SmallVec<[ValueId; 4]> 
     let user = view.user(operand);
     let mut fed: SmallVec<[ValueId; 4]> = match view.opcode(user) {
         Opcode::Br | Opcode::CondBr => view.phi_fed_by(operand).into_iter().collect(),
-        Opcode::BeginApply => super::scopes::token_of(view, user).into_iter().collect(),
+        Opcode::BeginApply => super::coroutine_token(view, user).into_iter().collect(),
         // The task of an `async let` borrows its closure for as long as its handle is used.
         Opcode::BuiltinCall => return view.results(user).collect(),
         opcode if opcode.is_terminator() => {

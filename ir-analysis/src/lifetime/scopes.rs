@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use ir_core::types::TypeKind;
 use ir_core::{
-    InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, Type, ValueId, View,
+    InstId, Opcode, OperandId, OperandOwnership, Ownership, Release, SilType, Type, ValueId, View,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -43,9 +43,10 @@ pub fn may_borrow_lexically(view: View<'_>, mut value: ValueId) -> bool {
     true
 }
 
-pub(super) fn token_of(view: View<'_>, begin_apply: InstId) -> Option<ValueId> {
-    // The address of a token that may follow is the frame.
-    view.results(begin_apply).rfind(|&it| view.ty(it) == ir_core::SilType::object(Type::TOKEN))
+/// The token of `call`, if it is a `begin_apply`. The address of one that may follow is its frame.
+pub fn coroutine_token(view: View<'_>, call: InstId) -> Option<ValueId> {
+    let results = (view.opcode(call) == Opcode::BeginApply).then(|| view.results(call));
+    results?.rfind(|&result| view.ty(result) == SilType::object(Type::TOKEN))
 }
 
 /// The values whose scopes the guaranteed `value` is forwarded from: those that open a scope,

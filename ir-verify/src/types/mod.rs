@@ -8,6 +8,7 @@ mod initializers;
 mod memory;
 mod terminators;
 
+use ir_core::inst::Arity;
 use ir_core::types::{Fact, TypeKind};
 use ir_core::{
     Changes, Check, Findings, InstId, Module, ModuleAnalysis, Opcode, Report, SilType, Site, Type,
@@ -74,7 +75,9 @@ impl<'a> Checker<'a, '_> {
         self.memory(inst, opcode)?;
         self.aggregate(inst, opcode)?;
         self.conversion(inst, opcode)?;
-        self.results(inst)
+        // The reader has inferred each result's type already, but an edit may have outdated it.
+        let has_many = opcode.row().arity == Arity::Many;
+        if has_many || !self.view.is_as_read() { self.results(inst, has_many) } else { Ok(()) }
     }
 
     fn annotations(&mut self, inst: InstId) -> Checked {
@@ -94,13 +97,8 @@ impl<'a> Checker<'a, '_> {
         Ok(())
     }
 
-    /// The reader has given each result its inferred type already, but an edit may have outdated it.
-    fn results(&mut self, inst: InstId) -> Checked {
+    fn results(&mut self, inst: InstId, has_many: bool) -> Checked {
         let (view, results) = (self.view, self.view.results(inst));
-        let has_many = view.opcode(inst).row().arity == ir_core::inst::Arity::Many;
-        if view.is_as_read() && !has_many {
-            return Ok(());
-        }
         let Some(inferred) = view.infer_results(inst).filter(|inferred| !inferred.approximate)
         else {
             return Ok(());
@@ -270,7 +268,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn misuse(&mut self, kind: &'static str, inst: InstId, message: &str, help: &str) -> Checked {
-        let opcode: Opcode = self.view.opcode(inst);
+        let opcode = self.view.opcode(inst);
         self.fail(kind, inst, format!("`{opcode}` {message}"), |report| {
             report.help(help);
         })
