@@ -150,11 +150,11 @@ impl Walk<'_, '_> {
                 self.annotate_payloads(inst, ownership);
             }
         }
+        let kept = (self.editor.opcode(inst) == Opcode::Br).then(|| self.owners_to_keep(inst));
         for &(operand, _) in demands.iter().filter(|it| it.1 == Demand::Consumed) {
             let is_detached = self.detach_leaners(operand, &demands).is_some();
-            if self.editor.opcode(inst) == Opcode::Br
+            if kept.as_ref().is_some_and(|kept| !kept.contains(&operand))
                 && (is_detached || self.can_give_away(self.editor.value(operand), inst, false))
-                && self.should_hand_over(operand)
             {
                 self.handovers.owners.insert(operand);
             }

@@ -7,10 +7,10 @@
 //! If it borrows from the heir, the branch needs no copy, but the heir cannot be consumed while the
 //! borrow lasts. If it borrows from `%x`, the heir gets a copy and is free.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use ir_analysis::Loops;
 use ir_analysis::sets::Set;
-use ir_core::{BlockId, EdgeId, Id, OperandId, Ownership, ValueId, View};
+use ir_core::{BlockId, EdgeId, Id, InstId, OperandId, Ownership, ValueId, View};
 
 use super::forwarding::Walk;
 use super::order::Order;
@@ -43,10 +43,19 @@ impl Heirs {
 }
 
 impl Walk<'_, '_> {
-    /// Whether the phi that `input` feeds had better lend in place of the value, which is passed to
-    /// it for good. Otherwise the copy that this saves is made on each turn of a loop instead.
-    pub fn should_hand_over(&mut self, input: OperandId) -> bool {
-        self.is_consumed_under_borrow_in_loop(input) != Some(true)
+    /// The operands of `branch` that must not be handed over: the copy that this saves would be
+    /// made on each turn of a loop instead.
+    pub fn owners_to_keep(&mut self, branch: InstId) -> HashSet<OperandId> {
+        let view = self.editor.view();
+        let feeds =
+            |input, kind| view.phi_fed_by(input).is_some_and(|it| view.ownership(it) == kind);
+        let inputs = view.operands(branch);
+        if !inputs.clone().any(|input| feeds(input, Ownership::Guaranteed)) {
+            return HashSet::new();
+        }
+        let owners: Vec<_> = inputs.filter(|&input| feeds(input, Ownership::Owned)).collect();
+        let is_kept = |&input: &_| self.is_consumed_under_borrow_in_loop(input) == Some(true);
+        owners.into_iter().filter(is_kept).collect()
     }
 
     /// Whether `input` enters a loop that consumes its phi while a borrow that enters with it lasts.
