@@ -101,7 +101,7 @@ impl<'a> Findings<'a> {
     }
 
     /// Whether [`tolerated`](Self::tolerated) has added a finding.
-    pub fn has_tolerated_fault(&self) -> bool {
+    pub(crate) fn has_tolerated_fault(&self) -> bool {
         self.has_tolerated_fault
     }
 
@@ -248,7 +248,10 @@ impl<'a> View<'a> {
         let above = &source.text()[..source.line_span(header.offset? as usize).start];
         let comments = above.lines().rev().map_while(|line| line.strip_prefix("// "));
         let first = comments.take(MAX_COMMENTS).last()?;
-        self.cx()[header.name].starts_with('$').then_some(first.trim())
+        // Tests have directives there, such as `CHECK-LABEL:`.
+        let is_directive =
+            first.split_once(':').is_some_and(|(word, _)| !word.contains(char::is_lowercase));
+        (self.cx()[header.name].starts_with('$') && !is_directive).then_some(first.trim())
     }
 }
 
