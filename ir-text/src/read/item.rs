@@ -195,26 +195,27 @@ impl<'a> Reader<'a> {
         while self.scanner.peek() == b'[' {
             let start = self.scanner.pos + 1;
             let mut ahead = Scanner::new(self.text, start, self.end);
-            if let Some(flag) =
-                FunctionFlag::from_keyword(ahead.word_here()).filter(|_| ahead.eat(b']'))
-            {
-                attributes.push(Attribute::Flag(flag));
-                self.scanner = ahead;
-                continue;
-            }
-            let group = self.scanner.balanced()?;
-            let inside = group[1..group.len() - 1].trim();
-            let semantics = inside
-                .strip_prefix("_semantics")
-                .and_then(|rest| rest.trim_start().strip_prefix('"')?.strip_suffix('"'));
-            attributes.push(match (FunctionFlag::from_keyword(inside), semantics) {
-                (Some(flag), _) => Attribute::Flag(flag),
-                (_, Some(name)) => Attribute::Semantics(self.types.name(name)),
-                _ => Attribute::Other(self.verbatim(start..self.scanner.pos - 1)),
+            let flag = ahead.word().and_then(FunctionFlag::from_keyword);
+            attributes.push(match flag.filter(|_| ahead.eat(b']')) {
+                Some(flag) => {
+                    self.scanner = ahead;
+                    Attribute::Flag(flag)
+                }
+                None => self.attribute_with_text(start)?,
             });
         }
         self.signs.swift_5 |= attributes.contains(&Attribute::Flag(FunctionFlag::Serializable));
         Ok((linkage, attributes))
+    }
+
+    /// Reads the attribute whose contents begin at `start`, and which is no flag.
+    fn attribute_with_text(&mut self, start: usize) -> Result<Attribute> {
+        let group = self.scanner.balanced()?;
+        let rest = group[1..group.len() - 1].trim().strip_prefix("_semantics");
+        Ok(match rest.and_then(|rest| rest.trim_start().strip_prefix('"')?.strip_suffix('"')) {
+            Some(name) => Attribute::Semantics(self.types.name(name)),
+            None => Attribute::Other(self.verbatim(start..self.scanner.pos - 1)),
+        })
     }
 
     fn global(&mut self) -> Result<Global> {

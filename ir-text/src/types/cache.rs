@@ -5,7 +5,6 @@
 //! ends a line and the next line goes on.
 
 use hashbrown::HashMap;
-use ir_core::GenericsId;
 
 use super::TypeReader;
 use crate::scanner::{Result, Scanner};
@@ -73,24 +72,18 @@ fn may_continue(s: &Scanner<'_>, offset: usize) -> bool {
     }
 }
 
-impl<'a> TypeReader<'a> {
-    /// The generic signature before a function or box type. Few differ, unlike those types.
-    pub(super) fn leading_signature(&mut self, s: &mut Scanner<'a>) -> Result<GenericsId> {
-        let start = s.token_start();
-        let text = &s.text().as_bytes()[start..s.end().min(start + LONGEST_KEY)];
-        let closes = |&at: &usize| text[at + 1..].starts_with(b" (");
-        let key = memchr::memchr_iter(b'>', text).take(8).find(closes).map(|at| &text[..=at]);
-        if let Some((key, &known)) = key.and_then(|key| self.leading_signatures.get_key_value(key))
-        {
-            s.pos = start + key.len();
-            return Ok(known);
-        }
-        let generics = self.cx.generics(self.signature(s)?);
-        if let Some(key) = key.filter(|key| s.token_end() == start + key.len()) {
-            self.leading_signatures.insert(key, generics);
-        }
-        Ok(generics)
-    }
+/// The key of the type at the next token: its text, with the delimiter after it.
+#[inline]
+pub(super) fn type_key<'a>(s: &Scanner<'a>, text: &'a [u8]) -> Option<&'a [u8]> {
+    delimiter(text)
+        .filter(|&at| !matches!(text[at], b'\n' | b'/') || !may_continue(s, s.pos + at))
+        .map(|at| &text[..=at])
+}
+
+/// The key of the generic signature before a function type, with the parenthesis after it.
+pub(super) fn signature_key<'a>(_: &Scanner<'a>, text: &'a [u8]) -> Option<&'a [u8]> {
+    let closes = |&at: &usize| text[at + 1..].starts_with(b" (");
+    memchr::memchr_iter(b'>', text).take(8).find(closes).map(|at| &text[..at + 3])
 }
 
 /// What `read` gives for the text that comes next. Leaves `s` right after its last token.
@@ -98,14 +91,12 @@ impl<'a> TypeReader<'a> {
 pub(super) fn cached<'a, T: Copy>(
     reader: &mut TypeReader<'a>,
     s: &mut Scanner<'a>,
+    key: impl FnOnce(&Scanner<'a>, &'a [u8]) -> Option<&'a [u8]>,
     table: impl for<'r> Fn(&'r mut TypeReader<'a>) -> &'r mut TextCache<'a, T>,
     read: impl FnOnce(&mut TypeReader<'a>, &mut Scanner<'a>) -> Result<T>,
 ) -> Result<T> {
     let start = s.token_start();
-    let text = &s.text().as_bytes()[start..s.end().min(start + LONGEST_KEY)];
-    let key = delimiter(text)
-        .filter(|&at| !matches!(text[at], b'\n' | b'/') || !may_continue(s, start + at))
-        .map(|at| &text[..=at]);
+    let key = key(s, &s.text().as_bytes()[start..s.end().min(start + LONGEST_KEY)]);
     if let Some(&(value, length)) = key.and_then(|key| table(reader).get(key)) {
         s.pos = start + length;
         return Ok(value);

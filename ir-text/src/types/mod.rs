@@ -13,7 +13,7 @@ use ir_core::types::{Generics, SilType, Written};
 use ir_core::{Context, GenericsId, Name, Type, TypeList};
 
 use crate::scanner::{Result, Scanner};
-use cache::{TextCache, cached};
+use cache::{TextCache, cached, signature_key, type_key};
 pub(crate) use generics::check_count;
 
 /// How deep the text of a type may nest. The reader recurses, so this bounds its stack.
@@ -34,7 +34,7 @@ pub(crate) struct TypeReader<'a> {
     nesting: usize,
     names: HashMap<&'a str, Name>,
     bare_names: HashMap<&'a str, Type>,
-    leading_signatures: HashMap<&'a [u8], GenericsId>,
+    leading_signatures: TextCache<'a, GenericsId>,
     lowered_types: TextCache<'a, Written>,
     formal_types: TextCache<'a, Written>,
     lists: TextCache<'a, TypeList>,
@@ -49,7 +49,7 @@ impl<'a> TypeReader<'a> {
             nesting: 0,
             names: HashMap::new(),
             bare_names: HashMap::new(),
-            leading_signatures: HashMap::new(),
+            leading_signatures: TextCache::new(),
             lowered_types: TextCache::new(),
             formal_types: TextCache::new(),
             lists: TextCache::new(),
@@ -77,6 +77,7 @@ impl<'a> TypeReader<'a> {
         let written = cached(
             self,
             s,
+            type_key,
             |this| &mut this.lowered_types,
             |this, s| this.written(s, Level::Lowered),
         )?;
@@ -85,7 +86,13 @@ impl<'a> TypeReader<'a> {
 
     /// A type of the source language, without `$`.
     pub fn formal_type(&mut self, s: &mut Scanner<'a>) -> Result<Written> {
-        cached(self, s, |this| &mut this.formal_types, |this, s| this.written(s, Level::Formal))
+        cached(
+            self,
+            s,
+            type_key,
+            |this| &mut this.formal_types,
+            |this, s| this.written(s, Level::Formal),
+        )
     }
 
     /// Like [`Self::formal_type`], for a type whose spelling is never printed.
@@ -101,6 +108,7 @@ impl<'a> TypeReader<'a> {
         cached(
             self,
             s,
+            type_key,
             |this| &mut this.lists,
             |this, s| {
                 let types = this.delimited(s, *b"<>", Self::formal_type)?;
@@ -114,12 +122,24 @@ impl<'a> TypeReader<'a> {
         cached(
             self,
             s,
+            type_key,
             |this| &mut this.signatures,
             |this, s| {
                 let start = s.token_start();
                 let generics: Generics = this.signature(s)?;
                 Ok((this.cx.generics(generics), this.spelling(s, start)))
             },
+        )
+    }
+
+    /// The generic signature before a function or box type. Few differ, unlike those types.
+    fn leading_signature(&mut self, s: &mut Scanner<'a>) -> Result<GenericsId> {
+        cached(
+            self,
+            s,
+            signature_key,
+            |this| &mut this.leading_signatures,
+            |this, s| Ok(this.cx.generics(this.signature(s)?)),
         )
     }
 
