@@ -8,10 +8,10 @@ use ir_core::{
 };
 use rayon::prelude::*;
 
-/// How many entities one task prints.
-const BATCH: usize = 16;
+/// About how much one task prints. Buffers of one size are recycled by the allocator.
+const BATCH_BYTES: usize = 32 << 10;
 /// How many batches are held in memory for each thread.
-const BATCHES_PER_THREAD: usize = 16;
+const BATCHES_PER_THREAD: usize = 24;
 
 /// Writes `module` as SIL, in the dialect that it was read in.
 pub fn print(
@@ -20,9 +20,8 @@ pub fn print(
     out: &mut (impl Write + Send),
 ) -> io::Result<()> {
     let _span = tracing::info_span!("print").entered();
-    let print_batch = |batch: &[Item]| {
-        let mut text =
-            String::with_capacity(batch.iter().map(|item| likely_size(module, item)).sum());
+    let print_batch = |&(batch, size): &(&[Item], usize)| {
+        let mut text = String::with_capacity(size.next_power_of_two().max(2 * BATCH_BYTES));
         let mut printer = Printer::new(module, &mut text).with_operand_types(operand_types);
         batch.iter().for_each(|item| print_item(&mut printer, module, item));
         text
@@ -30,13 +29,29 @@ pub fn print(
     let mut write =
         |texts: Vec<String>| texts.iter().try_for_each(|text| out.write_all(text.as_bytes()));
     let mut ready = Vec::new();
-    for window in module.items().chunks(BATCH * BATCHES_PER_THREAD * rayon::current_num_threads()) {
-        let (written, next) =
-            rayon::join(|| write(ready), || window.par_chunks(BATCH).map(print_batch).collect());
+    for window in batches(module).chunks(BATCHES_PER_THREAD * rayon::current_num_threads()) {
+        let (written, next) = rayon::join(
+            || write(ready),
+            || window.par_iter().with_max_len(1).map(print_batch).collect(),
+        );
         written?;
         ready = next;
     }
     write(ready)
+}
+
+/// The items of `module` in runs of about [`BATCH_BYTES`], each with its likely size.
+fn batches(module: &Module) -> Vec<(&[Item], usize)> {
+    let (items, mut batches) = (module.items(), Vec::new());
+    let (mut start, mut size) = (0, 0);
+    for (end, item) in (1..).zip(items) {
+        size += likely_size(module, item);
+        if size >= BATCH_BYTES || end == items.len() {
+            batches.push((&items[start..end], size));
+            (start, size) = (end, 0);
+        }
+    }
+    batches
 }
 
 /// Enough bytes for most items of this kind and size.

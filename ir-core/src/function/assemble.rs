@@ -7,6 +7,8 @@ use crate::{
     Written,
 };
 
+/// Most functions have fewer instructions than this.
+const SMALL: usize = 256;
 /// The number of instructions from which a function is better not copied.
 const LARGE: usize = 1 << 14;
 
@@ -19,7 +21,8 @@ impl Assembler {
     /// Starts the body of `name`, with room for about `size` instructions.
     pub fn new(name: Name, has_ownership: bool, size: usize) -> Self {
         let mut function = Function::new(name, Type::UNKNOWN, TypeEnv::default(), has_ownership);
-        function.make_room(size);
+        // With few sizes to choose from, each body gets the memory that the one before has left.
+        function.make_room(if size < LARGE { size.next_power_of_two().max(SMALL) } else { size });
         function.as_read = true;
         Self { function }
     }

@@ -208,8 +208,8 @@ impl Function {
         sweep::<Imm>(self.imms.len(), |at| matches!(self.imms[at], Imm::Absent).into());
     }
 
-    #[inline]
     /// Gives a body that is still empty room for about `size` instructions.
+    #[inline]
     pub(crate) fn make_room(&mut self, size: usize) {
         (self.insts, self.values) = (Arena::with_capacity(size), Arena::with_capacity(size + 8));
         (self.operands, self.imms) = (Arena::with_capacity(2 * size), Vec::with_capacity(2 * size));

@@ -56,7 +56,7 @@ pub struct Module {
     decls: Decls,
     evidence: Evidence,
     set_aside: HashSet<Name>,
-    pub(crate) type_cache: TypeCache,
+    pub(crate) type_cache: Box<TypeCache>,
     pub(crate) analyses: AnalysisCache,
 }
 
@@ -94,13 +94,13 @@ impl Module {
 
     /// Replaces the declarations, before the types of the module are resolved.
     pub fn set_decls(&mut self, decls: Decls) {
-        self.type_cache = TypeCache::for_types(self.cx.type_count());
+        self.type_cache.reset(self.cx.type_count());
         self.decls = decls;
     }
 
     /// The declarations, to add to. Types that functions hold already are not resolved again.
     pub fn decls_mut(&mut self) -> &mut Decls {
-        self.type_cache = TypeCache::default();
+        self.type_cache.reset(0);
         &mut self.decls
     }
 

@@ -197,16 +197,16 @@ impl<'a> Types<'a> {
 }
 
 impl TypeCache {
-    /// An empty cache with room for the answers about `count` types.
-    pub(crate) fn for_types(count: usize) -> Self {
-        let cache = Self::default();
+    /// Forgets everything, and makes room for the answers about `count` types.
+    #[inline(never)]
+    pub(crate) fn reset(&mut self, count: usize) {
+        *self = Self::default();
         // Below this, growing costs less than making room.
         if count > 4096 {
-            cache.canonical.reserve(count);
-            cache.properties.reserve(count / 2);
-            cache.calls.reserve(count / 2);
+            self.canonical.reserve(count);
+            self.properties.reserve(count / 2);
+            self.calls.reserve(count / 2);
         }
-        cache
     }
 
     pub(crate) fn forget_properties(&mut self) {

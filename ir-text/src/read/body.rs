@@ -11,6 +11,9 @@ use super::lines::plain_number;
 use super::locals::{Binding, Locals};
 use crate::scanner::{Result, SyntaxError};
 
+/// For how many instructions room is made before any is read. The lines may all be empty.
+const MAX_ROOM: usize = 1 << 21;
+
 /// Why a body could not be read.
 pub(super) enum BodyError {
     Syntax(SyntaxError),
@@ -43,7 +46,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
     pub fn new(reader: &'r mut Reader<'a>, name: Name, has_ownership: bool) -> Self {
         let rest = &reader.text.as_bytes()[reader.scanner.pos..reader.end];
         let lines = memchr::memchr_iter(b'\n', rest).count();
-        let size = lines.min(rest.len() / 8);
+        let size = lines.min(rest.len() / 8).min(MAX_ROOM);
         Self {
             assembler: Assembler::new(name, has_ownership, size),
             values: Locals::new(size + 8, rest.len()),
