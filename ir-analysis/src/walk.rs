@@ -160,7 +160,10 @@ impl Origins {
     }
 
     /// Looks through what `step` does, and through phis.
-    pub fn by_steps(function: &Function, step: impl FnMut(ValueId) -> Option<ValueId>) -> Self {
+    pub(crate) fn by_steps(
+        function: &Function,
+        step: impl FnMut(ValueId) -> Option<ValueId>,
+    ) -> Self {
         Self::by_steps_and_inputs(function, step, |input| function.value(input))
     }
 

@@ -276,7 +276,7 @@ impl Decls {
     }
 
     /// Whether the module freezes any type, and so may hide the layout of its others.
-    pub fn has_library_evolution(&self) -> bool {
+    pub(crate) fn has_library_evolution(&self) -> bool {
         self.library_evolution
     }
 }

@@ -287,7 +287,7 @@ impl Function {
 
 impl View<'_> {
     /// The id of the existential or pack element that `inst` opens.
-    pub fn opened_archetype(self, inst: InstId) -> Option<Name> {
+    pub(crate) fn opened_archetype(self, inst: InstId) -> Option<Name> {
         if !self.opcode(inst).is(Traits::OPENS) {
             return None;
         }

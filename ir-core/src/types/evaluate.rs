@@ -38,7 +38,7 @@ impl Substitution {
     }
 
     /// Gives the opened existential or pack element with the id `old` the id `new`.
-    pub fn rename_archetype(&mut self, old: Name, new: Name) {
+    pub(crate) fn rename_archetype(&mut self, old: Name, new: Name) {
         self.archetypes.push((old, new));
     }
 

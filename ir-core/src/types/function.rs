@@ -58,7 +58,7 @@ impl Parameter {
     }
 
     /// The same parameter with another type.
-    pub fn with_type(&self, ty: Type) -> Self {
+    pub(crate) fn with_type(&self, ty: Type) -> Self {
         Self { ty, ..self.clone() }
     }
 }

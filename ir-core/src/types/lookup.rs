@@ -122,7 +122,6 @@ impl Evaluator<'_> {
             // The standard library prints its own alias as `typealias AnyObject = AnyObject`.
             (_, Name::ANY_OBJECT) if found.is_none_or(is_alias) => Type::CLASS_CONSTRAINT,
             (Some(decl), _) => self.instance(decl, None, args),
-
             (None, Name::VOID) => Type::UNIT,
             (None, _) => self.intern(TypeKind::Named { name, args }),
         }

@@ -206,7 +206,7 @@ impl Types<'_> {
     }
 
     /// Whether `ty` is a generic parameter, an opened existential or a member type of one.
-    pub fn is_type_parameter(self, ty: Type) -> bool {
+    pub(crate) fn is_type_parameter(self, ty: Type) -> bool {
         match *self.kind(ty) {
             TypeKind::Member { base: inner, .. } | TypeKind::Each(inner) => {
                 self.is_type_parameter(inner)
