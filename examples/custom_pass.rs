@@ -49,7 +49,7 @@ fn main() -> Result<(), ossa::Error> {
     registry.add_pass(FunctionPass::new("drop-logging", "Removes the calls of @log", drop_logging));
     registry.add_check(Check::new("quiet-loops", "No loop calls @log", check_loops));
 
-    let reading = ossa::text::read(Source::new("serve.sil", PROGRAM.into()), &Default::default());
+    let reading = ossa::text::read(Source::new("serve.sil", PROGRAM), &Default::default());
     let mut module = reading.into_result()?;
     let warnings = ossa::compile_with(&mut module, &registry, &["drop-logging", "dce"])?;
     warnings.iter().for_each(|warning| println!("{warning}"));

@@ -17,7 +17,7 @@
 //!   %3 = tuple ()
 //!   return %3 : $()
 //! }";
-//! let reading = ossa::text::read(Source::new("keep.sil", text.to_owned()), &Default::default());
+//! let reading = ossa::text::read(Source::new("keep.sil", text), &Default::default());
 //! let mut module = reading.into_result().unwrap();
 //!
 //! let registry = ossa::registry();

@@ -5,6 +5,8 @@ mod cli;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> std::process::ExitCode {
-    cli::main()
+fn main() {
+    let status = cli::main();
+    // All output is flushed. An ordinary exit would let the allocator hand back its pages one by one.
+    signal_hook::low_level::exit(status as i32)
 }

@@ -13,7 +13,11 @@ const DEEP: usize = 200_000;
 
 /// The exit status and the standard error of `ossa COMMAND FILE`.
 fn ossa(command: &str, file: &Path) -> (Option<i32>, String) {
-    let script = format!("ulimit -v 2097152 && ulimit -t 60 && exec \"$0\" {command} \"$1\"");
+    ossa_within(2 << 20, command, file)
+}
+
+fn ossa_within(kibibytes: u32, command: &str, file: &Path) -> (Option<i32>, String) {
+    let script = format!("ulimit -v {kibibytes} && ulimit -t 60 && exec \"$0\" {command} \"$1\"");
     let mut shell = Command::new("sh");
     let output =
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_ossa")]).arg(file).output().unwrap();
@@ -221,6 +225,27 @@ fn what_is_no_sil_text_is_refused_before_it_is_read() {
     all_refuse(b"sil @caf\xE9", "the text is not UTF-8");
     all_refuse("\x1B[32msil_stage\x1B[0m raw", "save the text without colors");
     ends("verify", "", 0, "is empty");
+}
+
+#[test]
+fn a_module_that_does_not_fit_into_memory_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, main_with("", &"tuple ()\n".repeat(2_000_000))).unwrap();
+    let (status, printed) = ossa_within(300 << 10, "verify", file.path());
+    assert!(status == Some(2) && printed.contains("memory allocation"), "{status:?}\n{printed}");
+}
+
+#[test]
+fn a_large_file_is_read_like_a_small_one() {
+    let faulty = main_with("", "%0 = tuple ()\ncond_fail %0");
+    let large = format!("{}{faulty}", "// ééééééééé\n".repeat(300_000));
+    ends("verify", &large, 1, ":300007:");
+    ends("verify", format!("\u{FEFF}{}", large.replace('\n', "\r\n")), 1, ":300007:");
+    for damaged in [large.len() / 2, large.len() - 1] {
+        let mut bytes = large.clone().into_bytes();
+        bytes[damaged] = 0xFF;
+        ends("verify", bytes, 2, "the text is not UTF-8");
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use ossa::ir::Source;
 fn a_branch_to_an_erased_block_is_reported() {
     let text = "sil @f : $@convention(thin) () -> () {\n\
                 bb0:\n  br bb1\nbb1:\n  unreachable\nbb2:\n  unreachable\n}\n";
-    let reading = ossa::text::read(Source::new("f.sil", text.into()), &Default::default());
+    let reading = ossa::text::read(Source::new("f.sil", text.to_owned()), &Default::default());
     let mut module = reading.into_result().unwrap();
     let kinds = |module: &_| -> Vec<_> {
         let verdict = ossa::verify(module, &ossa::registry()).unwrap();

@@ -12,12 +12,6 @@ use super::output::report;
 use super::progress::Phase;
 use super::status::{Failure, Outcome, Status};
 
-/// How much text it takes to make another thread worth starting.
-const BYTES_PER_THREAD: u64 = 32 << 10;
-const MAX_THREADS: usize = 256;
-/// Walks over types recurse, up to the limit of their nesting.
-const STACK_BYTES: usize = 16 << 20;
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Common {
@@ -26,7 +20,7 @@ pub struct Common {
     search_paths: Vec<PathBuf>,
     /// The number of threads [default: one for each core]
     #[arg(short = 'j', long = "jobs", value_name = "N", global = true)]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// Carries a function with an unknown instruction through as text, unchecked
     #[arg(long, global = true)]
     allow_unknown: bool,
@@ -42,32 +36,6 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn thread_pool(&self, files: &[PathBuf]) -> Result<rayon::ThreadPool, Failure> {
-        let threads = self.jobs.map(NonZeroUsize::get).unwrap_or_else(|| {
-            let size = |file: &PathBuf| {
-                file.metadata()
-                    .ok()
-                    .filter(|data| data.is_file())
-                    .map_or(u64::MAX, |data| data.len())
-            };
-            match files.iter().map(size).max().unwrap_or(0) / BYTES_PER_THREAD {
-                0 | 1 => 1,
-                useful => std::thread::available_parallelism()
-                    .map_or(1, |cores| useful.min(cores.get() as u64) as usize),
-            }
-        });
-        let threads = threads.min(affordable_threads());
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .thread_name(|number| format!("worker {number}"))
-            .stack_size(STACK_BYTES)
-            .use_current_thread()
-            .build();
-        pool.map_err(|error| {
-            Failure::message(Status::Unusable, format!("cannot start {threads} threads: {error}"))
-        })
-    }
-
     pub fn read_options(&self) -> Result<ReadOptions, Failure> {
         if let Some(missing) = self.search_paths.iter().find(|path| !path.is_dir()) {
             return Err(Failure::message(
@@ -122,16 +90,6 @@ impl Common {
         };
         Ok(files.iter().enumerate().map(one).max().unwrap_or(Status::Done))
     }
-}
-
-/// Each thread reserves address space for its stack and its heap, which `ulimit -v` counts.
-fn affordable_threads() -> usize {
-    #[cfg(any(target_os = "linux", target_os = "macos"))]
-    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::As).current {
-        const SHARE: u64 = 512 << 20;
-        return (limit / SHARE).clamp(1, MAX_THREADS as u64) as usize;
-    }
-    MAX_THREADS
 }
 
 /// The functions called `names`, with or without the `@`; or all, if there are no names.

@@ -8,11 +8,14 @@ use std::sync::Arc;
 use ossa::ir::{Diagnostic, Source};
 use ossa::text::MAX_SOURCE_BYTES;
 
+use super::mapped::MappedText;
 use super::output::remark;
 use super::status::Failure;
 
 /// How much is looked at before the rest is read, which may be endless.
 const HEAD_BYTES: u64 = 4096;
+/// From this size on, a file is mapped and not copied.
+const MAPPED_BYTES: u64 = 4 << 20;
 const KEEP_OWNERSHIP: &str =
     "-Xllvm -sil-disable-pass=ownership-model-eliminator,use-prespecialized,serialize-sil";
 
@@ -26,12 +29,11 @@ pub fn load(file: &Path) -> Result<Source, Failure> {
         return Err(Failure::unusable(error.with_help(help)));
     }
     let cannot_read = |error| Failure::io(format_args!("read {name}"), &error);
-    let (mut input, size): (Box<dyn Read>, u64) = if is_stdin {
-        (Box::new(io::stdin().lock()), 0)
-    } else {
-        let file = File::open(file).map_err(cannot_read)?;
-        let size = file.metadata().map_or(0, |data| data.len());
-        (Box::new(file), size)
+    let file = (!is_stdin).then(|| File::open(file)).transpose().map_err(cannot_read)?;
+    let size = file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |data| data.len());
+    let mut input: Box<dyn Read> = match &file {
+        Some(file) => Box::new(file),
+        None => Box::new(io::stdin().lock()),
     };
     let too_large = || Failure::unusable(ossa::text::too_large(&name));
     let limit = MAX_SOURCE_BYTES as u64;
@@ -41,6 +43,9 @@ pub fn load(file: &Path) -> Result<Source, Failure> {
     let mut bytes = Vec::with_capacity(HEAD_BYTES as usize + 1);
     input.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(cannot_read)?;
     refuse_binary(&name, &bytes)?;
+    if let Some(text) = file.as_ref().filter(|_| size >= MAPPED_BYTES).and_then(MappedText::of) {
+        return Ok(Source::new(name, text));
+    }
     if bytes.len() as u64 == HEAD_BYTES {
         let rest = size.saturating_sub(HEAD_BYTES) as usize;
         bytes.try_reserve_exact(rest + 1).map_err(|error| cannot_read(error.into()))?;

@@ -1,5 +1,6 @@
 //! Parses the arguments, runs a command, and turns its outcome into an exit status.
 
+mod address_space;
 mod analyze;
 #[cfg(feature = "native")]
 mod build;
@@ -7,6 +8,7 @@ mod check_each;
 mod completions;
 mod input;
 mod load;
+mod mapped;
 mod opt;
 mod output;
 mod passes;
@@ -15,11 +17,10 @@ mod progress;
 mod reduce;
 mod run;
 mod status;
+mod threads;
 mod trace;
 mod verify;
 mod view;
-
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use ossa::ir::Registry;
@@ -73,19 +74,20 @@ enum Command {
     Completions(completions::Completions),
 }
 
-pub fn main() -> ExitCode {
+pub fn main() -> Status {
     let arguments = Arguments::parse();
     match arguments.common.color {
         clap::ColorChoice::Auto => {}
         clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
+    address_space::refuse_what_does_not_fit();
     let outcome = Trace::start(arguments.common.trace.as_deref()).map(|trace| {
         let status = execute(&arguments, &ossa::registry()).unwrap_or_else(Failure::report);
         let unwritten = trace.and_then(|trace| trace.finish().err());
         unwritten.map_or(status, |failure| status.max(failure.report()))
     });
-    ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+    outcome.unwrap_or_else(Failure::report)
 }
 
 fn execute(Arguments { command, common }: &Arguments, registry: &Registry) -> Outcome {
@@ -114,7 +116,7 @@ fn execute(Arguments { command, common }: &Arguments, registry: &Registry) -> Ou
     };
     // The panic hook has said where by the time that a panic arrives here.
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        common.thread_pool(files)?.install(run)
+        threads::pool(common.jobs, files)?.install(run)
     }));
     outcome.unwrap_or_else(|_| {
         Err(Failure::message(Status::Internal, "this is a fault of ossa, not of the input"))
