@@ -80,8 +80,9 @@ pub struct ModuleBuilder {
     layouts: Layouts,
     progress: IdMap<FunctionId, Progress>,
     names: NameSupply,
-    /// How many instructions the latest function has, as a guess for the next.
+    /// How many instructions and blocks the latest function has, as a guess for the next.
     latest_size: usize,
+    latest_blocks: usize,
     /// The builtin of each operation, by the type of its operands.
     builtins: IdMap<Type, Vec<Option<BuiltinName>>>,
 }
@@ -115,6 +116,7 @@ impl ModuleBuilder {
             progress,
             names,
             latest_size: 0,
+            latest_blocks: 0,
             builtins,
         }
     }
@@ -309,7 +311,7 @@ impl ModuleBuilder {
         if matches!(std::mem::take(&mut self.progress[id]), Progress::Done) {
             return Misuse::Defined(self.module.cx[body.name()].to_owned()).here();
         }
-        self.latest_size = body.inst_capacity();
+        (self.latest_size, self.latest_blocks) = (body.inst_capacity(), body.block_capacity());
         body.renumber();
         self.module.set_body(id, body);
         Ok(())

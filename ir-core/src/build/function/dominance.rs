@@ -15,8 +15,9 @@ struct Node {
 pub(super) struct DominatorTree(IdMap<BlockId, Option<Node>>);
 
 impl DominatorTree {
-    pub fn rooted_at(entry: BlockId) -> Self {
-        let mut nodes = IdMap::default();
+    /// A tree of only `entry`, with room for so many `blocks`.
+    pub fn rooted_at(entry: BlockId, blocks: usize) -> Self {
+        let mut nodes = IdMap::filled(blocks, None);
         nodes[entry] = Some(Node { parent: entry, skip: entry, depth: 0 });
         Self(nodes)
     }
@@ -39,7 +40,7 @@ impl DominatorTree {
         // Only an edge into the middle of a loop can prove a first guess wrong.
         let mut bounds = IdMap::<BlockId, Option<BlockId>>::default();
         loop {
-            let mut tree = Self::rooted_at(function.entry());
+            let mut tree = Self::rooted_at(function.entry(), function.block_capacity());
             for &block in &order[1..] {
                 tree.place(block, function.predecessors(block).chain(bounds[block]));
             }

@@ -8,22 +8,22 @@ pub(super) struct Lists<T> {
     entries: Vec<(T, u32)>,
 }
 
-impl<T> Default for Lists<T> {
-    fn default() -> Self {
-        Self { heads: IdMap::default(), entries: Vec::new() }
-    }
-}
-
 impl<T: Copy> Lists<T> {
     /// Empty lists, with room for about one entry in each of `blocks`.
     pub fn for_blocks(blocks: usize) -> Self {
         Self { heads: IdMap::filled(blocks, 0), entries: Vec::with_capacity(blocks) }
     }
 
+    /// Adds `entry` to the list of `block`. Its index is the [`Self::len`] before.
     #[inline]
     pub fn push(&mut self, block: BlockId, entry: T) {
         let next = std::mem::replace(&mut self.heads[block], self.entries.len() as u32 + 1);
         self.entries.push((entry, next));
+    }
+
+    /// Replaces the entry at `index`.
+    pub fn replace(&mut self, index: usize, entry: T) {
+        self.entries[index].0 = entry;
     }
 
     /// The entries of `block`, newest first.

@@ -100,7 +100,7 @@ impl<'m> FunctionBuilder<'m> {
     #[track_caller]
     pub(super) fn new(builder: &'m mut ModuleBuilder, id: FunctionId, body: Function) -> Self {
         static STAMPS: AtomicU32 = AtomicU32::new(0);
-        let entry = body.entry();
+        let (entry, blocks) = (body.entry(), std::mem::take(&mut builder.latest_blocks));
         let mut this = Self {
             builder,
             id,
@@ -109,12 +109,12 @@ impl<'m> FunctionBuilder<'m> {
             block: entry,
             debug: DebugInfo::default(),
             file: None,
-            makers: IdMap::default(),
+            makers: IdMap::filled(blocks, None),
             closed: IdSet::default(),
-            tree: DominatorTree::rooted_at(entry),
-            distant_uses: Vec::new(),
+            tree: DominatorTree::rooted_at(entry, blocks),
+            distant_uses: Vec::with_capacity(blocks),
             has_unchecked_uses: false,
-            variables: Variables::default(),
+            variables: Variables::for_blocks(blocks),
             lent: IdSet::default(),
             speculative: Vec::new(),
             value_names: NameSupply::default(),

@@ -116,13 +116,15 @@ impl Variables {
         let mut reads = writes.clone();
         for &block in order {
             let parent = tree.parent(block);
-            for mut runner in body.predecessors(block) {
+            let joining =
+                body.incoming(block).filter(|&edge| body.sole_incoming(block) != Some(edge));
+            for mut runner in joining.map(|edge| body.source(edge)) {
                 while runner != parent && frontiers.of(runner).next() != Some(block) {
                     frontiers.push(runner, block);
                     runner = tree.parent(runner);
                 }
             }
-            self.written.of(block).for_each(|variable| writes[variable as usize].push(block));
+            self.written.of(block).for_each(|(variable, _)| writes[variable as usize].push(block));
             self.reads.of(block).for_each(|read| reads[read.variable as usize].push(block));
         }
         let (mut phis, mut latest) = (Vec::new(), IdMap::filled(body.block_capacity(), None));
@@ -185,8 +187,7 @@ impl Variables {
                 reads[body.position(read.placeholder)] =
                     Some((read, current[read.variable as usize]));
             }
-            for variable in self.written.of(block) {
-                let value = self.held[&(block, variable)].0.id;
+            for (variable, value) in self.written.of(block) {
                 let read =
                     (body.def(value) == Def::Undef).then(|| *reads.get(body.position(value))?);
                 let read = read.flatten().filter(|(read, _)| read.placeholder == value);

@@ -33,13 +33,26 @@ pub(super) struct Read {
     pub caller: Caller,
 }
 
-#[derive(Default)]
 pub(super) struct Variables {
     pub types: Vec<Type>,
-    /// What a variable is known to hold at the end of a block so far, and whether it was set there.
-    pub held: HashMap<(BlockId, u32), (Value, bool)>,
-    pub written: Lists<u32>,
+    /// What a variable is known to hold at the end of a block so far, and its index in `written`
+    /// if it was set there.
+    held: HashMap<(BlockId, u32), (Value, Option<u32>)>,
+    /// The variables that each block sets, with their last values.
+    pub written: Lists<(u32, ValueId)>,
     pub reads: Lists<Read>,
+}
+
+impl Variables {
+    /// No variables, with room for those of about so many `blocks`.
+    pub fn for_blocks(blocks: usize) -> Self {
+        Self {
+            types: Vec::new(),
+            held: HashMap::with_capacity(blocks),
+            written: Lists::for_blocks(blocks),
+            reads: Lists::for_blocks(blocks),
+        }
+    }
 }
 
 impl FunctionBuilder<'_> {
@@ -65,9 +78,15 @@ impl FunctionBuilder<'_> {
     pub fn set(&mut self, variable: Variable, value: Value) -> Result<()> {
         self.check_stamp(variable.stamp, "variable")?;
         self.typed(value, SilType::object(variable.ty), |_| "the value of the variable".into())?;
-        let before = self.variables.held.insert((self.block, variable.index), (value, true));
-        if before.is_none_or(|(_, was_set)| !was_set) {
-            self.variables.written.push(self.block, variable.index);
+        let Variables { held, written, .. } = &mut self.variables;
+        let (latest, index) = held.entry((self.block, variable.index)).or_insert((value, None));
+        *latest = value;
+        match *index {
+            Some(index) => written.replace(index as usize, (variable.index, value.id)),
+            None => {
+                *index = Some(written.len() as u32);
+                written.push(self.block, (variable.index, value.id));
+            }
         }
         Ok(())
     }
@@ -93,7 +112,7 @@ impl FunctionBuilder<'_> {
         let read = Read { variable: variable.index, placeholder, caller: Location::caller() };
         let value = self.define(placeholder);
         self.variables.reads.push(self.block, read);
-        self.variables.held.insert(key, (value, false));
+        self.variables.held.insert(key, (value, None));
         Ok(value)
     }
 }
