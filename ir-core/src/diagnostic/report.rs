@@ -240,21 +240,6 @@ impl<'a> Findings<'a> {
     }
 }
 
-impl<'a> View<'a> {
-    /// The readable name of a mangled function, which Swift prints as the first comment above it.
-    pub fn demangled_name(self) -> Option<&'a str> {
-        const MAX_COMMENTS: usize = 8;
-        let (source, header) = (self.module.source.as_ref()?, self.header()?);
-        let above = &source.text()[..source.line_span(header.offset? as usize).start];
-        let comments = above.lines().rev().map_while(|line| line.strip_prefix("// "));
-        let first = comments.take(MAX_COMMENTS).last()?;
-        // Tests have directives there, such as `CHECK-LABEL:`.
-        let is_directive =
-            first.split_once(':').is_some_and(|(word, _)| !word.contains(char::is_lowercase));
-        (self.cx()[header.name].starts_with('$') && !is_directive).then_some(first.trim())
-    }
-}
-
 fn origin_note(at: &SourcePosition) -> String {
     format!("from {}:{}:{}", encode_string(&at.file), at.line, at.column)
 }

@@ -1,7 +1,5 @@
 //! Copies instructions and blocks, within a function or from another one.
 
-use std::hash::{Hash, Hasher};
-
 use hashbrown::HashMap;
 
 use super::blocks::flags_like;
@@ -10,8 +8,8 @@ use super::{Cursor, Editor};
 use crate::inst::DebugOperand;
 use crate::types::Substitution;
 use crate::{
-    BlockId, DebugInfo, Def, Function, Imm, InstId, Name, SilType, Types, ValueId, VariableId,
-    View, Written,
+    BlockId, DebugInfo, Def, Function, Imm, InstId, SilType, Types, ValueId, VariableId, View,
+    Written,
 };
 
 /// Copies code, keeping a map from the old values and blocks to the new.
@@ -60,7 +58,7 @@ impl Cloner {
         self.blocks.get(&old).copied()
     }
 
-    fn lowered(&self, types: Types<'_>, ty: Written) -> Written {
+    pub(super) fn lowered(&self, types: Types<'_>, ty: Written) -> Written {
         if self.substitution.is_empty() {
             ty
         } else {
@@ -101,7 +99,7 @@ impl Cloner {
         types.cx().variable(variable)
     }
 
-    fn immediate(&self, types: Types<'_>, imm: Imm) -> Imm {
+    pub(super) fn immediate(&self, types: Types<'_>, imm: Imm) -> Imm {
         let cx = types.cx();
         let list = |list, map: &dyn Fn(Written) -> Written| {
             let old: &[Written] = &cx[list];
@@ -199,61 +197,5 @@ impl Cloner {
                 self.clone_inst(&mut cursor, source, inst);
             }
         }
-    }
-}
-
-impl Editor<'_> {
-    /// An id for an opened archetype, which depends only on the function and on how many it has.
-    pub fn fresh_archetype_id(&mut self) -> Name {
-        let cx = &self.module.cx;
-        let mut hasher = std::hash::DefaultHasher::new();
-        cx[self.name()].hash(&mut hasher);
-        let hash = hasher.finish();
-        loop {
-            self.function.fresh_archetypes += 1;
-            let (high, middle, low) = (hash >> 32, hash >> 16 & 0xFFFF, hash & 0xFFFF);
-            let id = cx.name(&format!(
-                "{high:08X}-{middle:04X}-{low:04X}-8000-{:012X}",
-                self.function.fresh_archetypes
-            ));
-            if self.archetype_definition(id).is_none() {
-                return id;
-            }
-        }
-    }
-}
-
-impl Editor<'_> {
-    /// Replaces the instruction `later`, which opens an archetype, by `first`, which dominates it
-    /// and opens the same dynamic type. The types that mention the archetype are renamed.
-    pub fn merge_archetype(&mut self, later: InstId, first: InstId) {
-        let (view, types) = (self.view(), self.types());
-        let Some((old, new)) = view.opened_archetype(later).zip(view.opened_archetype(first))
-        else {
-            return;
-        };
-        let mut renamer = Cloner::default();
-        renamer.substitution.rename_archetype(old, new);
-        let (mut pending, mut seen) = (vec![later], hashbrown::HashSet::new());
-        seen.insert(later);
-        while let Some(inst) = pending.pop() {
-            let start = self.function.insts[inst].imm_start as usize;
-            for position in start..start + self.imms(inst).len() {
-                self.function.imms[position] =
-                    renamer.immediate(types, self.function.imms[position]);
-            }
-            let passed_on = self.edges(inst).flat_map(|edge| self.args(self.target(edge))).copied();
-            for value in self.results(inst).chain(passed_on).collect::<Vec<_>>() {
-                let ty = renamer.lowered(types, self.written_type(value));
-                if std::mem::replace(&mut self.function.values[value].ty, ty) != ty || inst == later
-                {
-                    for operand in self.uses(value).collect::<Vec<_>>() {
-                        self.function.other_annotations.remove(&operand);
-                        pending.extend(Some(self.user(operand)).filter(|&user| seen.insert(user)));
-                    }
-                }
-            }
-        }
-        self.replace_inst(later, self.result(first));
     }
 }

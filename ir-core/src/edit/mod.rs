@@ -3,6 +3,7 @@
 //! It keeps use lists, predecessor lists, ownership and debug information right, and records
 //! what changed, so that cached analyses are dropped without a pass having to say so.
 
+mod archetypes;
 mod blocks;
 mod clone;
 mod cursor;

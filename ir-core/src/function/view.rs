@@ -55,6 +55,19 @@ impl<'a> View<'a> {
         self.module.find_function(self.name).map(|id| self.module.header(id))
     }
 
+    /// The readable name of a mangled function, which Swift prints as the first comment above it.
+    pub fn demangled_name(self) -> Option<&'a str> {
+        const MAX_COMMENTS: usize = 8;
+        let (source, header) = (self.module.source.as_ref()?, self.header()?);
+        let above = &source.text()[..source.line_span(header.offset? as usize).start];
+        let comments = above.lines().rev().map_while(|line| line.strip_prefix("// "));
+        let first = comments.take(MAX_COMMENTS).last()?;
+        // Tests have directives there, such as `CHECK-LABEL:`.
+        let is_directive =
+            first.split_once(':').is_some_and(|(word, _)| !word.contains(char::is_lowercase));
+        (self.cx()[header.name].starts_with('$') && !is_directive).then_some(first.trim())
+    }
+
     /// The stage that the function is in.
     pub fn stage(self) -> Stage {
         self.header().map_or(self.module.stage(), |header| self.module.stage_of(header))
