@@ -17,7 +17,7 @@ use super::faults::Reason;
 use super::forwarding::Walk;
 use super::live::members;
 use super::scopes::{can_be_copied_out, first_place};
-use super::uses::{Demand, is_counted, is_use};
+use super::uses::{Demand, demand, is_counted, is_use};
 
 /// How many owners are remembered for one value, and how many parts are copied out of one.
 const LIMIT: usize = 8;
@@ -171,7 +171,9 @@ impl Walk<'_, '_> {
             _ if view.operand_position(operand).is_none() => false,
             user if user == consumer => lent.contains(&operand),
             user if is_local => order.dominates(&view, consumer, user),
-            user => order.key(&view, consumer) < order.key(&view, user),
+            user if order.key(&view, consumer) < order.key(&view, user) => true,
+            // The copy is made on this path too, so a use here need not make another.
+            _ => !view.is_forwarding(operand) && demand(view, operand) == Demand::Consumed,
         };
         let place = if is_local { consumer } else { first_place(&view, part) };
         let uses = view.uses(part).filter(takes_copy);

@@ -12,7 +12,8 @@
 //! still needed. The steps, each in a file of its own:
 //!
 //! 1. `prepare` gives each edge a place for code, and `arguments` fills in missing annotations.
-//! 2. `parts` takes a dying aggregate apart, so that its fields need no copy.
+//! 2. `parts` takes a dying aggregate apart, so that its fields need no copy, and `aggregates` builds
+//!    one on the paths that consume it.
 //! 3. `forwarding` decides whether each aggregate, cast and switch consumes or borrows. On the way,
 //!    `scopes` copies what outlives a scope of the input, and `detach` what outlives its owner.
 //!    `heirs` picks the lender of a guaranteed phi whose owner is passed beside it.
@@ -22,6 +23,7 @@
 //!
 //! All values are followed together, in persistent sets, so the time is near-linear.
 
+mod aggregates;
 mod arguments;
 mod detach;
 mod ends;
@@ -113,6 +115,7 @@ fn infer(editor: &mut Editor<'_>, copier: &mut Copier) {
         return;
     }
     parts::destructure_dying(editor, &order);
+    aggregates::build_late(editor);
     let mut handovers = Handovers::find(editor.view(), &order);
     let outlasting = forwarding::decide(editor, &order, &open_switches, &mut handovers, copier);
     let guaranteed_phis = phis::give_scopes(editor, &order, &outlasting, &mut handovers, copier);
