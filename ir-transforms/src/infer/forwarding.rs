@@ -6,6 +6,7 @@
 //! consumes if its result is consumed.
 
 use hashbrown::HashSet;
+use ir_analysis::lifetime::coroutine_token;
 use ir_analysis::sets::{Set, Sets};
 use ir_core::{BlockId, Editor, Id, IdMap, IdSet, InstId, Opcode, OperandId, Ownership, ValueId};
 use smallvec::SmallVec;
@@ -21,7 +22,6 @@ use super::scopes::{FixedScopes, Handovers, Outlasting, first_place};
 use super::uses::{
     Demand, Lean, demand, is_counted, is_use, leaning, products, stated_forwarding, wanted_values,
 };
-use crate::tools::calls::token;
 use crate::tools::fuel::Fuel;
 
 /// The walk over a function. Behind it, every value has its final ownership.
@@ -282,7 +282,7 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        if let Some(token) = token(view, inst) {
+        if let Some(token) = coroutine_token(view, inst) {
             let around = self.sets.with(self.scopes.around[token], token.index());
             for lent in view.results(inst).filter(|&it| view.ownership(it) != Ownership::Owned) {
                 self.scopes.around[lent] = around;

@@ -1,6 +1,6 @@
 //! The lifetimes that must last wherever a value is used: its own, and all that it leans on.
 
-use ir_analysis::lifetime::opens_scope;
+use ir_analysis::lifetime::{coroutine_token, opens_scope};
 use ir_analysis::sets::{Set, Sets};
 use ir_core::{BlockId, EdgeId, Id, IdMap, OperandId, Ownership, ValueId, View};
 
@@ -8,7 +8,6 @@ use super::heirs::Heirs;
 use super::order::Order;
 use super::scopes::Handovers;
 use super::uses::{Lean, leaning};
-use crate::tools::calls::token;
 
 /// Lifetimes are named by the indices of the values that begin them.
 pub(super) struct Needs {
@@ -119,7 +118,7 @@ impl Needs {
         for inst in view.insts(block) {
             view.operands(inst).for_each(|operand| self.pass_on(view, operand));
             view.results(inst).for_each(|result| self.define(view, result, block));
-            if let Some(token) = token(view, inst) {
+            if let Some(token) = coroutine_token(view, inst) {
                 let is_lent = |&it: &ValueId| {
                     view.ownership(it) == Ownership::Guaranteed || view.ty(it).is_address()
                 };

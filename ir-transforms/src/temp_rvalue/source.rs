@@ -1,11 +1,11 @@
 //! Whether the source of a temporary stays as it is, and within reach, for as long as needed.
 
 use hashbrown::HashSet;
+use ir_analysis::lifetime::coroutine_token;
 use ir_analysis::{Aliasing, Dominators, Storage, Through};
 use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, Ownership, Traits, ValueId, View};
 
 use super::uses::Temporary;
-use crate::tools::calls::token;
 use crate::tools::fuel::Fuel;
 use crate::tools::known::introducers;
 use crate::tools::location::{Location, is_marker};
@@ -136,5 +136,5 @@ fn enclosing_scopes(
 
 /// The value whose end closes the scope of `value`: for what a coroutine yields, its token.
 fn closer(view: View<'_>, value: ValueId) -> ValueId {
-    view.def_inst(value).and_then(|def| token(view, def)).unwrap_or(value)
+    view.def_inst(value).and_then(|def| coroutine_token(view, def)).unwrap_or(value)
 }

@@ -1,10 +1,8 @@
 //! Finds the slots that are filled by one copy, and sorts their uses.
 
-use ir_analysis::lifetime::{LifetimeUses, dependence, dependents};
+use ir_analysis::lifetime::{LifetimeUses, coroutine_token, dependence, dependents};
 use ir_core::inst::CopyAddr;
 use ir_core::{Effects, Flag, InstId, MemoryUse, Opcode, OperandId, Traits, ValueId, View};
-
-use crate::tools::calls::token;
 
 /// A slot that one `copy_addr` initializes.
 pub(super) struct Temporary {
@@ -118,7 +116,7 @@ impl Temporary {
     fn add_borrower(&mut self, view: View<'_>, operand: OperandId) -> Option<()> {
         let user = view.user(operand);
         self.users.push(user);
-        if let Some(token) = token(view, user) {
+        if let Some(token) = coroutine_token(view, user) {
             self.users.extend(view.users(token));
         } else if dependence(view, operand).is_some() {
             for scope in dependents(view, operand) {

@@ -1,10 +1,11 @@
 //! Reads and replaces calls.
 
 use ir_analysis::is_full_call;
+use ir_analysis::lifetime::coroutine_token;
 use ir_core::inst::FunctionRef;
 use ir_core::{
-    Cursor, Editor, Flag, FunctionId, Imm, InstId, InstSpec, Opcode, Ownership, SilType, Traits,
-    Type, TypeList, ValueId, ValueList, View, Written,
+    Cursor, Editor, Flag, FunctionId, Imm, InstId, InstSpec, Opcode, Ownership, Traits, TypeList,
+    ValueId, ValueList, View, Written,
 };
 use smallvec::SmallVec;
 
@@ -26,12 +27,6 @@ pub fn referenced_function(view: View<'_>, value: ValueId) -> Option<FunctionId>
 /// The arguments of a call or `partial_apply`.
 pub fn arguments(view: View<'_>, call: InstId) -> ValueList {
     view.operand_values(call).skip(1).collect()
-}
-
-/// The token of `call`, if it is a `begin_apply`. The address of one that may follow is its frame.
-pub fn token(view: View<'_>, call: InstId) -> Option<ValueId> {
-    let results = (view.opcode(call) == Opcode::BeginApply).then(|| view.results(call));
-    results?.rfind(|&result| view.ty(result) == SilType::object(Type::TOKEN))
 }
 
 /// Inserts a `function_ref` of `function`.
@@ -83,7 +78,8 @@ pub fn after_call(
     match editor.opcode(call) {
         Opcode::TryApply => editor.edges(call).for_each(|edge| insert(&mut on_edge(editor, edge))),
         Opcode::BeginApply => {
-            let users = token(editor.view(), call).into_iter().flat_map(|it| editor.users(it));
+            let users =
+                coroutine_token(editor.view(), call).into_iter().flat_map(|it| editor.users(it));
             let ends: SmallVec<[InstId; 2]> =
                 users.filter(|&user| editor.opcode(user).is(Traits::ENDS_SCOPE)).collect();
             ends.into_iter().for_each(|end| insert(&mut editor.after(end)));

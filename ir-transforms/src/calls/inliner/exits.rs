@@ -1,9 +1,9 @@
 //! Connects the exits of an inlined body to the code that followed the call.
 
+use ir_analysis::lifetime::coroutine_token;
 use ir_core::{BlockId, Editor, InstId, Opcode, Ownership, Traits, ValueId, View};
 
 use crate::calls::template::Template;
-use crate::tools::calls::token;
 
 /// Whether each exit of the callee has at most one place to go on at.
 pub(super) fn can_connect(view: View<'_>, call: InstId, callee: &Template) -> bool {
@@ -11,7 +11,7 @@ pub(super) fn can_connect(view: View<'_>, call: InstId, callee: &Template) -> bo
         Opcode::TryApply => {
             view.edges(call).all(|it| view.sole_incoming(view.target(it)).is_some())
         }
-        Opcode::BeginApply => token(view, call).is_some_and(|token| {
+        Opcode::BeginApply => coroutine_token(view, call).is_some_and(|token| {
             let count = |opcode| view.users(token).filter(|&it| view.opcode(it) == opcode).count();
             let (ends, aborts) = (count(Opcode::EndApply), count(Opcode::AbortApply));
             callee.yields == 1
@@ -146,7 +146,7 @@ fn suspend(
 ) -> Vec<Resumption> {
     let starts: Vec<BlockId> = editor.successors(editor.block_of(yields)).collect();
     borrow_yielded(editor, call, yields, &starts);
-    let token = token(editor.view(), call);
+    let token = coroutine_token(editor.view(), call);
     let resumption = |((opcode, start), exit)| {
         let end = editor.users(token?).find(|&user| editor.opcode(user) == opcode)?;
         Some(Resumption { end, start, exit })
