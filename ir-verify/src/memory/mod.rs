@@ -102,8 +102,7 @@ fn rule(action: Action, owns: bool, is_destroyed: bool) -> (Conditions, Change) 
 }
 
 fn add_steps(places: &Places, event: &Event, steps: &mut Vec<Step<Event>>) {
-    let mut add = |cells: std::ops::Range<u32>, owns, is_destroyed| {
-        let (forbidden, change) = rule(event.action, owns, is_destroyed);
+    let mut add = |cells: std::ops::Range<u32>, (forbidden, change)| {
         if !cells.is_empty() {
             steps.push(Step {
                 inst: event.inst,
@@ -117,13 +116,15 @@ fn add_steps(places: &Places, event: &Event, steps: &mut Vec<Step<Event>>) {
     };
     let [owning, trivial] = match event.action {
         Action::ForgetFromHere => places.cells_from(event.place),
-        _ => places.cells(event.place),
+        _ => {
+            places.excluded_by(event.place).for_each(|cells| add(cells, (0, Change::Set(0))));
+            places.cells(event.place)
+        }
     };
     // Destroying does not read plain bits, unless they are all that shows whether a value is there.
-    let stands_for_whole =
-        !trivial.is_empty() && owning.is_empty() && places.is_more_than_its_fields(event.place);
-    add(owning, true, true);
-    add(trivial, false, stands_for_whole);
+    let stands_for_whole = !trivial.is_empty() && places.is_more_than_its_fields(event.place);
+    add(owning, rule(event.action, true, true));
+    add(trivial, rule(event.action, false, stands_for_whole));
 }
 
 /// The addresses that the coroutine call `begin` gives, with their conventions.

@@ -10,6 +10,9 @@ use smallvec::{SmallVec, smallvec};
 use crate::flow::nested_runs;
 
 /// A whole slot, argument or yield, or a field at any depth. A field comes after its parent.
+///
+/// An enum or existential has a child for each type of payload whose fields are named. Its own
+/// cell stands for any other payload.
 pub(super) type PlaceId = u32;
 
 /// How well the check knows what happens to a place. A field is known no better than its parent.
@@ -23,14 +26,23 @@ pub(super) enum Standing {
     Lost,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Children {
+    None,
+    Fields,
+    OnePayload,
+    Payloads,
+}
+
 struct Place {
     root: PlaceId,
     /// The place that it is a field of, and its position there.
     parent: Option<(PlaceId, u32)>,
     address: ValueId,
     ty: Type,
-    /// The type whose fields its children are. An enum or existential has that of its payload.
-    split_as: Option<Type>,
+    children: Children,
+    /// The innermost payload that it is, or is part of.
+    payload: Option<PlaceId>,
     standing: Standing,
     /// The worst standing of any part, and whether Swift leaves it unchecked. Only roots have these.
     worst: Standing,
@@ -46,6 +58,7 @@ struct Place {
 pub(super) struct Places {
     all: Vec<Place>,
     children: HashMap<(PlaceId, u32), PlaceId>,
+    payloads: HashMap<(PlaceId, Type), PlaceId>,
     /// Where the cells of each kind end.
     ends: [u32; 2],
 }
@@ -68,7 +81,8 @@ impl Places {
             parent,
             address,
             ty,
-            split_as: None,
+            children: Children::None,
+            payload: parent.and_then(|(parent, _)| self.all[parent as usize].payload),
             standing: Standing::Followed,
             worst: Standing::Followed,
             is_excused: false,
@@ -92,13 +106,42 @@ impl Places {
         address: ValueId,
         ty: Type,
     ) -> PlaceId {
-        if *self.all[parent as usize].split_as.get_or_insert(whole) != whole {
-            self.lose(parent);
-        }
+        let parent = self.seen_as(parent, whole).unwrap_or_else(|| self.add_payload(parent, whole));
+        self.all[parent as usize].children = Children::Fields;
         self.child(parent, index).unwrap_or_else(|| {
             let child = self.add(address, ty, Some((parent, index)));
             self.children.insert((parent, index), child);
             child
+        })
+    }
+
+    /// `place` if it has the type `ty`, or else its payload of that type.
+    pub fn seen_as(&self, place: PlaceId, ty: Type) -> Option<PlaceId> {
+        let is_itself = self.all[place as usize].ty == ty;
+        is_itself.then_some(place).or_else(|| self.payloads.get(&(place, ty)).copied())
+    }
+
+    fn add_payload(&mut self, container: PlaceId, ty: Type) -> PlaceId {
+        let Place { address, children, .. } = &mut self.all[container as usize];
+        let is_first = *children == Children::None;
+        *children = if is_first { Children::OnePayload } else { Children::Payloads };
+        let address = *address;
+        let payload = self.add(address, ty, Some((container, 0)));
+        self.all[payload as usize].payload = Some(payload);
+        self.payloads.insert((container, ty), payload);
+        payload
+    }
+
+    /// The cells of the payloads that cannot be there while `place` is in use.
+    pub fn excluded_by(&self, place: PlaceId) -> impl Iterator<Item = Range<u32>> {
+        let within = |place: PlaceId| {
+            let payload = &self.all[self.all[place as usize].payload? as usize];
+            Some((payload, payload.parent?.0))
+        };
+        let levels = std::iter::successors(within(place), move |&(_, container)| within(container));
+        levels.flat_map(|(payload, container)| {
+            let kinds = self.cells(container).into_iter().zip(&payload.cells);
+            kinds.flat_map(|(all, own)| [all.start..own.start, own.end..all.end])
         })
     }
 
@@ -164,12 +207,17 @@ impl Places {
                 let inherited = self.all[parent as usize].standing;
                 self.all[index].standing = self.all[index].standing.max(inherited);
             }
+            // Which payload is there may change through a part that is not followed.
+            if self.all[index].children == Children::Payloads && !self.is_uniform(index as u32) {
+                self.all[index].standing = Standing::Lost;
+            }
         }
-        let own_cells = |(place, id): (&Place, PlaceId)| match place.split_as {
+        let own_cells = |(place, id): (&Place, PlaceId)| match place.children {
             _ if place.standing != chosen => [0; 2],
-            None => parts_of(types, place.ty),
-            Some(whole) => {
-                let fields = (0..).zip(types.element_types(whole).unwrap_or_default());
+            Children::OnePayload if !self.is_uniform(id) => [0; 2],
+            Children::None | Children::OnePayload | Children::Payloads => parts_of(types, place.ty),
+            Children::Fields => {
+                let fields = (0..).zip(types.element_types(place.ty).unwrap_or_default());
                 let unnamed = fields.filter(|&(index, _)| self.child(id, index).is_none());
                 unnamed
                     .map(|(_, ty)| parts_of(types, ty))
@@ -177,7 +225,7 @@ impl Places {
             }
         };
         let own: Vec<[u32; 2]> = self.all.iter().zip(0..).map(own_cells).collect();
-        for place in self.all.iter_mut().filter(|place| place.split_as.is_some()) {
+        for place in self.all.iter_mut().filter(|place| place.children != Children::None) {
             place.is_more_than_its_fields = types.properties(place.ty).copyable == Fact::No
                 || matches!(types.kind(place.ty), TypeKind::Existential(_));
         }
@@ -210,7 +258,10 @@ impl Places {
         let mut current = &self.all[place as usize];
         while let Some((parent, index)) = current.parent {
             current = &self.all[parent as usize];
-            let decl = current.split_as.and_then(|whole| view.types().decl(whole));
+            if current.children != Children::Fields {
+                continue;
+            }
+            let decl = view.types().decl(current.ty);
             let field = decl.and_then(|(_, decl)| decl.fields.get(index as usize));
             words.push(
                 field.map_or_else(|| index.to_string(), |field| view.cx()[field.name].to_owned()),
@@ -221,15 +272,18 @@ impl Places {
         words.join(".")
     }
 
-    /// Whether `place` is split into fields, and needs destroying even if none of them does, as a
+    /// Whether `place` is split into fields, and needs destroying although none of them does, as a
     /// noncopyable value and an existential do.
     pub fn is_more_than_its_fields(&self, place: PlaceId) -> bool {
-        self.all[place as usize].is_more_than_its_fields
+        let Place { is_more_than_its_fields, children, cells: [owning, _], .. } =
+            &self.all[place as usize];
+        let has_own_cell = *children != Children::Fields && self.is_uniform(place);
+        *is_more_than_its_fields && owning.len() <= usize::from(has_own_cell)
     }
 
     /// Whether only some fields of `place` have places of their own.
     pub fn is_split(&self, place: PlaceId) -> bool {
-        self.all[place as usize].split_as.is_some()
+        self.all[place as usize].children != Children::None
     }
 }
 

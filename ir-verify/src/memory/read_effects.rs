@@ -25,6 +25,7 @@ pub(super) fn parts_read(
     let paths = lists
         .flat_map(|list| &list.effects)
         .filter_map(|&effect| view.cx()[effect].strip_prefix("read"));
+    let place = places.seen_as(place, view.ty(view.value(operand)).ty()).unwrap_or(place);
     Some(paths.filter_map(|path| follow(places, place, path.trim())).collect())
 }
 
