@@ -11,6 +11,7 @@ mod load;
 mod mapped;
 mod opt;
 mod output;
+mod pages;
 mod passes;
 mod pipeline;
 mod progress;
@@ -82,6 +83,9 @@ pub fn main() -> Status {
         clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
     address_space::refuse_what_does_not_fit();
+    if !matches!(&arguments.command, Command::Opt(opt) if opt.pipeline.has_passes()) {
+        pages::keep_small();
+    }
     let outcome = Trace::start(arguments.common.trace.as_deref()).map(|trace| {
         let status = execute(&arguments, &ossa::registry()).unwrap_or_else(Failure::report);
         let unwritten = trace.and_then(|trace| trace.finish().err());

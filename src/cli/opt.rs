@@ -24,7 +24,7 @@ pub struct Opt {
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
-    pipeline: Pipeline,
+    pub pipeline: Pipeline,
     /// Writes to OUT, which is replaced only on success; or into it, if it is a folder
     #[arg(short = 'o', long = "output", value_name = "OUT")]
     output: Option<PathBuf>,

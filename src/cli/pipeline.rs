@@ -22,6 +22,10 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    pub fn has_passes(&self) -> bool {
+        self.optimize || !self.passes.is_empty()
+    }
+
     pub fn resolve(&self, registry: &Registry) -> Result<Vec<Pass>, Failure> {
         Ok(if self.optimize { registry.resolve(["O"]) } else { registry.resolve(&self.passes) }?)
     }
