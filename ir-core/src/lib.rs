@@ -29,7 +29,7 @@ pub use diagnostic::{
 pub use edit::{Changes, Cloner, Cursor, Editor};
 pub use function::{
     BlockId, DebugInfo, Def, EdgeId, Function, InstId, LocalName, Location, OperandId, ScopeId,
-    ValueId, View,
+    Successors, ValueId, View,
 };
 pub use id::{Id, IdMap, IdRange, IdSet};
 pub use inst::{

@@ -41,6 +41,7 @@ pub struct Editor<'a> {
     changes: Changes,
     touched: Option<Vec<InstId>>,
     counters: Vec<(&'static str, u64)>,
+    is_settled: bool,
 }
 
 impl Deref for Editor<'_> {
@@ -55,7 +56,14 @@ impl Deref for Editor<'_> {
 impl<'a> Editor<'a> {
     /// Starts editing `function`. Call [`Self::finish`] at the end.
     pub fn new(module: &'a Module, function: &'a mut Function) -> Self {
-        Self { module, function, changes: Changes::empty(), touched: None, counters: Vec::new() }
+        Self {
+            module,
+            function,
+            changes: Changes::empty(),
+            touched: None,
+            counters: Vec::new(),
+            is_settled: true,
+        }
     }
 
     /// Numbers the values of the function anew if it has changed, and says what has.
@@ -102,6 +110,16 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Says that the pass would find nothing to do if it ran again now.
+    pub fn mark_settled(&mut self) {
+        self.is_settled = true;
+    }
+
+    /// Whether nothing has changed since the start, or since [`Self::mark_settled`].
+    pub(crate) fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+
     pub(crate) fn take_counters(&mut self) -> Vec<(&'static str, u64)> {
         std::mem::take(&mut self.counters)
     }
@@ -119,6 +137,7 @@ impl<'a> Editor<'a> {
 
     fn record(&mut self, changes: Changes) {
         self.changes |= changes;
+        self.is_settled = false;
         self.function.as_read = false;
         self.function.analyses.invalidate(changes);
     }

@@ -53,9 +53,15 @@ impl<I: Id + ArenaBehavior<Id = I>> Renaming<I> {
 }
 
 impl Function {
+    /// Whether it matters how it lies in memory.
+    #[inline]
+    pub(crate) fn is_large(&self) -> bool {
+        self.insts.len() >= LARGE
+    }
+
     /// Whether it is large, and so much edited that [`Self::compact`] pays.
     pub(crate) fn is_scattered(&self) -> bool {
-        if self.insts.len() < LARGE {
+        if !self.is_large() {
             return false;
         }
         let (mut count, mut jumps, mut previous) = (0, 0, 0);

@@ -11,6 +11,7 @@ mod links;
 mod opaque;
 mod query;
 mod resolve;
+mod successors;
 mod view;
 
 pub use assemble::Assembler;
@@ -19,6 +20,7 @@ pub use debug::{DebugInfo, Location, ScopeId};
 use hashbrown::HashMap;
 use id_arena::Arena;
 use smallvec::SmallVec;
+pub use successors::Successors;
 pub use view::View;
 
 use crate::id::define_ids;

@@ -126,6 +126,7 @@ fn run_on_function(
     body.prefetch();
     let (name, may_optimize) =
         (&module.cx[body.name()], !is_past_optimizing(View { module, function: body }));
+    let mut has_changed = false;
     let run = |&(pass, bit): &(FunctionPass, u64)| {
         if *settled & bit != 0
             || pass.needs_ownership && !body.has_ownership()
@@ -136,15 +137,27 @@ fn run_on_function(
         let start = Instant::now();
         let mut editor = Editor::new(module, body);
         contain(pass.name, Some(name), || (pass.run)(&mut editor))?;
-        let counters = editor.take_counters();
-        let changes = editor.finish();
+        let (counters, changes) = (editor.take_counters(), editor.changes());
+        if !changes.is_empty() {
+            (*settled, has_changed) = (0, true);
+        }
+        if editor.is_settled() {
+            *settled |= bit;
+        }
         if !keep_ids && !changes.is_empty() && body.is_scattered() {
             body.compact();
         }
-        *settled = if changes.is_empty() { *settled | bit } else { 0 };
         Ok(Outcome { changes, time: start.elapsed(), counters })
     };
     let outcomes = passes.iter().map(run).collect();
-    body.analyses.truncate(0);
+    if has_changed {
+        body.renumber();
+    }
+    if body.is_large() {
+        // What is known of its graph is small, and slow to find again.
+        body.analyses.invalidate(Changes::all() - Changes::BRANCHES);
+    } else {
+        body.analyses.truncate(0);
+    }
     outcomes
 }

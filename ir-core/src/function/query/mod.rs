@@ -8,7 +8,8 @@ use std::iter::successors;
 
 use crate::types::TypeEnv;
 use crate::{
-    BlockId, Def, Function, IdSet, InstId, InstView, Name, Opcode, Ownership, Traits, ValueId,
+    BlockId, Def, Function, IdSet, InstId, InstView, Name, Opcode, Ownership, Successors, Traits,
+    ValueId,
 };
 
 /// The function as a whole.
@@ -148,13 +149,14 @@ impl Function {
         roots: impl IntoIterator<Item = BlockId>,
         seen: &mut IdSet<BlockId>,
     ) -> Vec<BlockId> {
+        let successors = Successors::new(self);
         let (mut order, mut path) = (Vec::with_capacity(self.blocks.len()), Vec::with_capacity(32));
         for root in roots {
-            path.extend(seen.insert(root).then(|| (root, self.outgoing(root))));
+            path.extend(seen.insert(root).then(|| (root, successors.of(root))));
             while let Some((block, edges)) = path.last_mut() {
                 // Going through the edges backwards puts the first successor first.
-                match edges.next_back().map(|edge| self.target(edge)) {
-                    Some(next) if seen.insert(next) => path.push((next, self.outgoing(next))),
+                match edges.next_back() {
+                    Some(next) if seen.insert(next) => path.push((next, successors.of(next))),
                     Some(_) => {}
                     None => {
                         order.push(*block);
