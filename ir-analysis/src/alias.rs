@@ -24,6 +24,26 @@ pub struct Aliasing {
     flow: Flow,
 }
 
+/// Answers [`Aliasing::is_deinit_barrier`] alone, and so need not know what escapes.
+#[derive(Debug)]
+pub struct DeinitBarriers {
+    effects: Arc<SideEffects>,
+    facts: BodyFacts,
+}
+
+impl DeinitBarriers {
+    /// The barriers in `view`.
+    pub fn of(view: View<'_>) -> Self {
+        Self { effects: view.module.analysis(), facts: BodyFacts::new(view) }
+    }
+
+    /// Whether `inst` is one.
+    pub fn include(&self, view: View<'_>, inst: InstId) -> bool {
+        let of_callee = &|callee| self.effects.of_callee(callee);
+        Behavior { view, facts: &self.facts, of_callee }.is_deinit_barrier(inst)
+    }
+}
+
 /// Private, since the function's cache does not know when a callee has changed.
 struct Cached(Arc<Aliasing>);
 
@@ -247,7 +267,7 @@ impl Aliasing {
     /// Whether `inst` may notice that a deinitializer has run: by using a pointer or a global, by
     /// loading a weak or unowned reference, or by running code that may do so or that synchronizes.
     pub fn is_deinit_barrier(&self, view: View<'_>, inst: InstId) -> bool {
-        self.with_behavior(view, |behavior| behavior.describe(inst, |_, _| {}).is_deinit_barrier)
+        self.with_behavior(view, |behavior| behavior.is_deinit_barrier(inst))
     }
 }
 

@@ -31,7 +31,7 @@ pub use access::{
     Access, AccessPath, Accesses, Offset, Overlap, Projection, Storage, StorageKind,
     accessed_addresses, is_local_initialization,
 };
-pub use alias::Aliasing;
+pub use alias::{Aliasing, DeinitBarriers};
 pub use calls::{CallGraph, CalleeList, Callees, Dispatch, DispatchTables, is_full_call};
 pub use cfg::{DeadEnds, Dominators, Loop, LoopId, Loops, PostDominators};
 pub use effects::{Escape, FunctionEffects, ParameterEffects, SideEffects};

@@ -5,6 +5,7 @@
 //! ancestors use the jump pointers of Myers ("An applicative random-access stack", 1983).
 
 use std::iter::successors;
+use std::mem::replace;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -36,38 +37,36 @@ impl Tree {
         Self { ranks, entries: smallvec![Entry { node: root as u32, end: 1, ..Entry::default() }] }
     }
 
-    pub fn build<S: Iterator<Item = usize>, P: Iterator<Item = usize>>(
+    pub fn build<S: Iterator<Item = usize>>(
         node_count: usize,
         root: usize,
         successors: impl Fn(usize) -> S,
-        predecessors: impl Fn(usize) -> P,
     ) -> Self {
-        let search = Search::run(node_count, root, successors);
-        let parents = search.immediate_dominators(predecessors);
-        Self::from_parents(search, &parents)
+        let mut search = Search::run(node_count, root, successors);
+        search.find_dominators();
+        Self::from_search(search)
     }
 
-    /// `parents` is in search order, where a dominator comes before all that it dominates.
-    fn from_parents(search: Search, parents: &[u32]) -> Self {
-        let count = parents.len();
-        let mut sizes = vec![1; count];
-        for number in (1..count).rev() {
-            sizes[parents[number] as usize] += sizes[number];
+    /// In search order, a dominator comes before all that it dominates.
+    fn from_search(Search { numbers: mut ranks, mut visits, .. }: Search) -> Self {
+        for number in (1..visits.len()).rev() {
+            let Visit { dominator, size, .. } = visits[number];
+            visits[dominator as usize].size += size;
         }
-        let Search { numbers: mut ranks, nodes, .. } = search;
-        let mut entries: SmallVec<[Entry; 1]> = smallvec![Entry::default(); count];
-        entries[0] = Entry { node: nodes[0], end: 1, ..Entry::default() };
-        for number in 1..count {
-            let parent = ranks[nodes[parents[number] as usize] as usize];
-            let above = entries[parent as usize];
+        let mut entries: SmallVec<[Entry; 1]> = smallvec![Entry::default(); visits.len()];
+        let table = entries.as_mut_slice();
+        table[0] = Entry { node: visits[0].node, end: 1, ..Entry::default() };
+        for &Visit { node, dominator, size, .. } in &visits[1..] {
+            let parent = ranks[visits[dominator as usize].node as usize];
+            let above = table[parent as usize];
             // Until all of its children are placed, a node's `end` is where the next one goes.
             let rank = above.end;
-            entries[parent as usize].end += sizes[number];
-            let far = entries[above.jump as usize];
-            let even = above.depth - far.depth == far.depth - entries[far.jump as usize].depth;
-            let (node, jump) = (nodes[number], if even { far.jump } else { parent });
+            table[parent as usize].end += size;
+            let far = table[above.jump as usize];
+            let even = above.depth - far.depth == far.depth - table[far.jump as usize].depth;
+            let jump = if even { far.jump } else { parent };
             ranks[node as usize] = rank;
-            entries[rank as usize] =
+            table[rank as usize] =
                 Entry { node, parent, end: rank + 1, depth: above.depth + 1, jump };
         }
         Self { ranks: ranks.into(), entries }
@@ -142,8 +141,44 @@ impl Tree {
 /// A depth-first search, which numbers the nodes in the order that it meets them.
 struct Search {
     numbers: Vec<u32>,
-    nodes: Vec<u32>,
-    parents: Vec<u32>,
+    visits: Vec<Visit>,
+    /// The edges that the search has not gone along: a source, and the next edge into the same node.
+    other_edges: Vec<(u32, u32)>,
+}
+
+/// A node that the search has met. Links to other nodes are their numbers.
+#[derive(Clone, Copy)]
+struct Visit {
+    node: u32,
+    first_other_edge: u32,
+    /// Its parent in the search, and later a higher ancestor, as paths are compressed.
+    ancestor: u32,
+    /// Its semidominator.
+    semi: u32,
+    /// Of itself and those that `ancestor` skips, one with the least semidominator.
+    best: u32,
+    dominator: u32,
+    /// A linked list of those whose semidominator it is.
+    first_waiting: u32,
+    next_waiting: u32,
+    /// How many nodes it dominates.
+    size: u32,
+}
+
+impl Visit {
+    fn new(node: usize, number: u32, parent: u32) -> Self {
+        Self {
+            node: node as u32,
+            first_other_edge: ABSENT,
+            ancestor: parent,
+            semi: number,
+            best: number,
+            dominator: 0,
+            first_waiting: ABSENT,
+            next_waiting: ABSENT,
+            size: 1,
+        }
+    }
 }
 
 impl Search {
@@ -152,100 +187,83 @@ impl Search {
         root: usize,
         successors: impl Fn(usize) -> S,
     ) -> Self {
-        let mut numbers = vec![ABSENT; node_count];
-        let (mut nodes, mut parents) =
-            (Vec::with_capacity(node_count), Vec::with_capacity(node_count));
+        let (mut numbers, mut visits) = (vec![ABSENT; node_count], Vec::with_capacity(node_count));
+        let mut other_edges = Vec::with_capacity(node_count / 2);
         let mut path = Vec::with_capacity(node_count.min(64));
         numbers[root] = 0;
-        nodes.push(root as u32);
-        parents.push(0);
+        visits.push(Visit::new(root, 0, 0));
         path.push((0, successors(root)));
-        while let Some((number, edges)) = path.last_mut() {
-            let Some(next) = edges.find(|&next| numbers[next] == ABSENT) else {
+        while let Some(&mut (source, ref mut edges)) = path.last_mut() {
+            let Some(next) = edges.next() else {
                 path.pop();
                 continue;
             };
-            numbers[next] = nodes.len() as u32;
-            nodes.push(next as u32);
-            parents.push(*number);
-            path.push((numbers[next], successors(next)));
+            if let Some(met) = visits.get_mut(numbers[next] as usize) {
+                let earlier = replace(&mut met.first_other_edge, other_edges.len() as u32);
+                other_edges.push((source, earlier));
+            } else {
+                numbers[next] = visits.len() as u32;
+                visits.push(Visit::new(next, numbers[next], source));
+                path.push((numbers[next], successors(next)));
+            }
         }
-        Self { numbers, nodes, parents }
+        Self { numbers, visits, other_edges }
     }
 
-    /// The number of each node's immediate dominator, by number.
-    fn immediate_dominators<P: Iterator<Item = usize>>(
-        &self,
-        predecessors: impl Fn(usize) -> P,
-    ) -> Vec<u32> {
-        let count = self.nodes.len();
-        let mut forest = Forest::new(&self.parents);
-        let mut dominators = vec![0; count];
-        // For each node, a linked list of those whose semidominator it is.
-        let (mut first_waiting, mut next_waiting) = (vec![ABSENT; count], vec![ABSENT; count]);
-        for number in (0..count).rev() {
-            let mut waiting = first_waiting[number];
+    /// Sets the immediate dominator of each visit.
+    fn find_dominators(&mut self) {
+        let (visits, path) = (self.visits.as_mut_slice(), &mut Vec::new());
+        for number in (0..visits.len()).rev() {
+            let Visit { first_waiting: mut waiting, first_other_edge: mut edge, ancestor, .. } =
+                visits[number];
             while waiting != ABSENT {
-                let best = forest.best_above(waiting, number);
-                let settled = forest.semi[best as usize] as usize == number;
-                dominators[waiting as usize] = if settled { number as u32 } else { best };
-                waiting = next_waiting[waiting as usize];
+                let best = best_above(visits, path, waiting, number);
+                let settled = visits[best as usize].semi as usize == number;
+                visits[waiting as usize].dominator = if settled { number as u32 } else { best };
+                waiting = visits[waiting as usize].next_waiting;
             }
-            let mut semi = self.parents[number];
-            for before in predecessors(self.nodes[number] as usize) {
-                if self.numbers[before] != ABSENT {
-                    let best = forest.best_above(self.numbers[before], number);
-                    semi = semi.min(forest.semi[best as usize]);
-                }
+            let mut semi = ancestor;
+            while let Some(&(source, next)) = self.other_edges.get(edge as usize) {
+                let best = best_above(visits, path, source, number);
+                (semi, edge) = (semi.min(visits[best as usize].semi), next);
             }
-            forest.semi[number] = semi;
-            next_waiting[number] =
-                std::mem::replace(&mut first_waiting[semi as usize], number as u32);
-        }
-        for number in 1..count {
-            if dominators[number] != forest.semi[number] {
-                dominators[number] = dominators[dominators[number] as usize];
+            visits[number].semi = semi;
+            if semi == ancestor {
+                visits[number].dominator = semi;
+            } else {
+                visits[number].next_waiting =
+                    replace(&mut visits[semi as usize].first_waiting, number as u32);
             }
         }
-        dominators
+        for number in 1..visits.len() {
+            let Visit { dominator, semi, .. } = visits[number];
+            if dominator != semi {
+                visits[number].dominator = visits[dominator as usize].dominator;
+            }
+        }
     }
 }
 
-/// The part of the search tree that has been processed, with compressed paths.
-struct Forest {
-    ancestors: Vec<u32>,
-    best: Vec<u32>,
-    semi: Vec<u32>,
-    path: Vec<u32>,
-}
-
-impl Forest {
-    fn new(parents: &[u32]) -> Self {
-        let identity: Vec<u32> = (0..parents.len() as u32).collect();
-        Self { ancestors: parents.into(), best: identity.clone(), semi: identity, path: Vec::new() }
+/// Of `start` and its ancestors numbered above `limit`, one with the least semidominator.
+#[inline]
+fn best_above(visits: &mut [Visit], path: &mut Vec<u32>, start: u32, limit: usize) -> u32 {
+    if start as usize <= limit {
+        return start;
     }
-
-    /// Of `start` and its ancestors numbered above `limit`, one with the least semidominator.
-    #[inline]
-    fn best_above(&mut self, start: u32, limit: usize) -> u32 {
-        if start as usize <= limit {
-            return start;
-        }
-        let mut top = start as usize;
-        while self.ancestors[top] as usize > limit {
-            self.path.push(top as u32);
-            top = self.ancestors[top] as usize;
-        }
-        while let Some(below) = self.path.pop() {
-            let below = below as usize;
-            if self.semi[self.best[top] as usize] < self.semi[self.best[below] as usize] {
-                self.best[below] = self.best[top];
-            }
-            self.ancestors[below] = self.ancestors[top];
-            top = below;
-        }
-        self.best[start as usize]
+    let mut top = start as usize;
+    while visits[top].ancestor as usize > limit {
+        path.push(top as u32);
+        top = visits[top].ancestor as usize;
     }
+    let Visit { ancestor, mut best, .. } = visits[top];
+    while let Some(below) = path.pop() {
+        let own = visits[below as usize].best;
+        if visits[own as usize].semi <= visits[best as usize].semi {
+            best = own;
+        }
+        (visits[below as usize].best, visits[below as usize].ancestor) = (best, ancestor);
+    }
+    best
 }
 
 #[cfg(test)]
@@ -268,12 +286,9 @@ mod tests {
     fn matches_the_definition(edges: Vec<(u8, u8)>) -> bool {
         let edges: Vec<_> =
             edges.iter().take(26).map(|&(a, b)| (a as usize % NODES, b as usize % NODES)).collect();
-        let tree = Tree::build(
-            NODES,
-            0,
-            |node| edges.iter().filter(move |edge| edge.0 == node).map(|edge| edge.1),
-            |node| edges.iter().filter(move |edge| edge.1 == node).map(|edge| edge.0),
-        );
+        let tree = Tree::build(NODES, 0, |node| {
+            edges.iter().filter(move |edge| edge.0 == node).map(|edge| edge.1)
+        });
         let dominates = |a, b| reaches(&edges, b, None) && !reaches(&edges, b, Some(a));
         (0..NODES).flat_map(|a| (0..NODES).map(move |b| (a, b))).all(|(a, b)| {
             let common = (0..NODES).filter(|&c| dominates(c, a) && dominates(c, b));

@@ -219,8 +219,7 @@ impl Origins {
         edges.extend((1..values.len()).filter(|&node| !is_made[node]).map(|node| (0, node)));
 
         let forward = Adjacency::new(values.len(), edges.iter().copied());
-        let backward = Adjacency::new(values.len(), edges.iter().map(|&(from, to)| (to, from)));
-        let tree = Tree::build(values.len(), 0, |node| forward.of(node), |node| backward.of(node));
+        let tree = Tree::build(values.len(), 0, |node| forward.of(node));
         let mut roots = IdMap::filled(function.value_capacity(), None);
         for root in tree.children(0) {
             tree.subtree(root).for_each(|node| roots[values[node]] = Some(values[root]));

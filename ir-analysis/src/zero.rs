@@ -4,6 +4,7 @@ use ir_core::types::{BuiltinType, TypeKind};
 use ir_core::{
     Analysis, Builtin, Changes, IdMap, InstId, Integer, Opcode, Type, ValueId, View, inst,
 };
+use smallvec::SmallVec;
 
 use crate::Through;
 use crate::cfg::values_in_flow_order;
@@ -21,21 +22,16 @@ pub enum Zeroness {
     Unknown,
 }
 
-/// The [`Zeroness`] of every value of a function.
-#[derive(Debug)]
-pub struct ZeroValues(IdMap<ValueId, Zeroness>);
+/// The [`Zeroness`] of values. The analysis has that of all; the default has none until asked.
+#[derive(Debug, Default)]
+pub struct ZeroValues(IdMap<ValueId, Option<Zeroness>>);
 
 impl Analysis for ZeroValues {
     const DEPENDS_ON: Changes = Changes::INSTRUCTIONS;
 
     fn compute(view: View<'_>) -> Self {
-        let mut values = Self(IdMap::filled(view.value_capacity(), Zeroness::Unknown));
-        for value in values_in_flow_order(&view) {
-            values.0[value] = match view.def_inst(value) {
-                Some(inst) => values.of_result(view, inst, value),
-                None => agreed(phi_sources(&view, value).map(|source| values.of(source))),
-            };
-        }
+        let mut values = Self(IdMap::filled(view.value_capacity(), None));
+        values_in_flow_order(view, |_| true).into_iter().for_each(|it| values.settle(view, it));
         values
     }
 }
@@ -48,7 +44,37 @@ impl ZeroValues {
     /// Whether `value` is zero. A struct of one field is as that field.
     #[inline]
     pub fn of(&self, value: ValueId) -> Zeroness {
-        self.0[value]
+        self.0[value].unwrap_or_default()
+    }
+
+    /// The same, but first works out `value` and what it is made from, each only once.
+    pub fn work_out(&mut self, view: View<'_>, value: ValueId) -> Zeroness {
+        let mut pending = SmallVec::<[_; 16]>::from_iter([(value, false)]);
+        while let Some((value, has_sources)) = pending.pop() {
+            if has_sources {
+                self.settle(view, value);
+            } else if self.0[value].is_none() {
+                // A cycle that gets back here learns nothing.
+                self.0[value] = Some(Zeroness::Unknown);
+                pending.push((value, true));
+                match view.def_inst(value).map(|inst| (inst, view.opcode(inst))) {
+                    Some((_, Opcode::Load | Opcode::Apply | Opcode::BeginApply)) => {}
+                    Some((inst, _)) => {
+                        pending.extend(view.operand_values(inst).map(|source| (source, false)));
+                    }
+                    None => pending.extend(phi_sources(&view, value).map(|source| (source, false))),
+                }
+            }
+        }
+        self.of(value)
+    }
+
+    /// Works out `value` from what is known so far.
+    fn settle(&mut self, view: View<'_>, value: ValueId) {
+        self.0[value] = Some(match view.def_inst(value) {
+            Some(inst) => self.of_result(view, inst, value),
+            None => agreed(phi_sources(&view, value).map(|source| self.of(source))),
+        });
     }
 
     fn of_result(&self, view: View<'_>, inst: InstId, value: ValueId) -> Zeroness {

@@ -4,7 +4,9 @@
 //! also needs all that ends its lifetime, so no lifetime changes: a dead one goes as a whole,
 //! from its copy or borrow through its phis to its ends.
 
-use ir_core::{Def, Editor, FunctionPass, IdSet, InstId, Opcode, Ownership, Traits, ValueId, View};
+use ir_core::{
+    BlockId, Def, Editor, FunctionPass, IdSet, InstId, Opcode, Ownership, Traits, ValueId, View,
+};
 
 use crate::tools::dead::{is_incidental, is_removable};
 
@@ -12,10 +14,10 @@ pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dce", "Removes code that no effect depends on", run).keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
-    let Needed { insts, values, .. } = Needed::find(editor.view());
-    let dead: Vec<InstId> = editor.all_insts().filter(|&inst| !insts.contains(inst)).collect();
-    let has_dead_phi = |&block: &_| editor.args(block).iter().any(|&arg| !values.contains(arg));
-    let blocks: Vec<_> = editor.blocks().filter(has_dead_phi).collect();
+    let Needed { insts, values, optional: mut dead, joins: mut blocks, .. } =
+        Needed::find(editor.view());
+    dead.retain(|&inst| !insts.contains(inst));
+    blocks.retain(|&block| editor.args(block).iter().any(|&arg| !values.contains(arg)));
     for &block in &blocks {
         for phi in editor.args(block).to_vec().into_iter().filter(|&arg| !values.contains(arg)) {
             editor.replace_with_undef(phi);
@@ -29,6 +31,11 @@ fn run(editor: &mut Editor<'_>) {
 
 struct Needed<'a> {
     view: View<'a>,
+    /// The instructions that have no effect, and the blocks that have phis.
+    optional: Vec<InstId>,
+    joins: Vec<BlockId>,
+    /// The values that an optional instruction without results uses.
+    attended: IdSet<ValueId>,
     insts: IdSet<InstId>,
     values: IdSet<ValueId>,
     pending: Vec<ValueId>,
@@ -36,22 +43,36 @@ struct Needed<'a> {
 
 impl<'a> Needed<'a> {
     fn find(view: View<'a>) -> Self {
-        let mut needed =
-            Self { view, insts: IdSet::default(), values: IdSet::default(), pending: Vec::new() };
-        for block in view.blocks() {
-            for &arg in view.args(block).iter().filter(|&&arg| !view.is_phi(arg)) {
-                needed.need_value(arg);
-            }
-            for inst in view.insts(block).filter(|&inst| has_effect(view, inst)) {
-                needed.need_inst(inst);
-            }
-        }
+        let (joins, attended, insts, values) = Default::default();
+        let optional = Vec::with_capacity(view.inst_capacity());
+        let pending = Vec::with_capacity(view.value_capacity());
+        let mut needed = Self { view, optional, joins, attended, insts, values, pending };
+        view.blocks().for_each(|block| needed.survey(block));
         while let Some(value) = needed.pending.pop() {
             needed.follow(value);
         }
         needed
     }
 
+    fn survey(&mut self, block: BlockId) {
+        let view = self.view;
+        match view.args(block) {
+            &[first, ..] if view.is_phi(first) => self.joins.push(block),
+            args => args.iter().for_each(|&arg| self.need_value(arg)),
+        }
+        for inst in view.insts(block) {
+            if has_effect(view, inst) {
+                self.need_inst(inst);
+                continue;
+            }
+            self.optional.push(inst);
+            if view.results(inst).is_empty() || view.opcode(inst) == Opcode::BorrowedFrom {
+                view.operand_values(inst).for_each(|value| _ = self.attended.insert(value));
+            }
+        }
+    }
+
+    #[inline]
     fn need_value(&mut self, value: ValueId) {
         if self.values.insert(value) {
             self.pending.push(value);
@@ -60,26 +81,34 @@ impl<'a> Needed<'a> {
 
     fn need_inst(&mut self, inst: InstId) {
         let view = self.view;
-        if self.insts.insert(inst) {
-            let is_branch = view.opcode(inst).is_terminator();
-            let operands = view
-                .all_operands(inst)
-                .filter(|&operand| !is_branch || view.edge_of(operand).is_none());
-            for value in operands.map(|operand| view.value(operand)).chain(view.results(inst)) {
-                self.need_value(value);
+        if !self.insts.insert(inst) {
+            return;
+        }
+        let passes_values = matches!(view.opcode(inst), Opcode::Br | Opcode::CondBr);
+        for operand in view.all_operands(inst) {
+            if !passes_values || view.edge_of(operand).is_none() {
+                self.need_value(view.value(operand));
             }
         }
+        view.results(inst).for_each(|result| self.need_value(result));
     }
 
     fn follow(&mut self, value: ValueId) {
         let view = self.view;
         match view.def(value) {
+            Def::Result(inst) if self.insts.contains(inst) => {}
             Def::Result(inst) => self.need_inst(inst),
             _ => view.phi_inputs(value).for_each(|input| self.need_value(view.value(input))),
         }
         let has_lifetime = view.ownership(value) != Ownership::None;
+        if !has_lifetime && !self.attended.contains(value) {
+            return;
+        }
         for operand in view.uses(value) {
             let user = view.user(operand);
+            if self.insts.contains(user) && view.edges(user).is_empty() {
+                continue;
+            }
             let completes_phi = view.opcode(user) == Opcode::BorrowedFrom
                 && view.operand_position(operand) == Some(0);
             if is_incidental(view, operand)

@@ -17,8 +17,8 @@ pub(crate) fn run(editor: &mut Editor<'_>) {
         return;
     }
     let is_copy =
-        |&inst: &_| editor.opcode(inst) == Opcode::CopyValue || editor.flags(inst).has(Flag::Copy);
-    let copies: Vec<_> = reachable_insts(editor).filter(is_copy).collect();
+        |inst| editor.opcode(inst) == Opcode::CopyValue || editor.flags(inst).has(Flag::Copy);
+    let copies = reachable_insts(editor.view(), is_copy);
     // Backwards, so that a copy of a copy goes first.
     for copy in copies.into_iter().rev() {
         if erase_if_dead(editor, copy) {

@@ -59,7 +59,7 @@ fn find_all(view: View<'_>) -> Vec<(Store, Fate)> {
     if !view.may_hold(&[Opcode::Store]) {
         return Vec::new();
     }
-    let insts = reachable_insts(&view);
+    let insts = reachable_insts(view, |inst| view.opcode(inst) == Opcode::Store).into_iter();
     let qualifies = |store: &Store| {
         let (types, ty) = (view.types(), view.ty(store.destination).ty());
         if view.has_ownership() { types.is_trivial(ty) } else { is_loadable(types, ty) }

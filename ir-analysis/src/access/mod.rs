@@ -82,7 +82,7 @@ impl Accesses {
     /// The storage that `address` points into.
     #[inline]
     pub fn storage(&self, address: ValueId) -> Storage {
-        self.of(address).storage
+        self.known(address).map_or(Storage::Unidentified(address), |access| access.storage)
     }
 
     /// The projections of `path`, outermost first.
@@ -175,8 +175,7 @@ impl Analysis for Accesses {
     const DEPENDS_ON: Changes = Changes::INSTRUCTIONS;
 
     fn compute(view: View<'_>) -> Self {
-        let addresses: Vec<_> =
-            values_in_flow_order(&view).filter(|&value| points_to_memory(view, value)).collect();
+        let addresses = values_in_flow_order(view, |value| points_to_memory(view, value));
         if addresses.is_empty() {
             return Self { objects: Origins::new(&view, Through::SAME_OBJECT), ..Self::default() };
         }

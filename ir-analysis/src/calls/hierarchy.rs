@@ -34,9 +34,8 @@ impl Hierarchy {
         }
         let root = classes.len();
         let parents = classes.iter().map(|(_, above)| above.map_or(root, |above| nodes[&above]));
-        let above = Adjacency::new(root + 1, parents.clone().enumerate());
         let below = Adjacency::new(root + 1, parents.zip(0..root));
-        let tree = Tree::build(root + 1, root, |node| below.of(node), |node| above.of(node));
+        let tree = Tree::build(root + 1, root, |node| below.of(node));
         Self { classes, nodes, tree }
     }
 

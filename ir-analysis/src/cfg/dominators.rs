@@ -1,6 +1,6 @@
 //! Which blocks lie on every path from the entry to another.
 
-use ir_core::{Analysis, BlockId, Changes, Def, Function, Id, InstId, ValueId, View};
+use ir_core::{Analysis, BlockId, Changes, Def, Function, Id, InstId, Successors, ValueId, View};
 
 use crate::tree::Tree;
 
@@ -20,12 +20,9 @@ impl Analysis for Dominators {
         let tree = if function.outgoing(entry).is_empty() {
             Tree::leaf(entry.index())
         } else {
-            Tree::build(
-                function.block_capacity(),
-                entry.index(),
-                |block| function.successors(BlockId::new(block)).map(Id::index),
-                |block| function.predecessors(BlockId::new(block)).map(Id::index),
-            )
+            let successors = Successors::new(function);
+            let successors = |block| successors.of(BlockId::new(block)).map(Id::index);
+            Tree::build(function.block_capacity(), entry.index(), successors)
         };
         Self { entry, tree }
     }
@@ -102,6 +99,12 @@ impl Dominators {
     #[inline]
     pub fn rank(&self, block: BlockId) -> Option<usize> {
         self.tree.rank(block.index())
+    }
+
+    /// The ranks of `block` and all that it dominates.
+    #[inline]
+    pub fn ranks_below(&self, block: BlockId) -> std::ops::Range<usize> {
+        self.tree.subtree_ranks(block.index()).unwrap_or_default()
     }
 
     /// How many blocks strictly dominate `block`.

@@ -7,7 +7,7 @@
 
 use std::ops::Index;
 
-use ir_core::{Analysis, BlockId, Changes, EdgeId, Function, IdMap, View};
+use ir_core::{Analysis, BlockId, Changes, EdgeId, Function, IdMap, IdSet, Successors, View};
 use smallvec::SmallVec;
 
 /// A loop of a function. A loop's id is less than those of the loops inside it.
@@ -47,6 +47,16 @@ impl Index<LoopId> for Loops {
 }
 
 impl Loops {
+    /// Whether the function has any, which is quicker to tell than where they are.
+    pub fn exist_in(view: View<'_>) -> bool {
+        let mut passed = IdSet::default();
+        !view.outgoing(view.entry()).is_empty()
+            && view.reverse_postorder().into_iter().any(|block| {
+                passed.insert(block);
+                view.successors(block).any(|next| passed.contains(next))
+            })
+    }
+
     /// All the loops, each before those inside it.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = LoopId> + ExactSizeIterator + use<> {
         (0..self.loops.len() as u32).map(LoopId)
@@ -181,11 +191,11 @@ impl Node {
 }
 
 fn classify_edges(function: &Function) -> Vec<Node> {
-    let entry = function.entry();
+    let (entry, successors) = (function.entry(), Successors::new(function));
     let mut numbers = IdMap::filled(function.block_capacity(), None);
     numbers[entry] = Some(0);
     let mut nodes = vec![Node::new(entry, 0)];
-    let mut path = vec![(0, function.successors(entry))];
+    let mut path = vec![(0, successors.of(entry))];
     while let Some((source, edges)) = path.last_mut() {
         let source = *source;
         let Some(block) = edges.next() else {
@@ -196,7 +206,7 @@ fn classify_edges(function: &Function) -> Vec<Node> {
         let ancestor = path[path.partition_point(|&(open, _)| open <= target) - 1].0;
         if numbers[block].replace(target).is_none() {
             nodes.push(Node::new(block, target));
-            path.push((target, function.successors(block)));
+            path.push((target, successors.of(block)));
         }
         if ancestor == target {
             nodes[target].latches.push(source);

@@ -7,7 +7,7 @@ mod post_dominators;
 
 pub use dead_ends::DeadEnds;
 pub use dominators::Dominators;
-use ir_core::{BlockId, Function, IdSet, ValueId};
+use ir_core::{BlockId, Function, IdSet, ValueId, View};
 pub use loops::{Loop, LoopId, Loops};
 pub use post_dominators::PostDominators;
 
@@ -21,11 +21,18 @@ fn blocks_reaching(function: &Function, targets: impl Iterator<Item = BlockId>) 
     reaching
 }
 
-/// Every value, those of reachable blocks first and each of these after all that dominate it.
-pub(crate) fn values_in_flow_order(function: &Function) -> impl Iterator<Item = ValueId> + '_ {
-    let blocks = function.definition_order();
-    blocks.into_iter().flat_map(|block| {
-        let results = function.insts(block).flat_map(|inst| function.results(inst));
-        function.args(block).iter().copied().chain(results)
-    })
+/// The values that `picks` holds for, those of reachable blocks first and each of these after all
+/// that dominate it.
+pub(crate) fn values_in_flow_order(
+    view: View<'_>,
+    picks: impl Fn(ValueId) -> bool,
+) -> Vec<ValueId> {
+    let mut values = Vec::with_capacity(view.value_capacity() / 2);
+    for block in view.definition_order() {
+        values.extend(view.args(block).iter().copied().filter(|&arg| picks(arg)));
+        for inst in view.insts(block) {
+            view.results(inst).filter(|&result| picks(result)).for_each(|it| values.push(it));
+        }
+    }
+    values
 }

@@ -28,12 +28,7 @@ impl Analysis for PostDominators {
             let before = block_of(node).map(|block| function.predecessors(block));
             last.into_iter().flatten().chain(before.into_iter().flatten()).map(Id::index)
         };
-        let forward = |node| {
-            block_of(node).into_iter().flat_map(|block| {
-                function.successors(block).map(Id::index).chain(is_last(block).then_some(end))
-            })
-        };
-        Self { end, tree: Tree::build(end + 1, end, backward, forward) }
+        Self { end, tree: Tree::build(end + 1, end, backward) }
     }
 }
 

@@ -56,13 +56,14 @@ impl<'s> Behavior<'_, 's> {
         (fits && count == ty.params.len() + ty.indirect_results().count()).then_some(summary)
     }
 
-    /// Each argument of `call`, with its convention and what happens to it.
+    /// Each argument of `call`, with its convention and what happens to it by its `summary`.
     pub fn arguments(
         self,
         call: InstId,
+        summary: Option<&FunctionEffects>,
         mut visit: impl FnMut(ValueId, Option<Convention>, ParameterEffects),
     ) {
-        let (view, summary) = (self.view, self.summary(call));
+        let view = self.view;
         let (callee, count) = (view.callee_type(call), view.operands(call).len() - 1);
         for (index, argument) in view.operand_values(call).skip(1).enumerate() {
             let convention =
@@ -109,6 +110,10 @@ impl<'s> Behavior<'_, 's> {
         ambient
     }
 
+    pub fn is_deinit_barrier(self, inst: InstId) -> bool {
+        self.describe(inst, |_, _| {}).is_deinit_barrier
+    }
+
     /// Whether `value` points to memory that a deinitializer may free, or reach without an object.
     fn is_shared_with_deinit(self, value: ValueId) -> bool {
         crate::access::points_to_memory(self.view, value)
@@ -121,12 +126,13 @@ impl<'s> Behavior<'_, 's> {
     }
 
     fn describe_call(self, call: InstId, visit: &mut impl FnMut(ValueId, Effects)) -> Ambient {
-        self.arguments(call, |argument, _, parameter| visit(argument, parameter.effects));
+        let summary = self.summary(call);
+        self.arguments(call, summary, |argument, _, parameter| visit(argument, parameter.effects));
         let consumes_closure = self
             .view
             .callee_type(call)
             .is_some_and(|ty| ty.repr == Representation::Thick(Convention::Owned));
-        let Some(summary) = self.summary(call).filter(|_| !consumes_closure) else {
+        let Some(summary) = summary.filter(|_| !consumes_closure) else {
             return Ambient::WORST;
         };
         let captured = &summary.parameters[self.view.operands(call).len() - 1..];

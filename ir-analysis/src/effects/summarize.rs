@@ -13,8 +13,7 @@ pub(super) fn summarize(behavior: Behavior<'_, '_>) -> FunctionEffects {
     let (view, flow) = (behavior.view, Flow::new(behavior));
     let parameters = view.args(view.entry());
     let mut summary = FunctionEffects::none(parameters.len());
-    summary.may_diverge =
-        !view.outgoing(view.entry()).is_empty() && !view.analysis::<Loops>().is_empty();
+    summary.may_diverge = Loops::exist_in(view);
     let mut later_parameters = Effects::empty();
     // What happens while a coroutine waits is the doing of its caller.
     for inst in view.all_insts().filter(|&inst| view.opcode(inst) != Opcode::Yield) {

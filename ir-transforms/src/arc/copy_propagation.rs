@@ -9,8 +9,10 @@
 //! consuming use. Those go, so the object may die earlier; for a variable that is allowed only if
 //! no deinit barrier lies between.
 
+use std::cell::OnceCell;
+
 use hashbrown::{HashMap, HashSet};
-use ir_analysis::{DeadEnds, LiveRange, SideEffects};
+use ir_analysis::{DeadEnds, DeinitBarriers, LiveRange, SideEffects};
 use ir_core::{
     Editor, Flag, FunctionPass, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View,
 };
@@ -21,7 +23,6 @@ use super::lenders;
 use super::web::paid_uses;
 use crate::tools::blocks::reachable_insts;
 use crate::tools::fuel::Fuel;
-use crate::tools::memory::LazyAliasing;
 use crate::tools::types::is_noescape;
 
 pub(crate) const PASS: FunctionPass =
@@ -40,8 +41,10 @@ pub(super) fn join_lifetimes(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     if !editor.may_hold(&[Opcode::CopyValue]) {
         return false;
     }
-    let insts = reachable_insts(editor);
-    let scopes: Vec<_> = insts.filter(|&inst| editor.opcode(inst) == Opcode::BeginBorrow).collect();
+    let scopes = match editor.may_hold(&[Opcode::BeginBorrow]) {
+        true => reachable_insts(editor.view(), |inst| editor.opcode(inst) == Opcode::BeginBorrow),
+        false => Vec::new(),
+    };
     let mut changed = false;
     for begin in scopes {
         fuel.top_up();
@@ -64,19 +67,19 @@ fn join_families(editor: &mut Editor<'_>, fuel: &mut Fuel) -> bool {
     let is_root = |value: &ValueId| {
         is_owned(value) && view.def_inst(*value).and_then(copied).filter(is_owned).is_none()
     };
-    let mut roots: Vec<ValueId> =
-        reachable_insts(&view).filter_map(copied).filter(is_root).collect();
+    let copies = reachable_insts(view, |inst| view.opcode(inst) == Opcode::CopyValue);
+    let mut roots: Vec<ValueId> = copies.into_iter().filter_map(copied).filter(is_root).collect();
     if roots.is_empty() {
         return false;
     }
     roots.sort_unstable();
     roots.dedup();
-    let (aliasing, dead_ends) = (LazyAliasing::default(), view.analysis::<DeadEnds>());
+    let (barriers, dead_ends) = (OnceCell::new(), view.analysis::<DeadEnds>());
     let mut changed = false;
     for root in roots {
         fuel.top_up();
         if let Some(plan) = Family::of(editor.view(), root, fuel)
-            .and_then(|family| family.plan(&aliasing, &dead_ends, fuel))
+            .and_then(|family| family.plan(&barriers, &dead_ends, fuel))
         {
             plan.apply(editor, root);
             changed = true;
@@ -165,7 +168,12 @@ impl<'a> Family<'a> {
         })
     }
 
-    fn plan(self, aliasing: &LazyAliasing, dead_ends: &DeadEnds, fuel: &mut Fuel) -> Option<Plan> {
+    fn plan(
+        self,
+        barriers: &OnceCell<DeinitBarriers>,
+        dead_ends: &DeadEnds,
+        fuel: &mut Fuel,
+    ) -> Option<Plan> {
         let view = self.view;
         let in_dead_end = |inst| dead_ends.contains(view.block_of(inst));
         let consumers: HashMap<InstId, OperandId> =
@@ -183,7 +191,7 @@ impl<'a> Family<'a> {
             let is_barrier = |inst| {
                 is_guarded
                     && !self.is_own_destroy(inst)
-                    && aliasing.of(view).is_deinit_barrier(view, inst)
+                    && barriers.get_or_init(|| DeinitBarriers::of(view)).include(view, inst)
             };
             if self.escapes
                 || in_dead_end(destroy)

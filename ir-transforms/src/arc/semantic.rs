@@ -7,6 +7,7 @@ use ir_core::{Editor, FunctionPass, InstId, Opcode, Ownership};
 
 use super::remarks::is_copy;
 use super::{aggregates, borrow_instead, copy_propagation, markers, phis, take_instead};
+use crate::tools::blocks::reachable_insts;
 use crate::tools::dead::erase_if_dead;
 use crate::tools::fuel::Fuel;
 use crate::tools::known::Lasting;
@@ -38,13 +39,12 @@ fn run(editor: &mut Editor<'_>) {
     }
     let (mut fuel, mut lasting) = (Fuel::for_function(editor), Lasting::default());
     for _ in 0..MAX_ROUNDS {
-        let is_candidate = |&inst: &InstId| {
+        let is_candidate = |inst| {
             is_copy(editor.view(), inst)
                 || matches!(editor.opcode(inst), Opcode::BeginBorrow | Opcode::MoveValue)
         };
-        let blocks = editor.reverse_postorder();
-        let candidates: Vec<InstId> =
-            blocks.iter().flat_map(|&block| editor.insts(block)).filter(is_candidate).collect();
+        let (blocks, candidates) =
+            (editor.reverse_postorder(), reachable_insts(editor.view(), is_candidate));
         if candidates.is_empty() {
             return;
         }

@@ -32,7 +32,6 @@ pub(crate) mod unchecked_enum_data;
 mod unchecked_take_enum_data_addr;
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use ir_analysis::{ZeroValues, Zeroness};
 use ir_core::{Changes, Editor, FunctionPass, Id, IdSet, InstId, Opcode, ValueId, View};
@@ -53,14 +52,14 @@ const REWRITES_PER_INST: usize = 16;
 
 fn run(editor: &mut Editor<'_>) {
     // Unreachable code may use its own results, which no peephole expects.
-    let mut worklist: VecDeque<InstId> = reachable_insts(editor).collect();
+    let mut worklist = VecDeque::from(reachable_insts(editor.view(), |_| true));
     let (first_new, mut budget) = (editor.inst_capacity(), REWRITES_PER_INST * worklist.len());
     let mut queued = IdSet::default();
     for &inst in &worklist {
         queued.insert(inst);
     }
     let reachable = queued.clone();
-    let mut facts = Facts { zeros: None, fuel: Fuel::for_function(editor) };
+    let mut facts = Facts { zeros: ZeroValues::default(), fuel: Fuel::for_function(editor) };
     editor.track_touched();
     while let Some(inst) = worklist.pop_front().filter(|_| budget > 0) {
         queued.remove(inst);
@@ -93,8 +92,8 @@ type Rewritten = Option<()>;
 
 /// What the peepholes of one function share.
 struct Facts {
-    /// Computed once, with the number of values that there were. No rewrite changes what a value is.
-    zeros: Option<(Arc<ZeroValues>, usize)>,
+    /// No rewrite changes what a value is, so this stays true.
+    zeros: ZeroValues,
     fuel: Fuel,
 }
 
@@ -103,11 +102,7 @@ impl Facts {
         match Bits::of(view, value).map(Bits::unsigned) {
             Some(0) => Zeroness::Zero,
             Some(_) => Zeroness::NonZero,
-            None => {
-                let (zeros, count) =
-                    self.zeros.get_or_insert_with(|| (view.analysis(), view.value_capacity()));
-                if value.index() < *count { zeros.of(value) } else { Zeroness::Unknown }
-            }
+            None => self.zeros.work_out(view, value),
         }
     }
 }

@@ -8,11 +8,12 @@
 mod scopes;
 mod variables;
 
-use ir_analysis::{Aliasing, Dominators, LoopId, Loops, SideEffects};
+use ir_analysis::{Dominators, LoopId, Loops, SideEffects};
 use ir_core::inst::{AllocStack, BuiltinCall};
 use ir_core::{Builtin, Editor, Effects, Flag, FunctionPass, InstId, Opcode, Ownership, View};
 
 use crate::tools::location::Location;
+use crate::tools::memory::LazyAliasing;
 
 pub(crate) const PASS: FunctionPass =
     FunctionPass::new("licm", "Moves loop-invariant code out of loops", run)
@@ -25,12 +26,11 @@ const MAX_LEVELS: usize = 16;
 const MAX_SCANNED: usize = 512;
 
 fn run(editor: &mut Editor<'_>) {
-    let loops = editor.view().analysis::<Loops>();
-    if loops.is_empty() {
+    if !Loops::exist_in(editor.view()) {
         return;
     }
-    let (dominators, aliasing) =
-        (editor.view().analysis::<Dominators>(), Aliasing::of(editor.view()));
+    let loops = editor.view().analysis::<Loops>();
+    let (dominators, aliasing) = (editor.view().analysis::<Dominators>(), LazyAliasing::default());
     let mut ends = ir_core::IdMap::filled(editor.block_capacity(), None);
     for id in loops.iter() {
         ends[loops[id].header] =
@@ -151,7 +151,7 @@ fn loads_variable(view: View<'_>, inst: InstId) -> bool {
 
 fn is_same_each_turn(
     view: View<'_>,
-    aliasing: &Aliasing,
+    aliasing: &LazyAliasing,
     loops: &Loops,
     id: LoopId,
     inst: InstId,
@@ -161,7 +161,7 @@ fn is_same_each_turn(
         Opcode::Load if view.flags(inst).has(Flag::Trivial) || !view.has_ownership() => {
             let leaves_alone = |other| {
                 (view.effects(other) - Effects::READ).is_empty()
-                    || !aliasing.may_write(view, other, view.operand(inst, 0))
+                    || !aliasing.of(view).may_write(view, other, view.operand(inst, 0))
             };
             small_body(view, loops, id).is_some_and(|body| body.into_iter().all(leaves_alone))
         }

@@ -13,10 +13,11 @@
 //! end and the next turn, where nothing may run code or touch the memory, so no check fails anew.
 
 use hashbrown::HashSet;
-use ir_analysis::{Aliasing, Loops};
+use ir_analysis::Loops;
 use ir_core::{BlockId, Editor, Effects, Flag, InstId, Opcode, View};
 
 use super::MAX_SCANNED;
+use crate::tools::memory::LazyAliasing;
 
 /// The part of a loop that lies outside an access.
 pub(super) struct Gap {
@@ -28,7 +29,12 @@ pub(super) struct Gap {
 
 impl Gap {
     /// The gap of the access that `begin` opens at the start of a loop, if it can be closed.
-    pub fn of(view: View<'_>, aliasing: &Aliasing, loops: &Loops, begin: InstId) -> Option<Self> {
+    pub fn of(
+        view: View<'_>,
+        aliasing: &LazyAliasing,
+        loops: &Loops,
+        begin: InstId,
+    ) -> Option<Self> {
         let (header, flags) = (view.block_of(begin), view.flags(begin));
         let id = loops.innermost(header)?;
         let conflicts = match flags {
@@ -49,7 +55,10 @@ impl Gap {
             };
             if view.effects(inst).contains(Effects::RELEASE)
                 || view.opcode(inst) == Opcode::BeginUnpairedAccess
-                || aliasing.effects_on(view, inst, view.operand(begin, 0)).intersects(conflicts)
+                || aliasing
+                    .of(view)
+                    .effects_on(view, inst, view.operand(begin, 0))
+                    .intersects(conflicts)
             {
                 return None;
             }

@@ -13,14 +13,14 @@
 //! a value when the loop starts. So an earlier load and a later store cannot be noticed.
 
 use hashbrown::HashMap;
-use ir_analysis::{Aliasing, Dominators, LoopId, Loops, Storage};
+use ir_analysis::{Dominators, LoopId, Loops, Storage};
 use ir_core::types::Convention;
 use ir_core::{BlockId, Editor, Flag, IdSet, InstId, MemoryUse, Opcode, ValueId, View};
 
 use super::small_body;
 use crate::tools::fuel::Fuel;
 use crate::tools::location::{Location, Path, Relation, is_marker};
-use crate::tools::memory::{self, Loading, Storing};
+use crate::tools::memory::{self, LazyAliasing, Loading, Storing};
 use crate::tools::parts::extract_path;
 use crate::tools::replacements::Replacements;
 use crate::tools::ssa::{SsaUpdater, Variable};
@@ -38,7 +38,7 @@ struct Promotion {
 
 pub(super) fn promote(
     editor: &mut Editor<'_>,
-    aliasing: &Aliasing,
+    aliasing: &LazyAliasing,
     dominators: &Dominators,
     loops: &Loops,
 ) {
@@ -74,7 +74,7 @@ pub(super) fn promote(
 
 struct Search<'a> {
     view: View<'a>,
-    aliasing: &'a Aliasing,
+    aliasing: &'a LazyAliasing,
     dominators: &'a Dominators,
     loops: &'a Loops,
     fuel: Fuel,
@@ -129,8 +129,9 @@ impl Search<'_> {
         self.fuel.spend(body.len())?;
         let mut accesses = Vec::new();
         for &inst in body.iter().filter(|&&inst| !is_marker(view, inst)) {
-            let relation =
-                |address| Location::of(view, address).relation(view, aliasing, location.address);
+            let relation = |address| {
+                Location::of(view, address).relation(view, aliasing.of(view), location.address)
+            };
             let accessed = match view.opcode(inst) {
                 Opcode::Load if !view.flags(inst).has(Flag::Take) => Some(view.operand(inst, 0)),
                 Opcode::Store => Some(view.operand(inst, 1)),
@@ -142,7 +143,7 @@ impl Search<'_> {
                 {
                     accesses.push((inst, path));
                 }
-                _ if aliasing.effects_on(view, inst, location.address).is_empty() => {}
+                _ if aliasing.of(view).effects_on(view, inst, location.address).is_empty() => {}
                 _ => return None,
             }
         }
@@ -159,7 +160,8 @@ impl Search<'_> {
         id: LoopId,
         outermost: LoopId,
     ) -> Option<()> {
-        let Self { view, aliasing, dominators, loops, .. } = *self;
+        let Self { view, dominators, loops, .. } = *self;
+        let aliasing = self.aliasing.of(view);
         let storage = aliasing.accesses().storage(root);
         let is_inout = storage == Storage::Argument(root)
             && storage.convention(view) == Some(Convention::Inout);

@@ -3,7 +3,7 @@
 use ir_analysis::Dominators;
 use ir_core::types::MAX_TYPE_DEPTH;
 use ir_core::{Effects, Flag, InstId, Opcode, OperandId, Traits, ValueId, View};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::tools::memory::is_reborrowed;
 use crate::tools::parts::Part;
@@ -67,15 +67,18 @@ struct Place {
     owns_all: bool,
 }
 
+type Places = SmallVec<[Place; 4]>;
+
 impl Slot {
     pub fn of(view: View<'_>, alloc: InstId) -> Option<Self> {
         let (address, types) = (view.result(alloc), view.types());
         let ty = view.ty(address).ty();
         let owns = view.has_ownership() && !types.is_trivial(ty);
-        let accesses = vec![Access::whole(alloc, Action::Allocate)];
+        let mut accesses = Vec::with_capacity(8);
+        accesses.push(Access::whole(alloc, Action::Allocate));
         let mut slot = Self { alloc, owns, accesses, scaffolding: Vec::new() };
-        let mut pending =
-            vec![Place { address, path: SmallVec::new(), lender: None, owns_all: true }];
+        let mut pending: Places =
+            smallvec![Place { address, path: SmallVec::new(), lender: None, owns_all: true }];
         while let Some(place) = pending.pop() {
             for operand in view.uses(place.address) {
                 slot.add_use(view, &place, operand, &mut pending)?;
@@ -86,18 +89,17 @@ impl Slot {
         });
         // Whether a slot with a dynamic lifetime is full is known only at run time.
         let is_dynamic = owns && view.flags(alloc).has(Flag::DynamicLifetime);
-        let dominators = view.analysis::<Dominators>();
-        if holds_value && (is_dynamic || !is_loadable(types, ty))
-            || !dominators.is_reachable(view.block_of(alloc))
-        {
+        if holds_value && (is_dynamic || !is_loadable(types, ty)) {
             return None;
         }
+        let dominators = view.analysis::<Dominators>();
+        dominators.is_reachable(view.block_of(alloc)).then_some(())?;
         slot.sort(view, &dominators);
         Some(slot)
     }
 
     pub fn sort(&mut self, view: View<'_>, dominators: &Dominators) {
-        self.accesses.sort_by_key(|access| {
+        self.accesses.sort_by_cached_key(|access| {
             let (block, is_use) =
                 (view.block_of(access.inst), access.action != Action::EndLeftover);
             (dominators.rank(block), block, view.order(access.inst), is_use)
@@ -115,7 +117,7 @@ impl Slot {
         view: View<'_>,
         place: &Place,
         operand: OperandId,
-        pending: &mut Vec<Place>,
+        pending: &mut Places,
     ) -> Option<()> {
         let (inst, types) = (view.user(operand), view.types());
         let (opcode, flags) = (view.opcode(inst), view.flags(inst));
@@ -124,10 +126,10 @@ impl Slot {
             self.scaffolding.push(inst);
             return Some(());
         }
-        let is_trivial = types.is_trivial(view.ty(place.address).ty());
         let if_writable =
             |action| (place.path.is_empty() && place.lender.is_none()).then_some(action);
-        let taking = match (is_trivial, self.owns) {
+        let owns = self.owns;
+        let taking = || match (types.is_trivial(view.ty(place.address).ty()), owns) {
             (true, _) => Some(Action::Read),
             _ if place.lender.is_some() => None,
             (_, true) => place.owns_all.then_some(Action::Take),
@@ -151,8 +153,8 @@ impl Slot {
             {
                 return None;
             }
-            Opcode::Load if flags.has(Flag::Take) => taking?,
-            Opcode::DestroyAddr => taking?,
+            Opcode::Load if flags.has(Flag::Take) => taking()?,
+            Opcode::DestroyAddr => taking()?,
             Opcode::LoadBorrow
                 if !place.path.is_empty() && is_reborrowed(view, view.result(inst)) =>
             {
@@ -172,7 +174,7 @@ impl Slot {
             Opcode::CopyAddr if view.operand_position(operand) == Some(1) => {
                 if_writable(Action::CopyAddr)?
             }
-            Opcode::CopyAddr if flags.has(Flag::Take) => taking.and(Some(Action::CopyAddr))?,
+            Opcode::CopyAddr if flags.has(Flag::Take) => taking().and(Some(Action::CopyAddr))?,
             Opcode::CopyAddr => Action::CopyAddr,
             Opcode::StoreBorrow => {
                 let address = view.result(inst);

@@ -81,7 +81,10 @@ pub(super) fn settle(
             }
         }
     }
+    let has_grown = accesses.len() > slot.accesses.len();
     slot.accesses = accesses;
-    slot.sort(view, joins.dominators());
+    if has_grown {
+        slot.sort(view, joins.dominators());
+    }
     Some(slot)
 }

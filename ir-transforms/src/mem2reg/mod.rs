@@ -20,7 +20,7 @@ mod rewrite;
 use accesses::{Action, Slot};
 use ir_analysis::DeadEnds;
 use ir_core::inst::AllocStack;
-use ir_core::{Editor, FunctionPass};
+use ir_core::{Editor, FunctionPass, InstId, Opcode};
 use rewrite::Rewriter;
 
 use crate::tools::memory::lower_copy_addr;
@@ -35,29 +35,35 @@ fn run(editor: &mut Editor<'_>) {
 /// Turns those of `candidates` that qualify into values.
 pub(crate) fn promote(editor: &mut Editor<'_>, mut candidates: Vec<AllocStack>) {
     // A copy between two slots belongs to both, so it is taken apart before either is rewritten.
-    candidates.retain(|alloc| {
-        let Some(slot) = Slot::of(editor.view(), alloc.id) else { return false };
-        for access in slot.accesses.iter().filter(|access| access.action == Action::CopyAddr) {
-            if let Some(copy) = editor.get(access.inst).filter(|_| editor.has_inst(access.inst)) {
-                lower_copy_addr(editor, copy);
-            }
-        }
-        true
-    });
-    if candidates.is_empty() {
-        return;
+    if editor.may_hold(&[Opcode::CopyAddr]) {
+        candidates.retain(|alloc| lower_copies(editor, alloc.id).is_some());
     }
-    let dead_ends = editor.view().analysis::<DeadEnds>();
-    let mut rewriter = Rewriter::new(editor.view());
+    let mut tools = None;
     for alloc in candidates {
         let view = editor.view();
-        let slot = Slot::of(view, alloc.id)
+        let Some(slot) = Slot::of(view, alloc.id) else { continue };
+        let (rewriter, dead_ends) =
+            tools.get_or_insert_with(|| (Rewriter::new(view), view.analysis::<DeadEnds>()));
+        let slot = Some(slot)
             .filter(|slot| !rewriter.joins().is_exhausted() || slot.by_block(view).len() == 1)
-            .and_then(|slot| leftovers::settle(view, rewriter.joins(), &dead_ends, slot));
+            .and_then(|slot| leftovers::settle(view, rewriter.joins(), dead_ends, slot));
         if let Some(slot) = slot {
             rewriter.promote(editor, &slot);
             editor.count("slots");
         }
     }
-    rewriter.finish(editor);
+    if let Some((rewriter, _)) = tools {
+        rewriter.finish(editor);
+    }
+}
+
+/// Makes loads and stores of the copies from and to the slot of `alloc`, if that qualifies.
+fn lower_copies(editor: &mut Editor<'_>, alloc: InstId) -> Option<()> {
+    let slot = Slot::of(editor.view(), alloc)?;
+    for access in slot.accesses.iter().filter(|access| access.action == Action::CopyAddr) {
+        if let Some(copy) = editor.get(access.inst).filter(|_| editor.has_inst(access.inst)) {
+            lower_copy_addr(editor, copy);
+        }
+    }
+    Some(())
 }

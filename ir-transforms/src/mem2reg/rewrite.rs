@@ -2,12 +2,11 @@
 //!
 //! Loads stay in place until all slots are done, since one may be what another slot stores.
 
-use hashbrown::HashMap;
 use ir_analysis::lifetime::may_borrow_lexically;
 use ir_core::inst::{InjectEnumAddr, SelectEnumAddr};
 use ir_core::{
-    BlockId, Cursor, DebugVariable, DeclKind, Def, Editor, Flag, Flags, InstId, Opcode, Ownership,
-    ValueId, View,
+    BlockId, Cursor, DebugVariable, DeclKind, Def, Editor, Flag, Flags, IdMap, InstId, Opcode,
+    Ownership, ValueId, View,
 };
 
 use super::accesses::{Access, Action, Slot};
@@ -22,7 +21,7 @@ pub(super) struct Rewriter {
     ambiguous: AmbiguousNames,
     replacements: Replacements,
     /// The value that each store or `store_borrow` puts into its slot.
-    stored: HashMap<InstId, ValueId>,
+    stored: IdMap<InstId, Option<ValueId>>,
     /// The phis that carry on a borrow that was of memory.
     reborrows: Vec<ValueId>,
 }
@@ -33,7 +32,7 @@ impl Rewriter {
             ssa: SsaUpdater::new(view),
             ambiguous: AmbiguousNames::of(view),
             replacements: Replacements::default(),
-            stored: HashMap::new(),
+            stored: IdMap::filled(view.inst_capacity(), None),
             reborrows: Vec::new(),
         }
     }
@@ -70,7 +69,7 @@ impl Rewriter {
                     _ => current,
                 };
                 if let Some(value) = current.filter(|_| changes_value(access)) {
-                    self.stored.insert(access.inst, value);
+                    self.stored[access.inst] = Some(value);
                 }
             }
             // It starts out undefined anyway, and a variable costs less the closer its definitions lie.
@@ -83,10 +82,10 @@ impl Rewriter {
             let block = editor.block_of(group[0].inst);
             let mut current = exposed.next_if_eq(&block).and_then(|_| at_start.next());
             for access in group {
-                let lent = access.lender.and_then(|lender| self.stored.get(&lender).copied());
+                let lent = access.lender.and_then(|lender| self.stored[lender]);
                 self.rewrite(editor, slot, access, lent.or(current).unwrap_or(undef));
                 if changes_value(access) {
-                    current = self.stored.remove(&access.inst);
+                    current = self.stored[access.inst].take();
                 }
             }
         }
@@ -187,7 +186,7 @@ impl Rewriter {
                     lent = editor.before(inst).flags(flags).begin_borrow(lent);
                 }
                 self.describe(&mut editor.before(inst), slot.alloc, lent);
-                self.stored.insert(inst, lent);
+                self.stored[inst] = Some(lent);
                 None
             }
             (Action::Lend, _) => {

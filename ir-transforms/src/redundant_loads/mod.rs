@@ -62,7 +62,7 @@ fn find_all(editor: &Editor<'_>) -> Vec<(Load, Finding)> {
     if !view.may_hold(&[Opcode::Load]) {
         return Vec::new();
     }
-    let insts = reachable_insts(&view);
+    let insts = reachable_insts(view, |inst| view.opcode(inst) == Opcode::Load).into_iter();
     let loads: Vec<Load> = insts
         .filter_map(|inst| view.get::<Load>(inst))
         .filter(|load| is_loadable(view.types(), view.ty(load.address).ty()))

@@ -31,9 +31,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
                 (only, None) => {
                     take_edge(editor, terminator, only.map_or(0, |(position, _)| position))
                 }
-                _ if view.may_hold(&[Opcode::CondFail]) => {
-                    form_check(editor, editor.get(terminator)?)
-                }
+                _ if view.opcode(terminator) == CondBr => form_check(editor, terminator),
                 _ => None,
             }
         }
@@ -59,16 +57,16 @@ fn always_traps(view: View<'_>, inst: InstId) -> Option<CondFail> {
     view.get::<CondFail>(inst).filter(|check| Bits::of(view, check.condition) == Some(true.into()))
 }
 
-fn form_check(editor: &mut Editor<'_>, branch: CondBr) -> Option<()> {
+fn form_check(editor: &mut Editor<'_>, branch: InstId) -> Option<()> {
     let view = editor.view();
-    let trap_in = |block| always_traps(view, first_effect(view, block)?);
-    let (trap, onward, condition) = match trap_in(branch.on_true.block) {
-        Some(trap) => (trap, branch.on_false, branch.condition),
-        None => (
-            trap_in(branch.on_false.block)?,
-            branch.on_true,
-            negate(&mut editor.before(branch.id), branch.condition),
-        ),
+    view.may_hold(&[Opcode::CondFail]).then_some(())?;
+    let trap_on = |edge| always_traps(view, first_effect(view, view.target(edge))?);
+    let mut sides = view.edges(branch).zip([true, false]);
+    let (trap, side) = sides.find_map(|(edge, side)| Some((trap_on(edge)?, side)))?;
+    let branch = view.get::<CondBr>(branch)?;
+    let (onward, condition) = match side {
+        true => (branch.on_false, branch.condition),
+        false => (branch.on_true, negate(&mut editor.before(branch.id), branch.condition)),
     };
     let debug = editor.debug_info(trap.id);
     editor.before(branch.id).located(debug).cond_fail(condition, trap.message);
@@ -81,7 +79,10 @@ fn form_check(editor: &mut Editor<'_>, branch: CondBr) -> Option<()> {
 pub(super) fn cut_after_trap(editor: &mut Editor<'_>, block: BlockId) -> Option<()> {
     let view = editor.view();
     view.may_hold(&[Opcode::CondFail]).then_some(())?;
-    let trap = view.insts(block).find(|&inst| always_traps(view, inst).is_some())?;
+    let is_trap = |&inst: &InstId| {
+        view.opcode(inst) == Opcode::CondFail && always_traps(view, inst).is_some()
+    };
+    let trap = view.insts(block).find(is_trap)?;
     let first = view.next(trap).filter(|&next| view.opcode(next) != Opcode::Unreachable)?;
     editor.split_block(first);
     editor.at_end(block).unreachable();

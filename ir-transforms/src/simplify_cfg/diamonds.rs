@@ -21,7 +21,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
     // A switch on memory may be all that shows that it needs no destroy.
     let is_test = matches!(opcode, CondBr | SwitchEnum | SwitchValue)
         || opcode == SwitchEnumAddr && !view.has_ownership();
-    if !is_test || view.edges(terminator).len() > MAX_CASES {
+    if !is_test || view.edges(terminator).len() > MAX_CASES || !may_meet(view, terminator) {
         return None;
     }
     let tested = view.operand(terminator, 0);
@@ -62,6 +62,20 @@ pub(super) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
     replace_with_branch(editor, terminator, Target::new(first.block, args));
     editor.count("needless tests");
     Some(())
+}
+
+/// False if the first two sides of `terminator` plainly do something, or go to different blocks.
+fn may_meet(view: View<'_>, terminator: InstId) -> bool {
+    let mut sides = view.edges(terminator).map(|edge| view.target(edge));
+    let (Some(first), Some(second)) = (sides.next(), sides.next()) else { return true };
+    let onward = |block| {
+        use Opcode::{Br, DebugValue, DestroyValue, IntegerLiteral};
+        let start = view.opcode(view.first_inst(block)?);
+        matches!(start, Br | DebugValue | DestroyValue | IntegerLiteral)
+            .then(|| view.successors(block).next())?
+    };
+    let ends = [Some(first), onward(first)];
+    ends.contains(&Some(second)) || onward(second).is_some_and(|end| ends.contains(&Some(end)))
 }
 
 /// What the sides pass for one argument.

@@ -3,10 +3,10 @@
 use hashbrown::HashMap;
 use ir_analysis::Dominators;
 use ir_core::inst::{CondFail, SelectEnum};
-use ir_core::{BlockId, EdgeId, Editor, InstId, Opcode, View};
+use ir_core::{BlockId, EdgeId, Editor, IdSet, InstId, Opcode, View};
 
 use super::branches::decide;
-use super::outcome::{MAX_CASES, Outcome, Question, case_at, is_test};
+use super::outcome::{MAX_CASES, Outcome, Question, case_at};
 use crate::combine::select_enum::choose;
 use crate::tools::integer::Bits;
 
@@ -67,34 +67,21 @@ impl Answers<'_> {
 impl Repeats {
     pub fn find(view: View<'_>) -> Self {
         let mut repeats = Self::default();
-        let tests_midway = view.may_hold(&[Opcode::CondFail, Opcode::SelectEnum]);
-        let mut forks = view.blocks().filter(|&block| is_test(view, block));
-        if view.outgoing(view.entry()).is_empty() || !tests_midway && forks.nth(1).is_none() {
-            return repeats;
-        }
+        let Some(involved) = blocks_around_repeats(view) else { return repeats };
         let dominators = view.analysis::<Dominators>();
         let mut answers = Answers { dominators: &dominators, known: HashMap::new() };
-        for block in dominators.preorder() {
+        for block in dominators.preorder().filter(|&block| involved.contains(block)) {
             answers.enter(view, block);
-            let first = if tests_midway { view.first_inst(block) } else { view.terminator(block) };
-            for inst in std::iter::successors(first, |&inst| view.next(inst)) {
-                let question = match view.opcode(inst) {
-                    Opcode::CondFail | Opcode::SelectEnum => {
-                        Some(Question::about(view, view.operand(inst, 0)))
-                    }
-                    Opcode::Br => {
-                        let ahead = |edge| {
-                            let question =
-                                Question::asked_by(view, view.terminator(view.target(edge))?)?;
-                            Some((edge, answers.get(block, question)?))
-                        };
-                        repeats.jumps.extend(view.edges(inst).filter_map(ahead));
-                        None
-                    }
-                    opcode if opcode.is_terminator() => Question::asked_by(view, inst),
-                    _ => None,
-                };
-                let Some(question) = question else { continue };
+            for inst in view.insts(block) {
+                if view.opcode(inst) == Opcode::Br {
+                    let ahead = |edge| {
+                        let question =
+                            Question::asked_by(view, view.terminator(view.target(edge))?)?;
+                        Some((edge, answers.get(block, question)?))
+                    };
+                    repeats.jumps.extend(view.edges(inst).filter_map(ahead));
+                }
+                let Some(question) = question_of(view, inst) else { continue };
                 repeats.tests.extend(answers.get(block, question).map(|outcome| (inst, outcome)));
                 if view.opcode(inst) == Opcode::CondFail {
                     answers.learn(block, question, false.into());
@@ -112,6 +99,47 @@ impl Repeats {
         }
         changed
     }
+}
+
+/// The question that any instruction asks, and whether it negates the answer.
+#[inline]
+fn question_of(view: View<'_>, inst: InstId) -> Option<(Question, bool)> {
+    match view.opcode(inst) {
+        Opcode::CondFail | Opcode::SelectEnum => Some(Question::about(view, view.operand(inst, 0))),
+        _ if view.edges(inst).is_empty() => None,
+        _ => Question::asked_by(view, inst),
+    }
+}
+
+/// The blocks that test a value that is also tested elsewhere, and their neighbors, if there are any.
+fn blocks_around_repeats(view: View<'_>) -> Option<IdSet<BlockId>> {
+    if view.outgoing(view.entry()).is_empty() {
+        return None;
+    }
+    let tests_midway = view.may_hold(&[Opcode::CondFail, Opcode::SelectEnum]);
+    let (mut tested, mut repeated) = (IdSet::default(), IdSet::default());
+    let mut tests = Vec::with_capacity(view.block_capacity());
+    for block in view.blocks() {
+        for inst in view.insts_rev(block).take(if tests_midway { usize::MAX } else { 1 }) {
+            let Some((Question { subject, .. }, _)) = question_of(view, inst) else { continue };
+            if !tested.insert(subject) {
+                repeated.insert(subject);
+            }
+            tests.push((block, subject));
+        }
+    }
+    repeated.iter().next()?;
+    // A branch on a `select_enum` may show the case of the enum.
+    let is_select =
+        |value| view.def_inst(value).is_some_and(|it| view.opcode(it) == Opcode::SelectEnum);
+    tests.retain(|&(_, subject)| repeated.contains(subject) || is_select(subject));
+    tests.dedup_by_key(|&mut (block, _)| block);
+    let mut involved = IdSet::default();
+    for (block, _) in tests {
+        let neighbors = view.predecessors(block).chain(view.successors(block));
+        neighbors.chain([block]).for_each(|block| _ = involved.insert(block));
+    }
+    Some(involved)
 }
 
 fn decide_one(editor: &mut Editor<'_>, inst: InstId, outcome: Outcome) -> Option<()> {

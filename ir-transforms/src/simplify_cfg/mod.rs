@@ -18,7 +18,7 @@ mod unwrap;
 use ir_core::{BlockId, Editor, FunctionPass, Opcode};
 
 use self::dominating::Repeats;
-use crate::tools::blocks::erase_unreachable_blocks;
+use crate::tools::blocks::{erase_orphans, erase_unreachable_blocks};
 use crate::tools::fuel::Fuel;
 
 pub(crate) const PASS: FunctionPass =
@@ -36,14 +36,7 @@ fn run(editor: &mut Editor<'_>) {
     for round in 0..MAX_ROUNDS {
         let mut changed = false;
         for block in editor.reverse_postorder() {
-            if editor.has_block(block) {
-                changed |=
-                    phis::remove_redundant(editor, block) | unwrap::unwrap_phis(editor, block);
-                while simplify_end(editor, block, &mut fuel).is_some() {
-                    changed = true;
-                }
-                changed |= dead_ends::cut_after_trap(editor, block).is_some();
-            }
+            changed |= editor.has_block(block) && simplify_block(editor, block, &mut fuel);
         }
         if changed {
             erase_unreachable_blocks(editor);
@@ -53,9 +46,30 @@ fn run(editor: &mut Editor<'_>) {
             || round < THREADING_ROUNDS && thread::thread_jumps(editor, &repeats.jumps);
         changed |= merge::bypass_trampolines(editor);
         if !changed {
+            if round < THREADING_ROUNDS {
+                editor.mark_settled();
+            }
             break;
         }
         erase_unreachable_blocks(editor);
+    }
+}
+
+/// Says whether anything has changed.
+fn simplify_block(editor: &mut Editor<'_>, block: BlockId, fuel: &mut Fuel) -> bool {
+    let mut changed = !editor.args(block).is_empty()
+        && phis::remove_redundant(editor, block) | unwrap::unwrap_phis(editor, block);
+    loop {
+        let edges = editor.outgoing(block);
+        if simplify_end(editor, block, fuel).is_none() {
+            return dead_ends::cut_after_trap(editor, block).is_some() || changed;
+        }
+        changed = true;
+        // The sides that are cut off would keep their join from being merged until the next round.
+        erase_orphans(editor, edges);
+        if !editor.has_block(block) {
+            return true;
+        }
     }
 }
 

@@ -79,8 +79,10 @@ impl Evaluator<'_> {
                 )
             }
             Opcode::BuiltinCall => {
-                let args = view.operand_values(def).take(2).map(integer);
-                let args = args.collect::<Option<SmallVec<[Bits; 2]>>>()?;
+                let mut args = SmallVec::<[Bits; 2]>::new();
+                for arg in view.operand_values(def).take(2) {
+                    args.push(integer(arg)?);
+                }
                 let call = view.get::<BuiltinCall>(def)?;
                 let width = width_of(view.types(), call.ty.ty())?;
                 Some(Outcome::Integer(Bits::new(fold(call.name.builtin?, &args)?, width)))
@@ -112,7 +114,11 @@ pub(super) fn is_test(view: View<'_>, block: BlockId) -> bool {
 /// The condition that `condition` restates, and whether it negates that.
 pub(super) fn restated(view: View<'_>, condition: ValueId) -> Option<(ValueId, bool)> {
     let takes_bit = |&def: &InstId| {
-        view.operand_values(def).next().is_some_and(|first| view.ty(first).ty() == Type::INT1)
+        view.opcode(def) == Opcode::BuiltinCall
+            && view
+                .operand_values(def)
+                .next()
+                .is_some_and(|first| view.ty(first).ty() == Type::INT1)
     };
     let call = view.get::<BuiltinCall>(view.def_inst(condition).filter(takes_bit)?)?;
     let &[left, right] = &call.args[..] else { return None };
@@ -132,7 +138,7 @@ pub(super) fn restated(view: View<'_>, condition: ValueId) -> Option<(ValueId, b
 /// A question whose answer never changes: what a value is, or whether it casts to a type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Question {
-    subject: ValueId,
+    pub subject: ValueId,
     cast: Option<(Type, bool)>,
 }
 

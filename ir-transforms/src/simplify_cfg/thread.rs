@@ -55,7 +55,7 @@ pub(super) fn thread_jumps(editor: &mut Editor<'_>, known: &HashMap<EdgeId, Outc
         }
         copies.push((copied, clones));
     }
-    let mut updater = SsaUpdater::new(editor.view());
+    let mut updater = None;
     for (copied, clones) in &copies {
         let block = copied[0];
         for value in values_of(editor.view(), block).collect::<Vec<_>>() {
@@ -68,11 +68,14 @@ pub(super) fn thread_jumps(editor: &mut Editor<'_>, known: &HashMap<EdgeId, Outc
                 for (copy, _, cloner) in clones {
                     variable.define(*copy, cloner.value(value).unwrap_or(value));
                 }
+                let updater = updater.get_or_insert_with(|| SsaUpdater::new(editor.view()));
                 updater.rewrite_uses(editor, &variable, &uses);
             }
         }
     }
-    updater.finish(editor);
+    if let Some(updater) = updater {
+        updater.finish(editor);
+    }
     phis.retain(|&phi| editor.is_phi(phi));
     update_borrowed_from(editor, &phis);
     for (copy, outcome, _) in copies.into_iter().flat_map(|(_, clones)| clones) {
@@ -95,11 +98,7 @@ fn plan(view: View<'_>, known: &HashMap<EdgeId, Outcome>) -> Vec<(BlockId, Group
     order.iter().enumerate().for_each(|(position, &block)| rank[block] = position);
     let mut plans = Vec::new();
     for block in order.into_iter().filter(is_small_join) {
-        let Some(test) =
-            view.terminator(block).filter(|&last| Question::asked_by(view, last).is_some())
-        else {
-            continue;
-        };
+        let Some(test) = view.terminator(block) else { continue };
         // Threading through the header of a loop would give the loop a second entry.
         if view.predecessors(block).any(|predecessor| rank[predecessor] >= rank[block]) {
             continue;
@@ -118,7 +117,10 @@ fn plan(view: View<'_>, known: &HashMap<EdgeId, Outcome>) -> Vec<(BlockId, Group
                 None => {}
             }
         }
-        if !groups.is_empty() && is_copyable(view, block) {
+        if !groups.is_empty()
+            && Question::asked_by(view, test).is_some()
+            && is_copyable(view, block)
+        {
             plans.push((block, groups));
         }
     }

@@ -15,8 +15,7 @@ use super::dead::erase_dead_chain;
 
 /// Every `apply`, `try_apply` and `begin_apply` that can be reached, each after those above it.
 pub fn full_calls(view: View<'_>) -> Vec<InstId> {
-    let insts = reachable_insts(&view);
-    insts.filter(|&inst| is_full_call(view.opcode(inst))).collect()
+    reachable_insts(view, |inst| is_full_call(view.opcode(inst)))
 }
 
 /// The function that `value` is a `function_ref` of.

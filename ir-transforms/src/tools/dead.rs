@@ -26,6 +26,7 @@ pub fn is_removable(view: View<'_>, inst: InstId) -> bool {
 }
 
 /// Whether `operand` only ends or describes its value, and so can go when that goes.
+#[inline]
 pub fn is_incidental(view: View<'_>, operand: OperandId) -> bool {
     let (user, value) = (view.user(operand), view.value(operand));
     let only_attends = match view.opcode(user) {
@@ -63,10 +64,9 @@ pub fn erase_with_users(editor: &mut Editor<'_>, inst: InstId) {
 /// Erases `inst` with its incidental uses, if it has no others and consumes nothing.
 pub fn erase_if_dead(editor: &mut Editor<'_>, inst: InstId) -> bool {
     let view = editor.view();
-    let dead = view
-        .results(inst)
-        .flat_map(|result| view.function.uses(result))
-        .all(|operand| is_incidental(view, operand))
+    let is_unneeded = |result| view.uses(result).all(|operand| is_incidental(view, operand));
+    let dead = !view.results(inst).is_empty()
+        && view.results(inst).all(is_unneeded)
         && is_removable(view, inst)
         && !view.operands(inst).any(|operand| view.ends_lifetime(operand))
         // A guaranteed phi needs its `borrowed … from` for as long as it is there.

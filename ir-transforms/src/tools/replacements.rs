@@ -1,7 +1,6 @@
 //! Replaces instructions: at once, or later and by values that may be replaced in turn.
 
-use hashbrown::HashMap;
-use ir_core::{Editor, InstId, InstSpec, ValueId};
+use ir_core::{Editor, IdMap, InstId, InstSpec, ValueId};
 
 /// Puts `spec`, which gives the same results, in the place of `old`.
 pub fn replace_with(editor: &mut Editor<'_>, old: InstId, spec: &InstSpec) -> InstId {
@@ -22,7 +21,7 @@ pub fn take_over(editor: &mut Editor<'_>, old: InstId, new: InstId) {
 /// [`SsaUpdater`](super::ssa::SsaUpdater) may hold those results until it has finished.
 #[derive(Default)]
 pub struct Replacements {
-    values: HashMap<ValueId, ValueId>,
+    values: IdMap<ValueId, Option<ValueId>>,
     doomed: Vec<InstId>,
 }
 
@@ -36,19 +35,19 @@ impl Replacements {
     pub fn replace(&mut self, editor: &mut Editor<'_>, inst: InstId, value: ValueId) {
         let (old, new) = (editor.result(inst), self.resolve(value));
         // In unreachable code a load may be what it loads.
-        self.values.insert(old, if new == old { editor.undef(editor.ty(old)) } else { new });
+        self.values[old] = Some(if new == old { editor.undef(editor.ty(old)) } else { new });
         self.erase(inst);
     }
 
     /// What stands for `value` so far. The chain that leads there is shortened on the way.
     pub fn resolve(&mut self, value: ValueId) -> ValueId {
         let mut last = value;
-        while let Some(&next) = self.values.get(&last) {
+        while let Some(next) = self.values[last] {
             last = next;
         }
         let mut link = value;
-        while let Some(next) = self.values.get_mut(&link) {
-            link = std::mem::replace(next, last);
+        while let Some(next) = self.values[link] {
+            (self.values[link], link) = (Some(last), next);
         }
         last
     }

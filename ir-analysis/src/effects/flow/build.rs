@@ -1,7 +1,7 @@
 //! Builds the graph of a [`Flow`] from the uses of each value, and solves it.
 
 use ir_core::types::{Convention, Fact};
-use ir_core::{Def, Id, InstId, MemoryUse, Opcode, OperandId, Traits, ValueId, View};
+use ir_core::{Def, Id, InstId, MemoryUse, Opcode, OperandId, Ownership, Traits, ValueId, View};
 use smallvec::SmallVec;
 
 use super::{Exposure, Flow, Node, Owners};
@@ -14,14 +14,16 @@ use crate::{Escape, Storage, Through};
 impl Flow {
     pub fn new(behavior: Behavior<'_, '_>) -> Self {
         let view = behavior.view;
-        let mut nodes: Vec<_> = (0..view.value_capacity() as u32)
-            .map(|group| Node { group, ..Node::default() })
-            .collect();
-        for value in view.all_values() {
-            let node = &mut nodes[value.index()];
-            (node.is_counted, node.owners) =
-                (!view.types().is_trivial(view.ty(value).ty()), Owners::GLOBAL);
-        }
+        let node = |group: u32| {
+            let value = ValueId::new(group as usize);
+            if matches!(view.def(value), Def::Undef | Def::Erased) {
+                return Node { group, ..Node::default() };
+            }
+            let is_counted = view.ownership(value) == Ownership::Owned
+                || !view.types().is_trivial(view.ty(value).ty());
+            Node { group, is_counted, owners: Owners::GLOBAL, ..Node::default() }
+        };
+        let nodes = (0..view.value_capacity() as u32).map(node).collect();
         let mut builder =
             Builder { behavior, view, nodes, edges: Vec::new(), forwardings: Vec::new() };
         view.all_insts().for_each(|inst| builder.add(inst));
@@ -119,7 +121,8 @@ impl Builder<'_, '_> {
     fn add_call(&mut self, call: InstId) {
         let is_coroutine = self.view.opcode(call) == Opcode::BeginApply;
         let (mut returned, mut results) = (Vec::new(), Vec::new());
-        self.behavior.arguments(call, |argument, convention, parameter| {
+        let summary = self.behavior.summary(call);
+        self.behavior.arguments(call, summary, |argument, convention, parameter| {
             if convention == Some(Convention::Out) {
                 results.push(argument);
             } else if parameter.escape == Escape::ToResult && !is_coroutine {
@@ -264,7 +267,7 @@ impl Builder<'_, '_> {
     }
 
     fn finish(mut self) -> Flow {
-        for value in self.view.all_values() {
+        for value in (0..self.nodes.len()).map(ValueId::new) {
             if self.is_counted(value) && !self.view.ty(value).is_address() {
                 self.nodes[value.index()].owners = self.own_owners(value);
             }

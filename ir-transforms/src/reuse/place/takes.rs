@@ -44,18 +44,18 @@ pub(super) fn find(view: View<'_>, observers: &Observers) -> Vec<Take> {
     if types.is_empty() {
         return Vec::new();
     }
-    let is_candidate = |&inst: &InstId| {
+    let is_candidate = |inst| {
         let reads = match view.opcode(inst) {
             Opcode::Load => view.flags(inst).has(Flag::Copy),
             opcode => opcode == Opcode::LoadBorrow && !is_reborrowed(view, view.result(inst)),
         };
         reads && types.contains(&view.ty(view.result(inst)))
     };
-    let insts = reachable_insts(&view);
+    let insts = reachable_insts(view, is_candidate);
     let mut fuel = Fuel::for_function(&view);
     let search =
         |load| Search { view, aliasing: &Aliasing::of(view), fuel: &mut fuel, load }.run(observers);
-    insts.filter(is_candidate).filter_map(search).collect()
+    insts.into_iter().filter_map(search).collect()
 }
 
 impl Take {

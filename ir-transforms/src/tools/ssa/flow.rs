@@ -5,14 +5,16 @@
 //! ("A linear time algorithm for placing φ-nodes", 1995), but from an index of the join edges, so
 //! a variable costs time in proportion to its own writes, reads and merges.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
 use ir_analysis::Dominators;
-use ir_core::{BlockId, EdgeId, Function, View};
+use ir_core::{BlockId, EdgeId, Function, IdMap, View};
+use smallvec::SmallVec;
+
+use super::join_edges::JoinEdges;
 
 /// Where the contents of a variable come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,7 +35,7 @@ pub struct Merge {
     /// The block.
     pub block: BlockId,
     /// What arrives along each edge.
-    pub inputs: Vec<(EdgeId, Source)>,
+    pub inputs: SmallVec<[(EdgeId, Source); 2]>,
 }
 
 /// How one variable gets from its writes to its reads.
@@ -47,8 +49,8 @@ pub struct Flow {
 
 impl Flow {
     /// For each merge, the merges that it is an input of.
-    pub fn successors(&self) -> Vec<Vec<usize>> {
-        let mut successors = vec![Vec::new(); self.merges.len()];
+    pub fn successors(&self) -> Vec<SmallVec<[usize; 2]>> {
+        let mut successors = vec![SmallVec::new(); self.merges.len()];
         for (position, merge) in self.merges.iter().enumerate() {
             for &(_, source) in &merge.inputs {
                 if let Source::Merge(input) = source {
@@ -76,10 +78,9 @@ impl Flow {
 /// The join edges of a function. It stays right for as long as no edge changes.
 pub struct Joins {
     dominators: Arc<Dominators>,
-    /// The preorder rank of the source of each edge, ascending.
-    sources: Vec<usize>,
-    /// The depth and block of each edge's target. Level `k` is sorted within runs of `2^k`.
-    levels: Vec<Vec<(u32, BlockId)>>,
+    edges: JoinEdges,
+    /// Where each block is among the sites of the variable in hand. Between variables it is empty.
+    positions: RefCell<IdMap<BlockId, Option<u32>>>,
     /// How many more join edges may be visited before [`Self::is_exhausted`].
     allowance: Cell<usize>,
 }
@@ -93,22 +94,10 @@ impl Joins {
     /// Indexes the edges that do not come from the immediate dominator of their target.
     pub fn new(view: View<'_>) -> Self {
         let dominators = view.analysis::<Dominators>();
-        let (mut sources, mut targets) = (Vec::new(), Vec::new());
-        for (rank, block) in dominators.preorder().enumerate() {
-            for next in view.successors(block).filter(|&next| dominators.idom(next) != Some(block))
-            {
-                sources.push(rank);
-                targets.push((dominators.depth(next).unwrap_or(0) as u32, next));
-            }
-        }
-        let mut levels = vec![targets];
-        while 1 << levels.len() <= sources.len() {
-            let mut level = levels[levels.len() - 1].clone();
-            level.chunks_mut(1 << levels.len()).for_each(<[_]>::sort);
-            levels.push(level);
-        }
+        let edges = JoinEdges::new(view, &dominators);
         let allowance = Cell::new(Self::RESERVE + Self::PER_INST * view.inst_capacity());
-        Self { dominators, sources, levels, allowance }
+        let positions = RefCell::new(IdMap::filled(view.block_capacity(), None));
+        Self { dominators, edges, positions, allowance }
     }
 
     /// Whether the flows so far have met more merges than is linear in the function. The number of
@@ -142,7 +131,7 @@ impl Joins {
         let mut next = 0;
         while let Some(block) = flow.merges.get(next).map(|merge| merge.block) {
             let arriving = |edge| (edge, sites.at_end(function.source(edge), &mut flow.merges));
-            let inputs: Vec<_> = function.incoming(block).map(arriving).collect();
+            let inputs: SmallVec<_> = function.incoming(block).map(arriving).collect();
             self.allowance.set(self.allowance.get().saturating_sub(Self::PER_MERGE + inputs.len()));
             flow.merges[next].inputs = inputs;
             next += 1;
@@ -150,113 +139,132 @@ impl Joins {
         flow
     }
 
-    /// The ranks of the reachable `block` and all that it dominates.
-    fn subtree(&self, block: BlockId) -> Range<usize> {
-        let last = self.dominators.dominated_by(block).next_back();
-        let rank = |block| self.dominators.rank(block);
-        rank(block).unwrap_or(0)..last.and_then(rank).map_or(0, |last| last + 1)
-    }
-
-    /// Visits the targets at one of `depths` of the join edges that leave the blocks at `ranks`.
-    fn targets(&self, ranks: Range<usize>, depths: Range<u32>, mut visit: impl FnMut(BlockId)) {
-        let position = |rank| self.sources.partition_point(|&source| source < rank);
-        let (mut start, end) = (position(ranks.start), position(ranks.end));
-        while start < end {
-            let level = start.trailing_zeros().min((end - start).ilog2());
-            let run = &self.levels[level as usize][start..start + (1 << level)];
-            let from = run.partition_point(|&(depth, _)| depth < depths.start);
-            let found = run[from..].iter().take_while(|&&(depth, _)| depth < depths.end);
-            found.for_each(|&(_, block)| visit(block));
-            start += run.len();
-        }
-    }
-
     /// Adds the iterated dominance frontier of `sites`, as far as it lies below `scope`.
-    fn add_frontier(&self, scope: BlockId, sites: &mut HashMap<BlockId, Site>) {
+    fn add_frontier(&self, scope: BlockId, sites: &mut Vec<Site>) {
         let depth = |block| self.dominators.depth(block).unwrap_or(0) as u32;
-        let mut pending: BinaryHeap<_> = sites.keys().map(|&block| (depth(block), block)).collect();
+        let top = depth(scope) + 1;
+        let keys = sites.iter().map(|site| (depth(site.block), site.block));
+        let mut pending: BinaryHeap<_> = keys.filter(|&(depth, _)| depth >= top).collect();
         let mut searched = BTreeMap::new();
         while let Some((limit, block)) = pending.pop() {
             let mut visit = |target| {
-                let site = sites.entry(target).or_insert_with(|| {
+                let position = *self.positions.borrow_mut()[target].get_or_insert_with(|| {
                     pending.push((depth(target), target));
-                    Site::default()
+                    sites.push(Site::new(&self.dominators, target));
+                    sites.len() as u32 - 1
                 });
-                site.merges = true;
+                sites[position as usize].merges = true;
                 self.allowance.set(self.allowance.get().saturating_sub(1));
             };
             // Subtrees inside this one were searched with a looser limit.
-            let (ranks, depths) = (self.subtree(block), depth(scope) + 1..limit + 1);
+            let (ranks, depths) = (self.dominators.ranks_below(block), top..limit + 1);
             let mut from = ranks.start;
             while let Some((&start, &end)) = searched.range(from..ranks.end).next() {
                 searched.remove(&start);
-                self.targets(from..start, depths.clone(), &mut visit);
+                self.edges.targets(from..start, &depths, &mut visit);
                 from = end;
             }
-            self.targets(from..ranks.end, depths, &mut visit);
+            self.edges.targets(from..ranks.end, &depths, &mut visit);
             searched.insert(ranks.start, ranks.end);
         }
+    }
+
+    /// The blocks that write a variable or merge its writes, in preorder.
+    fn sites(&self, scope: BlockId, writes: &[BlockId]) -> Vec<Site> {
+        let mut sites = Vec::with_capacity(2 * writes.len());
+        for (write, &block) in writes.iter().enumerate() {
+            if self.dominators.is_reachable(block) {
+                let position = *self.positions.borrow_mut()[block].get_or_insert_with(|| {
+                    sites.push(Site::new(&self.dominators, block));
+                    sites.len() as u32 - 1
+                });
+                sites[position as usize].write = Some(write as u32);
+            }
+        }
+        self.add_frontier(scope, &mut sites);
+        sites.iter().for_each(|site| self.positions.borrow_mut()[site.block] = None);
+        sites.sort_by_key(|site| site.ranks.start);
+        sites
     }
 }
 
 /// A block that changes the variable.
-#[derive(Default)]
 struct Site {
-    write: Option<usize>,
+    block: BlockId,
+    /// Those of the block and all that it dominates.
+    ranks: Range<u32>,
+    write: Option<u32>,
     merges: bool,
     /// Its position among the merges, once a read depends on it.
-    merge: Option<usize>,
+    merge: Option<u32>,
+}
+
+impl Site {
+    fn new(dominators: &Dominators, block: BlockId) -> Self {
+        let Range { start, end } = dominators.ranks_below(block);
+        Self { block, ranks: start as u32..end as u32, write: None, merges: false, merge: None }
+    }
+
+    fn at_end(&mut self, merges: &mut Vec<Merge>) -> Source {
+        self.write.map_or_else(|| self.merged(merges), |write| Source::Write(write as usize))
+    }
+
+    /// The merge at its start, which is added to `merges` when first asked for.
+    fn merged(&mut self, merges: &mut Vec<Merge>) -> Source {
+        let position = self.merge.get_or_insert_with(|| {
+            merges.push(Merge { block: self.block, inputs: SmallVec::new() });
+            merges.len() as u32 - 1
+        });
+        Source::Merge(*position as usize)
+    }
 }
 
 struct Sites<'a> {
     dominators: &'a Dominators,
-    sites: HashMap<BlockId, Site>,
-    /// From each rank on, the nearest site that dominates.
-    nearest: Vec<(usize, Option<BlockId>)>,
+    sites: Vec<Site>,
+    /// From each rank on, the position of the nearest site that dominates.
+    nearest: Vec<(u32, Option<u32>)>,
 }
 
 impl<'a> Sites<'a> {
     fn new(joins: &'a Joins, scope: BlockId, writes: &[BlockId]) -> Self {
-        let dominators = joins.dominators();
-        let mut sites: HashMap<BlockId, Site> = (writes.iter().enumerate())
-            .filter(|&(_, &block)| dominators.is_reachable(block))
-            .map(|(write, &block)| (block, Site { write: Some(write), ..Site::default() }))
-            .collect();
-        joins.add_frontier(scope, &mut sites);
-        let mut ordered: Vec<_> = sites.keys().map(|&site| (joins.subtree(site), site)).collect();
-        ordered.sort_unstable_by_key(|(ranks, _)| ranks.start);
-        let (mut nearest, mut open) = (vec![(0, None)], Vec::<(usize, BlockId)>::new());
-        for next in ordered.into_iter().map(Some).chain([None]) {
-            let start = next.as_ref().map_or(usize::MAX, |(ranks, _)| ranks.start);
+        let sites = joins.sites(scope, writes);
+        let mut nearest = Vec::with_capacity(2 * sites.len() + 1);
+        let mut open = Vec::<(u32, u32)>::new();
+        nearest.push((0, None));
+        for next in sites.iter().zip(0..).map(Some).chain([None]) {
+            let start = next.map_or(u32::MAX, |(site, _)| site.ranks.start);
             while let Some((end, _)) = open.pop_if(|&mut (end, _)| end <= start) {
-                nearest.push((end, open.last().map(|&(_, site)| site)));
+                nearest.push((end, open.last().map(|&(_, position)| position)));
             }
-            if let Some((ranks, site)) = next {
-                nearest.push((start, Some(site)));
-                open.push((ranks.end, site));
+            if let Some((site, position)) = next {
+                nearest.push((start, Some(position)));
+                open.push((site.ranks.end, position));
             }
         }
-        Self { dominators, sites, nearest }
+        Self { dominators: joins.dominators(), sites, nearest }
+    }
+
+    /// The nearest site that dominates the block at `rank`.
+    fn above(&mut self, rank: usize) -> Option<&mut Site> {
+        let after = self.nearest.partition_point(|&(from, _)| from as usize <= rank);
+        Some(&mut self.sites[self.nearest[after - 1].1? as usize])
     }
 
     fn at_start(&mut self, block: BlockId, merges: &mut Vec<Merge>) -> Source {
-        if let Some(site) = self.sites.get_mut(&block).filter(|site| site.merges) {
-            return Source::Merge(*site.merge.get_or_insert_with(|| {
-                merges.push(Merge { block, inputs: Vec::new() });
-                merges.len() - 1
-            }));
-        }
-        match self.dominators.idom(block) {
-            Some(above) => self.at_end(above, merges),
-            None if self.dominators.is_reachable(block) => Source::Unwritten,
-            None => Source::Unreachable,
+        let Some(rank) = self.dominators.rank(block) else { return Source::Unreachable };
+        match self.above(rank) {
+            None => Source::Unwritten,
+            Some(site) if site.block != block => site.at_end(merges),
+            Some(site) if site.merges => site.merged(merges),
+            Some(_) => {
+                self.dominators.idom(block).map_or(Source::Unwritten, |it| self.at_end(it, merges))
+            }
         }
     }
 
     fn at_end(&mut self, block: BlockId, merges: &mut Vec<Merge>) -> Source {
         let Some(rank) = self.dominators.rank(block) else { return Source::Unreachable };
-        let after = self.nearest.partition_point(|&(from, _)| from <= rank);
-        let Some(site) = self.nearest[after - 1].1 else { return Source::Unwritten };
-        self.sites[&site].write.map_or_else(|| self.at_start(site, merges), Source::Write)
+        self.above(rank).map_or(Source::Unwritten, |site| site.at_end(merges))
     }
 }

@@ -7,8 +7,7 @@
 
 mod borrowed_from;
 mod flow;
-
-use std::collections::BTreeMap;
+mod join_edges;
 
 pub use borrowed_from::update_borrowed_from;
 pub use flow::{Flow, Joins, Merge, Source};
@@ -102,14 +101,14 @@ fn are_equal_constants(function: &Function, first: ValueId, second: ValueId) -> 
 /// and neither erases nor replaces a value that defines a variable.
 pub struct SsaUpdater {
     joins: Joins,
-    arguments: BTreeMap<EdgeId, Vec<ValueId>>,
+    arguments: Vec<(EdgeId, ValueId)>,
     phis: Vec<ValueId>,
 }
 
 impl SsaUpdater {
     /// An updater for the function as its edges are now. This takes time linear in its blocks.
     pub fn new(view: View<'_>) -> Self {
-        Self { joins: Joins::new(view), arguments: BTreeMap::new(), phis: Vec::new() }
+        Self { joins: Joins::new(view), arguments: Vec::new(), phis: Vec::new() }
     }
 
     /// The index with which a caller can look at a [`Flow`] before it changes anything.
@@ -149,7 +148,7 @@ impl SsaUpdater {
         for (merge, &agreement) in flow.merges.iter().zip(&agreements) {
             if agreement == Agreement::Nothing {
                 for &(edge, source) in &merge.inputs {
-                    self.arguments.entry(edge).or_default().push(value_of(source, &merged));
+                    self.arguments.push((edge, value_of(source, &merged)));
                 }
             }
         }
@@ -191,9 +190,11 @@ impl SsaUpdater {
 
     /// Passes the new arguments, splitting the edges that cannot carry them, and gives the new
     /// phis. The ids of the operands of branches change, as do the results of `borrowed … from`.
-    pub fn finish(self, editor: &mut Editor<'_>) -> Vec<ValueId> {
-        for (edge, added) in self.arguments {
-            pass_along(editor, edge, &added);
+    pub fn finish(mut self, editor: &mut Editor<'_>) -> Vec<ValueId> {
+        self.arguments.sort_by_key(|&(edge, _)| edge);
+        for along_one in self.arguments.chunk_by(|first, second| first.0 == second.0) {
+            let added: ValueList = along_one.iter().map(|&(_, value)| value).collect();
+            pass_along(editor, along_one[0].0, &added);
         }
         update_borrowed_from(editor, &self.phis);
         self.phis
