@@ -62,6 +62,30 @@ fn a_panic_names_the_pass_and_the_function() {
 }
 
 #[test]
+fn a_pass_sees_only_the_raw_instructions_that_it_understands() {
+    let function = |name: &str, body: &str| {
+        format!(
+            "sil [ossa] @{name} : $@convention(thin) (Builtin.Int1, @inout Builtin.Int1) -> () {{
+            bb0(%0 : $Builtin.Int1, %1 : $*Builtin.Int1):\n{body}\nunreachable\n}}\n"
+        )
+    };
+    let (escape, assign) = ("mark_function_escape %1", "assign %0 to %1");
+    let both = format!("{escape}\n{assign}");
+    let text = function("plain", "") + &function("escapes", escape) + &function("both", &both);
+    let changed_by = |pass: FunctionPass| {
+        let reading = ossa::text::read(Source::new("raw.sil", text.clone()), &Default::default());
+        let mut module = reading.into_result().unwrap();
+        let stats = PassManager::default().run(&mut module, &[pass.into()]).unwrap();
+        let names = stats[0].changed.iter().map(|&id| &module.cx[module.header(id).name]);
+        names.collect::<Vec<_>>().join(" ")
+    };
+    let mark =
+        FunctionPass::new("mark", "", |editor| _ = editor.at_start(editor.entry()).debug_step());
+    assert_eq!(changed_by(mark), "plain");
+    assert_eq!(changed_by(mark.understands(&[Opcode::MarkFunctionEscape])), "plain escapes");
+}
+
+#[test]
 fn a_pass_that_reads_callees_sees_them_finished() {
     fn mark(editor: &mut Editor<'_>) {
         let module = editor.module();

@@ -1,6 +1,6 @@
 //! The kinds of pass.
 
-use crate::{Diagnostic, Editor, FunctionId, Module};
+use crate::{Diagnostic, Editor, FunctionId, Module, Opcode};
 
 /// A pass that changes one function at a time, and so runs on all of them in parallel.
 #[derive(Clone, Copy)]
@@ -13,6 +13,7 @@ pub struct FunctionPass {
     pub(super) reads_callees: bool,
     pub(super) lowers: bool,
     pub(super) keeps_behavior: bool,
+    pub(super) understood: &'static [Opcode],
 }
 
 impl FunctionPass {
@@ -27,6 +28,7 @@ impl FunctionPass {
             reads_callees: false,
             lowers: false,
             keeps_behavior: false,
+            understood: &[],
         }
     }
 
@@ -57,6 +59,13 @@ impl FunctionPass {
     #[must_use]
     pub const fn keeps_behavior(self) -> Self {
         Self { keeps_behavior: true, ..self }
+    }
+
+    /// The same pass, which also runs on functions that hold these instructions of raw SIL. It must
+    /// keep what they say to the mandatory passes.
+    #[must_use]
+    pub const fn understands(self, raw: &'static [Opcode]) -> Self {
+        Self { understood: raw, ..self }
     }
 
     /// The same pass, with a step that asks for the module analyses that it needs.

@@ -7,7 +7,9 @@ use super::contain::{Crash, contain};
 use super::layout::put_definitions_first;
 use super::stage::{self, Settled, Stage};
 use super::{Check, ModulePass, Pass, verify};
-use crate::{Changes, Diagnostic, Editor, FunctionFlag, FunctionId, IdSet, Module, Traits, View};
+use crate::{
+    Changes, Diagnostic, Editor, FunctionFlag, FunctionId, IdSet, Module, Opcode, Traits, View,
+};
 
 /// Why a run of passes has stopped. The module may be half optimized.
 #[derive(Debug, thiserror::Error)]
@@ -165,7 +167,15 @@ fn run_module_pass(
 /// Optimizations leave a function alone if it asks for that, is lowered or set aside, or awaits
 /// the mandatory passes.
 pub fn may_optimize(view: View<'_>) -> bool {
-    !is_past_optimizing(view) && may_lower(view)
+    may_optimize_understanding(view, &[])
+}
+
+/// The same question for a module pass that understands these instructions of raw SIL. A function
+/// pass says so with [`FunctionPass::understands`](super::FunctionPass::understands).
+pub fn may_optimize_understanding(view: View<'_>, raw: &[Opcode]) -> bool {
+    !is_past_optimizing(view)
+        && !view.module.is_set_aside(view.name())
+        && !holds_raw_besides(view, raw)
 }
 
 pub(super) fn is_past_optimizing(view: View<'_>) -> bool {
@@ -173,9 +183,10 @@ pub(super) fn is_past_optimizing(view: View<'_>) -> bool {
         || view.header().is_some_and(|header| header.has(FunctionFlag::NoOptimization))
 }
 
-pub(super) fn may_lower(view: View<'_>) -> bool {
-    !view.module.is_set_aside(view.name())
-        && (!view.may_hold_any(Traits::RAW)
-            || view.stage() != crate::Stage::Raw
-            || !view.all_insts().any(|inst| view.opcode(inst).is(Traits::RAW)))
+/// Whether the function holds an instruction that only raw SIL has, and that is not `understood`.
+pub(super) fn holds_raw_besides(view: View<'_>, understood: &[Opcode]) -> bool {
+    let is_strange = |opcode: Opcode| opcode.is(Traits::RAW) && !understood.contains(&opcode);
+    view.may_hold_any(Traits::RAW)
+        && view.stage() == crate::Stage::Raw
+        && view.all_insts().any(|inst| is_strange(view.opcode(inst)))
 }

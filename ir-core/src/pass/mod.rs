@@ -15,5 +15,5 @@ pub use analysis::{Analysis, AnalysisOptions, AnalysisPrinter, ModuleAnalysis, R
 pub use check::{Check, Coverage, Tier, Verdict, verify, verify_module};
 pub use contain::Crash;
 pub use kinds::{FunctionPass, ModuleOutcome, ModulePass, Pass, Pipeline};
-pub use manager::{PassError, PassManager, PassStats, may_optimize};
+pub use manager::{PassError, PassManager, PassStats, may_optimize, may_optimize_understanding};
 pub use registry::{Registry, UnknownName};

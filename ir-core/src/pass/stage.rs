@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::contain::{Crash, contain};
-use super::manager::{PassStats, is_past_optimizing, may_lower};
+use super::manager::{PassStats, holds_raw_besides, is_past_optimizing};
 use super::waves::bottom_up_waves;
 use super::{FunctionPass, ModulePass, Pass};
 use crate::{Changes, Editor, Function, FunctionId, IdMap, Module, View};
@@ -120,7 +120,7 @@ fn run_on_function(
     settled: &mut u64,
 ) -> Result<Vec<Outcome>, Crash> {
     let is_settled = |&(_, bit): &(FunctionPass, u64)| *settled & bit != 0;
-    if passes.iter().all(is_settled) || !may_lower(View { module, function: body }) {
+    if passes.iter().all(is_settled) || module.is_set_aside(body.name()) {
         return Ok(Vec::new());
     }
     body.prefetch();
@@ -131,6 +131,7 @@ fn run_on_function(
         if *settled & bit != 0
             || pass.needs_ownership && !body.has_ownership()
             || !pass.lowers && (!may_optimize || body.is_lowered())
+            || holds_raw_besides(View { module, function: body }, pass.understood)
         {
             return Ok(Outcome::default());
         }

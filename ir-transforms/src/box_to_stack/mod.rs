@@ -10,9 +10,12 @@
 //! All references to the box are in sight, so on each path the last release is known, and the
 //! contents are destroyed there. A function that is lent the box, directly or as a closure that is
 //! only called, is copied to take the address instead.
+//!
+//! It also works on raw SIL, where every variable of the source starts out in a box.
 
 mod contents;
 mod lifetime;
+mod raw;
 mod references;
 mod rewrite;
 mod specialize;
@@ -21,10 +24,9 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use ir_core::inst::AllocBox;
-use ir_core::{
-    FunctionId, InstId, Module, ModuleOutcome, ModulePass, TypedSymbol, ValueId, View, may_optimize,
-};
+use ir_core::{FunctionId, InstId, Module, ModuleOutcome, ModulePass, TypedSymbol, ValueId, View};
 use lifetime::LocalBox;
+use raw::may_optimize;
 use rayon::prelude::*;
 use references::{Follower, References, receiver};
 use specialize::Specializer;
@@ -42,7 +44,7 @@ pub(crate) const PASS: ModulePass = ModulePass {
 struct Plan {
     boxes: Vec<LocalBox>,
     /// In a copy: each box that stands in for a parameter, and the address that it is to be.
-    parameters: Vec<(References, ValueId, ValueId)>,
+    parameters: Vec<(References, InstId, ValueId)>,
     /// The calls and closures that are to use a copy.
     calls: Vec<(InstId, TypedSymbol)>,
 }
@@ -82,7 +84,7 @@ impl Plan {
         let mut follower = Follower::default();
         let mut plan = Self { boxes: Vec::new(), parameters: Vec::new(), calls: Vec::new() };
         for &(cell, address) in stand_ins {
-            plan.parameters.push((follower.follow(view, cell)?, cell, address));
+            plan.parameters.push((follower.follow(view, cell)?, view.def_inst(cell)?, address));
         }
         // The stand-ins are the first instructions.
         for &alloc in &allocs[stand_ins.len()..] {

@@ -4,8 +4,9 @@ use hashbrown::{HashMap, HashSet};
 use ir_core::inst::FunctionRef;
 use ir_core::{
     Flag, Flags, FunctionFlag, FunctionId, InstId, Opcode, OperandId, Traits, Type, ValueId, View,
-    may_optimize,
 };
+
+use super::raw::{Marks, may_optimize, would_seem_to_escape};
 
 /// How many calls deep a box or a closure is followed.
 const MAX_DEPTH: u8 = 4;
@@ -23,6 +24,7 @@ pub(super) struct References {
     pub borrowing_uses: Vec<OperandId>,
     /// The flags of its borrows and moves.
     pub markers: Vec<Flags>,
+    pub marks: Marks,
 }
 
 /// What is followed.
@@ -46,9 +48,9 @@ impl Follower {
         use Opcode::*;
         let field = |index| view.types().box_field(view.ty(cell).ty(), index);
         let contents = field(0).filter(|_| field(1).is_none())?;
-        let (users, loans, closure_uses, borrowing_uses, markers) = Default::default();
+        let (users, loans, closure_uses, borrowing_uses, markers, marks) = Default::default();
         let mut found =
-            References { contents, users, loans, closure_uses, borrowing_uses, markers };
+            References { contents, users, loans, closure_uses, borrowing_uses, markers, marks };
         let (mut pending, mut captors) = (vec![cell], HashSet::new());
         while let Some(reference) = pending.pop() {
             for operand in view.uses(reference) {
@@ -58,6 +60,7 @@ impl Follower {
                         pending.push(view.result(user));
                         found.markers.push(view.flags(user));
                     }
+                    MarkUninitialized => pending.push(view.result(user)),
                     ProjectBox if view.ty(view.result(user)).ty() == contents => {}
                     DeallocBox if !view.is_parameter(cell) => {}
                     opcode @ (Apply | TryApply | PartialApply) => {
@@ -68,7 +71,7 @@ impl Follower {
                             let is_twice = !captors.insert(user);
                             let uses = self
                                 .follow_closure(view, view.result(user), depth)
-                                .filter(|_| !is_twice)?;
+                                .filter(|uses| !is_twice && !would_seem_to_escape(view, uses))?;
                             if borrows {
                                 &mut found.borrowing_uses
                             } else {
@@ -85,6 +88,7 @@ impl Follower {
                 found.users.push(user);
             }
         }
+        found.marks = Marks::find(view, cell, &found.users)?;
         Some(found)
     }
 

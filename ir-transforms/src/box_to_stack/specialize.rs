@@ -7,6 +7,7 @@ use ir_core::{
     Module, Name, SilType, Type, TypedSymbol, ValueId, View, Written,
 };
 
+use super::raw::excuse_if_unused;
 use crate::tools::scopes::Scopes;
 
 /// A new function whose body still speaks of boxes.
@@ -50,6 +51,7 @@ impl Specializer {
         let id = module.add_function(header).ok()?;
         module.set_body(id, body);
         module.edit(id, |editor| copies.apply(editor));
+        excuse_if_unused(module, callee);
         self.drafts.push(Draft { id, stand_ins });
         self.made.insert(key, symbol);
         Some(symbol)

@@ -183,9 +183,13 @@ impl<'a> Corpus<'a> {
     }
 
     pub fn programs(&self) -> Result<Vec<Program>> {
+        self.programs_at(Stage::CanonicalOssa)
+    }
+
+    pub fn programs_at(&self, stage: Stage) -> Result<Vec<Program>> {
         let program = |file: &Input| {
             let expected_output = Some(file.path.with_extension("out")).filter(|out| out.is_file());
-            Ok(Program { sil: self.compile(file, Stage::CanonicalOssa)?, expected_output })
+            Ok(Program { sil: self.compile(file, stage)?, expected_output })
         };
         self.swift_sources()?.par_iter().map(program).collect()
     }
