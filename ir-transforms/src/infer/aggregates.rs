@@ -1,5 +1,5 @@
 //! Builds a struct or tuple where it is consumed, if that is on some later path and its elements
-//! have other uses.
+//! have other uses or are borrowed from a whole.
 //!
 //! ```text
 //! %p = tuple (%x, %y)
@@ -11,8 +11,11 @@
 //! them. Built late, each element is copied only where it must be.
 
 use ir_analysis::Loops;
-use ir_core::{Editor, InstId, Opcode, OperandId, Ownership, ValueId, View};
+use ir_core::{Editor, InstId, Opcode, OperandId, Ownership, View};
 
+use super::order::Order;
+use super::parts::is_projection;
+use super::steady::steady_values;
 use super::uses::{Demand, demand, is_counted};
 use crate::tools::dead::sole_real_use;
 use crate::tools::types::is_copyable;
@@ -20,17 +23,21 @@ use crate::tools::types::is_copyable;
 /// A larger one is not built again, so that the function grows only in proportion.
 const MAX_ELEMENTS: usize = 8;
 
-pub(super) fn build_late(editor: &mut Editor<'_>) {
+pub(super) fn build_late(editor: &mut Editor<'_>, order: &Order) {
     let view = editor.view();
     let aggregates: Vec<InstId> =
         view.all_insts().filter(|&it| gains_by_waiting(view, it)).collect();
+    if aggregates.is_empty() {
+        return;
+    }
+    let steady = steady_values(view, order);
     for aggregate in aggregates {
         let view = editor.view();
         let consumers = later_consumers(view, aggregate);
         // With other uses it is there twice, and so would be each copy out of a borrow.
         let only_moves =
             consumers.len() == 1 && sole_real_use(view, view.result(aggregate)).is_some();
-        let can_wait = |element| !is_counted(&view, element) || stands_alone(view, element);
+        let can_wait = |element| !is_counted(&view, element) || steady.contains(element);
         if !only_moves && !view.operand_values(aggregate).all(can_wait) {
             continue;
         }
@@ -48,23 +55,19 @@ pub(super) fn build_late(editor: &mut Editor<'_>) {
 
 fn gains_by_waiting(view: View<'_>, inst: InstId) -> bool {
     let counted = || view.operands(inst).filter(|&it| is_counted(&view, view.value(it)));
+    let is_borrowed_part = |value| {
+        view.ownership(value) == Ownership::Guaranteed
+            && view.def_inst(value).is_some_and(|def| is_projection(view, def))
+    };
     matches!(view.opcode(inst), Opcode::Struct | Opcode::Tuple)
         && view.operands(inst).len() <= MAX_ELEMENTS
         && counted().count() > 1
         && is_copyable(view, view.result(inst))
         && counted().all(|it| demand(view, it) == Demand::Forwarded)
         && counted().all(|it| view.ownership(view.value(it)) != Ownership::Unowned)
-        && counted().any(|it| sole_real_use(view, view.value(it)).is_none())
-}
-
-/// Whether `value` can be made to last longer without a copy of it, or of anything that it lies in.
-fn stands_alone(view: View<'_>, value: ValueId) -> bool {
-    let is_owned = view.ownership(value) == Ownership::Owned;
-    match view.def_inst(value) {
-        Some(def) => is_owned && !view.operands(def).any(|operand| view.is_forwarding(operand)),
-        None if view.is_parameter(value) => true,
-        None => is_owned && view.is_phi(value),
-    }
+        && counted()
+            .map(|it| view.value(it))
+            .any(|it| sole_real_use(view, it).is_none() || is_borrowed_part(it))
 }
 
 /// The uses that consume the result of `aggregate` in other blocks, but in no deeper loop.

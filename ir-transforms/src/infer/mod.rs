@@ -13,7 +13,7 @@
 //!
 //! 1. `prepare` gives each edge a place for code, and `arguments` fills in missing annotations.
 //! 2. `parts` takes a dying aggregate apart, so that its fields need no copy, and `aggregates` builds
-//!    one on the paths that consume it.
+//!    one on the paths that consume it. `survivors` takes out what outlives one, on each path apart.
 //! 3. `forwarding` decides whether each aggregate, cast and switch consumes or borrows. On the way,
 //!    `scopes` copies what outlives a scope of the input, and `detach` what outlives its owner.
 //!    `heirs` picks the lender of a guaranteed phi whose owner is passed beside it.
@@ -38,7 +38,9 @@ mod parts;
 mod phis;
 mod prepare;
 mod scopes;
+mod steady;
 mod strip;
+mod survivors;
 mod uses;
 
 use ir_core::{
@@ -115,7 +117,8 @@ fn infer(editor: &mut Editor<'_>, copier: &mut Copier) {
         return;
     }
     parts::destructure_dying(editor, &order);
-    aggregates::build_late(editor);
+    aggregates::build_late(editor, &order);
+    survivors::take_out(editor, &order);
     let mut handovers = Handovers::find(editor.view(), &order);
     let outlasting = forwarding::decide(editor, &order, &open_switches, &mut handovers, copier);
     let guaranteed_phis = phis::give_scopes(editor, &order, &outlasting, &mut handovers, copier);

@@ -14,8 +14,14 @@ use super::live::Liveness;
 use super::order::Order;
 use super::uses::{Demand, is_counted, is_use, wanted_values};
 
-fn is_extract(view: View<'_>, inst: InstId) -> bool {
+pub(super) fn is_extract(view: View<'_>, inst: InstId) -> bool {
     matches!(view.opcode(inst), Opcode::StructExtract | Opcode::TupleExtract)
+}
+
+/// Whether `inst` gives one or all of the parts of a struct or tuple.
+pub(super) fn is_projection(view: View<'_>, inst: InstId) -> bool {
+    is_extract(view, inst)
+        || matches!(view.opcode(inst), Opcode::DestructureStruct | Opcode::DestructureTuple)
 }
 
 pub(super) fn destructure_dying(editor: &mut Editor<'_>, order: &Order) {
@@ -93,7 +99,7 @@ fn destructure(
 }
 
 /// Which part `extract` gives, unless its operand must stay whole.
-fn position(view: View<'_>, extract: InstId) -> Option<usize> {
+pub(super) fn position(view: View<'_>, extract: InstId) -> Option<usize> {
     if let Some(element) = view.get::<TupleExtract>(extract) {
         return Some(element.index as usize);
     }
