@@ -64,3 +64,44 @@ fn every_copy_goes_however_many_branches_it_lives_across() {
     });
     assert_eq!(count_after("semantic-arc-opts", &body, Opcode::CopyValue), 0);
 }
+
+/// A loop of guaranteed phis, each of which takes the value of the next on every turn.
+fn rotation(count: usize, prologue: &str, first_value: impl Fn(usize) -> String) -> String {
+    let list = |item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
+    format!(
+        "sil_stage canonical\nimport Builtin\n\
+         sil @make : $@convention(thin) () -> @owned {OBJECT}\n\
+         sil [ossa] @large : $@convention(thin) (@guaranteed {OBJECT}, Builtin.Int1) -> () {{\n\
+         entry(%lent : @guaranteed ${OBJECT}, %flag : $Builtin.Int1):\n{prologue}br head({})\n\
+         head({}):\ncond_br %flag, again, done\nagain:\nbr head({})\n\
+         done:\nfix_lifetime %g0\n%result = tuple ()\nreturn %result\n}}\n",
+        list(&first_value),
+        list(&|n| format!("%g{n} : @guaranteed ${OBJECT}")),
+        list(&|n| format!("%g{}", (n + 1) % count)),
+    )
+}
+
+fn inferred(text: String) -> String {
+    let source = Source::new("large.sil", text);
+    let mut module = ossa::text::read(source, &Default::default()).into_result().unwrap();
+    ossa::compile_with(&mut module, &ossa::registry(), &["infer-ownership"]).unwrap();
+    ossa::text::to_string(&module)
+}
+
+#[test]
+fn each_rotating_phi_learns_its_lender() {
+    let text = inferred(rotation(5000, "", |_| "%lent".to_owned()));
+    assert_eq!(text.matches(" from (%lent").count(), 5000);
+}
+
+#[test]
+fn rotating_phis_become_owned_only_where_their_lenders_would_be_quadratic() {
+    let owned_phis = |count| {
+        let ty = format!("$@convention(thin) () -> @owned {OBJECT}");
+        let prologue = format!("%make = function_ref @make : {ty}\n")
+            + &each(count, |n| format!("%o{n} = apply %make() : {ty}\n"));
+        inferred(rotation(count, &prologue, |n| format!("%o{n}"))).matches(" : @owned").count()
+    };
+    assert_eq!(owned_phis(10), 0);
+    assert_eq!(owned_phis(5000), 5000);
+}

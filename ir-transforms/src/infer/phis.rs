@@ -23,6 +23,10 @@ use super::uses::{Demand, demand};
 /// Only phis that feed each other round a loop in a long chain need more. They all become owned.
 const MAX_ROUNDS: usize = 32;
 
+/// In a large function they do so sooner: once the average phi has been revised this often.
+const REVISIONS_PER_PHI: usize = 2;
+const SPARE_REVISIONS: usize = 4096;
+
 /// Gives the phis that remain guaranteed.
 pub(super) fn give_scopes(
     editor: &mut Editor<'_>,
@@ -41,8 +45,8 @@ pub(super) fn give_scopes(
     }
     let room = phis.iter().map(|&phi| editor.phi_inputs(phi).count() + 1).sum::<usize>();
     let capacity = editor.value_capacity() + room;
-    let mut search =
-        Search { order, outlasting, needs: Needs::with_capacity(capacity), fixed: Set::EMPTY };
+    let needs = Needs::with_capacity(capacity);
+    let mut search = Search { order, outlasting, needs, fixed: Set::EMPTY, revisions: 0 };
     let handed = handovers.operands.iter().map(|operand| editor.value(operand));
     for scope in handovers.ended.iter().chain(handed) {
         search.fixed = search.needs.sets.with(search.fixed, scope.index());
@@ -51,6 +55,8 @@ pub(super) fn give_scopes(
     let (mut is_settled, mut rounds) = (false, 0);
     while !std::mem::replace(&mut is_settled, true) {
         rounds += 1;
+        let gives_up = rounds > MAX_ROUNDS
+            || search.revisions > SPARE_REVISIONS + REVISIONS_PER_PHI * phis.len();
         handed_over = IdSet::default();
         let mut has_lost_phi = false;
         for &block in &order.blocks {
@@ -69,7 +75,7 @@ pub(super) fn give_scopes(
                         handed_over.insert(input);
                     }
                 }
-                match search.lenders(view, phi, &handed_over).filter(|_| rounds <= MAX_ROUNDS) {
+                match (!gives_up).then(|| search.lenders(view, phi, &handed_over)).flatten() {
                     Some(lenders) => is_settled &= !search.learn(phi, lenders),
                     None => {
                         make_owned_behind_walk(editor, phi, handovers, copier);
@@ -98,6 +104,8 @@ struct Search<'o> {
     needs: Needs,
     /// The scopes that the input ends.
     fixed: Set,
+    /// How often a phi has turned out to have more lenders than those found before.
+    revisions: usize,
 }
 
 impl Search<'_> {
@@ -131,7 +139,9 @@ impl Search<'_> {
     fn learn(&mut self, phi: ValueId, lenders: Set) -> bool {
         let known = self.needs.of[phi];
         self.needs.of[phi] = self.needs.sets.union(known, lenders);
-        !self.needs.sets.difference(lenders, known).is_empty()
+        let is_news = !self.needs.sets.difference(lenders, known).is_empty();
+        self.revisions += usize::from(is_news && !known.is_empty());
+        is_news
     }
 
     /// Whether another round would learn more, now that the inputs on back edges are known.

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use ir_analysis::Dominators;
-use ir_analysis::lifetime::{enclosing_values, lifetime_ends, owners_of_reborrows};
+use ir_analysis::lifetime::{borrow_introducers_within, lifetime_ends, owners_of_reborrows};
 use ir_core::{Editor, InstId, Opcode, Ownership, ValueId, ValueList, View};
 
 /// Whether the block argument `phi` must be restated by a `borrowed … from`.
@@ -14,16 +14,16 @@ pub(super) fn is_needed(view: View<'_>, phi: ValueId) -> bool {
 /// result of one that was there is replaced. Does nothing in a dialect without the instruction.
 pub fn update_borrowed_from(editor: &mut Editor<'_>, phis: &[ValueId]) {
     let view = editor.view();
-    let reborrows =
-        phis.iter().copied().filter(|&phi| is_needed(view, phi) && view.is_reborrow(phi));
-    let (owners, mut heirs) = (owners_of_reborrows(view, reborrows.collect()), HashMap::new());
+    let needy = phis.iter().copied().filter(|&phi| is_needed(view, phi));
+    let (reborrows, others): (Vec<_>, Vec<_>) = needy.partition(|&phi| view.is_reborrow(phi));
+    let (mut owners, mut heirs) = (owners_of_reborrows(view, reborrows), HashMap::new());
+    for (phi, introducer) in introducers_of(view, &others) {
+        owners.entry(phi).or_default().push(introducer);
+    }
     for &phi in phis {
         let view = editor.view();
         let Some(block) = view.def_block(phi).filter(|_| is_needed(view, phi)) else { continue };
-        let direct = match view.is_reborrow(phi) {
-            true => owners.get(&phi).map(|owners| owners.to_vec()).unwrap_or_default(),
-            false => enclosing_values(view, phi).into_vec(),
-        };
+        let direct = owners.get(&phi).map(|owners| owners.to_vec()).unwrap_or_default();
         let (enclosing, old) =
             (enclosing_at(view, phi, direct, &mut heirs), restatement(view, phi));
         if old.is_some_and(|old| view.operand_values(old).skip(1).eq(enclosing.iter().copied())) {
@@ -40,6 +40,30 @@ pub fn update_borrowed_from(editor: &mut Editor<'_>, phis: &[ValueId]) {
             }),
         }
     }
+}
+
+/// Each of the forwarding `phis` with each of its introducers. No walk goes past another of them,
+/// or phis that feed each other would each cost as much as all.
+fn introducers_of(view: View<'_>, phis: &[ValueId]) -> Vec<(ValueId, ValueId)> {
+    let mut fed: HashMap<_, Vec<ValueId>> = phis.iter().map(|&phi| (phi, Vec::new())).collect();
+    let mut pairs = Vec::new();
+    for &phi in phis {
+        let is_other = |value| value != phi && fed.contains_key(&value);
+        for source in borrow_introducers_within(view, phi, usize::MAX, is_other).unwrap_or_default()
+        {
+            match fed.get_mut(&source).filter(|_| source != phi) {
+                Some(fed) => fed.push(phi),
+                None => pairs.push((phi, source)),
+            }
+        }
+    }
+    let (mut seen, mut next) = (pairs.iter().copied().collect::<HashSet<_>>(), 0);
+    while let Some(&(phi, introducer)) = pairs.get(next) {
+        next += 1;
+        pairs
+            .extend(fed[&phi].iter().map(|&it| (it, introducer)).filter(|&pair| seen.insert(pair)));
+    }
+    pairs
 }
 
 fn restatement(view: View<'_>, phi: ValueId) -> Option<InstId> {
