@@ -30,8 +30,8 @@ pub(super) enum Standing {
 enum Children {
     None,
     Fields,
-    OnePayload,
-    Payloads,
+    /// So many types of payload.
+    Payloads(u32),
 }
 
 struct Place {
@@ -123,8 +123,11 @@ impl Places {
 
     fn add_payload(&mut self, container: PlaceId, ty: Type) -> PlaceId {
         let Place { address, children, .. } = &mut self.all[container as usize];
-        let is_first = *children == Children::None;
-        *children = if is_first { Children::OnePayload } else { Children::Payloads };
+        *children = Children::Payloads(if let Children::Payloads(count) = *children {
+            count + 1
+        } else {
+            1
+        });
         let address = *address;
         let payload = self.add(address, ty, Some((container, 0)));
         self.all[payload as usize].payload = Some(payload);
@@ -202,33 +205,7 @@ impl Places {
     /// Gives each place one cell of each kind for the fields that have no place, and then those of
     /// its children. Only the places of the `chosen` standing get any. Says how many there are.
     pub fn assign_cells(&mut self, types: Types<'_>, chosen: Standing) -> u32 {
-        for index in 0..self.all.len() {
-            if let Some((parent, _)) = self.all[index].parent {
-                let inherited = self.all[parent as usize].standing;
-                self.all[index].standing = self.all[index].standing.max(inherited);
-            }
-            // Which payload is there may change through a part that is not followed.
-            if self.all[index].children == Children::Payloads && !self.is_uniform(index as u32) {
-                self.all[index].standing = Standing::Lost;
-            }
-        }
-        let own_cells = |(place, id): (&Place, PlaceId)| match place.children {
-            _ if place.standing != chosen => [0; 2],
-            Children::OnePayload if !self.is_uniform(id) => [0; 2],
-            Children::None | Children::OnePayload | Children::Payloads => parts_of(types, place.ty),
-            Children::Fields => {
-                let fields = (0..).zip(types.element_types(place.ty).unwrap_or_default());
-                let unnamed = fields.filter(|&(index, _)| self.child(id, index).is_none());
-                unnamed
-                    .map(|(_, ty)| parts_of(types, ty))
-                    .fold([0; 2], |a, b| [a[0] | b[0], a[1] | b[1]])
-            }
-        };
-        let own: Vec<[u32; 2]> = self.all.iter().zip(0..).map(own_cells).collect();
-        for place in self.all.iter_mut().filter(|place| place.children != Children::None) {
-            place.is_more_than_its_fields = types.properties(place.ty).copyable == Fact::No
-                || matches!(types.kind(place.ty), TypeKind::Existential(_));
-        }
+        let own: Vec<[u32; 2]> = (0..self.len()).map(|id| self.settle(types, id, chosen)).collect();
         let mut total = 0;
         for kind in 0..2 {
             let parent = |place: usize| self.all[place].parent.map(|(parent, _)| parent as usize);
@@ -241,7 +218,42 @@ impl Places {
             }
             self.ends[kind] = total;
         }
+        for (place, own) in self.all.iter_mut().zip(own) {
+            let for_other_payloads = if place.children == Children::Fields { 0 } else { own[0] };
+            place.is_more_than_its_fields = place.children != Children::None
+                && place.cells[0].len() <= for_other_payloads as usize
+                && (types.properties(place.ty).copyable == Fact::No
+                    || matches!(types.kind(place.ty), TypeKind::Existential(_)));
+        }
         total
+    }
+
+    /// Gives `id` its final standing, once its parent has that, and says how many cells of each kind
+    /// it has apart from those of its children.
+    fn settle(&mut self, types: Types<'_>, id: PlaceId, chosen: Standing) -> [u32; 2] {
+        let Place { parent, ty, children, standing, .. } = self.all[id as usize];
+        let standing =
+            parent.map_or(standing, |(it, _)| standing.max(self.all[it as usize].standing));
+        self.all[id as usize].standing = standing;
+        match children {
+            // Which payload is there may change through a part that is not followed. So nothing can
+            // stand for the others, and of several that are named none can be trusted.
+            Children::Payloads(count) if !self.is_uniform(id) => {
+                if count > 1 {
+                    self.all[id as usize].standing = Standing::Lost;
+                }
+                [0; 2]
+            }
+            _ if standing != chosen => [0; 2],
+            Children::None | Children::Payloads(_) => parts_of(types, ty),
+            Children::Fields => {
+                let fields = (0..).zip(types.element_types(ty).unwrap_or_default());
+                let unnamed = fields.filter(|&(index, _)| self.child(id, index).is_none());
+                unnamed
+                    .map(|(_, ty)| parts_of(types, ty))
+                    .fold([0; 2], |a, b| [a[0] | b[0], a[1] | b[1]])
+            }
+        }
     }
 
     /// For each cell, the smallest place that has it.
@@ -275,10 +287,7 @@ impl Places {
     /// Whether `place` is split into fields, and needs destroying although none of them does, as a
     /// noncopyable value and an existential do.
     pub fn is_more_than_its_fields(&self, place: PlaceId) -> bool {
-        let Place { is_more_than_its_fields, children, cells: [owning, _], .. } =
-            &self.all[place as usize];
-        let has_own_cell = *children != Children::Fields && self.is_uniform(place);
-        *is_more_than_its_fields && owning.len() <= usize::from(has_own_cell)
+        self.all[place as usize].is_more_than_its_fields
     }
 
     /// Whether only some fields of `place` have places of their own.
