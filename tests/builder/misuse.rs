@@ -42,6 +42,7 @@ fn of_declarations() -> Result {
     refused(m.add_override(other, &area), "`Other` has no method `area`");
     refused(m.add_witness(point, &area), "`Point` has no method `area`");
     refused(m.declare_deinit(point), "expected a class or a noncopyable struct");
+    refused(m.declare_deallocator(point), "expected a class or a noncopyable struct");
     refused(m.declare_function("Shape$area", Signature::new()), "`@Shape$area` is declared already");
     refused(m.declare_int_global("byte", Type::INT8, 256), "256 does not fit `Builtin.Int8`");
     let external = m.declare_external("show", Signature::new().takes(point))?;

@@ -368,3 +368,11 @@ fn a_vtable_holds_what_a_class_inherits_and_overrides() -> Result {
     assert!(text.contains("override func replaced(_: inout Builtin.Int64) -> ()"), "{text}");
     Ok(())
 }
+
+#[test]
+fn a_global_that_is_defined_elsewhere_says_so() -> Result {
+    let mut m = ModuleBuilder::new();
+    m.declare_global_as("errno", ossa::ir::Linkage::PublicExternal, Type::INT32)?;
+    assert!(ossa::text::to_string(&m.finish()?).contains("sil_global public_external @errno"));
+    Ok(())
+}

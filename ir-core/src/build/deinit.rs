@@ -4,7 +4,8 @@ use super::error::Result;
 use super::{MODULE_NAME, ModuleBuilder, Signature};
 use crate::types::{Fact, Representation};
 use crate::{
-    Cursor, DeclKind, DeclTraits, FunctionId, Linkage, Member, SilType, Type, TypeList, ValueId,
+    Cursor, DeclId, DeclKind, DeclTraits, FunctionId, Linkage, Member, SilType, Type, TypeList,
+    ValueId,
 };
 
 impl ModuleBuilder {
@@ -14,12 +15,7 @@ impl ModuleBuilder {
     /// superclasses run after it, and then the fields are destroyed.
     #[track_caller]
     pub fn declare_deinit(&mut self, ty: Type) -> Result<FunctionId> {
-        const EXPECTED: &str = "a class or a noncopyable struct";
-        let id = self.own_decl(ty, &[DeclKind::Class, DeclKind::Struct], EXPECTED)?;
-        let is_class = self.module.decls()[id].kind == DeclKind::Class;
-        if !is_class && self.module.types().properties(ty).copyable != Fact::No {
-            return self.wrong_kind(EXPECTED, ty);
-        }
+        let id = self.mortal(ty)?;
         let name = format!("{}$deinit", self.type_name(ty));
         let function = self.declare_private(&name, Signature::new().borrows(ty))?;
         self.dispatch.entry(id).or_default().deinit = Some(function);
@@ -33,8 +29,8 @@ impl ModuleBuilder {
     /// `dealloc_ref`.
     #[track_caller]
     pub fn declare_deallocator(&mut self, ty: Type) -> Result<FunctionId> {
-        let id = self.own_decl(ty, &[DeclKind::Class, DeclKind::Struct], "a class or struct")?;
-        let kind = if self.module.decls()[id].kind == DeclKind::Class { 'C' } else { 'V' };
+        let id = self.mortal(ty)?;
+        let kind = if self.is_class(ty) { 'C' } else { 'V' };
         // Swift finds it by its mangled name, and not through a table.
         let name = self.type_name(ty);
         let name = format!("$s{}{MODULE_NAME}{}{name}{kind}fD", MODULE_NAME.len(), name.len());
@@ -43,6 +39,16 @@ impl ModuleBuilder {
         self.dispatch.entry(id).or_default().deallocator = Some(self.module.header(function).name);
         self.module.decls_mut()[id].traits |= DeclTraits::DEINIT;
         Ok(function)
+    }
+
+    /// The declaration of `ty`, if its values die at one point, as no copies of them are left.
+    #[track_caller]
+    fn mortal(&self, ty: Type) -> Result<DeclId> {
+        const EXPECTED: &str = "a class or a noncopyable struct";
+        let id = self.own_decl(ty, &[DeclKind::Class, DeclKind::Struct], EXPECTED)?;
+        let is_unique =
+            self.is_class(ty) || self.module.types().properties(ty).copyable == Fact::No;
+        if is_unique { Ok(id) } else { self.wrong_kind(EXPECTED, ty) }
     }
 
     /// Writes the deallocator of each type that needs one and lacks it.

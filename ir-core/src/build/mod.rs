@@ -67,6 +67,13 @@ enum Progress {
     Done,
 }
 
+/// How much room a function takes.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    insts: usize,
+    blocks: usize,
+}
+
 /// A canonical module with ownership, under construction.
 ///
 /// Declare types and functions in any order, as long as a type has all its members before code uses
@@ -80,9 +87,8 @@ pub struct ModuleBuilder {
     layouts: Layouts,
     progress: IdMap<FunctionId, Progress>,
     names: NameSupply,
-    /// How many instructions and blocks the latest function has, as a guess for the next.
-    latest_size: usize,
-    latest_blocks: usize,
+    /// That of the latest function, as a guess for the next.
+    latest_size: Size,
     /// The builtin of each operation, by the type of its operands.
     builtins: IdMap<Type, Vec<Option<BuiltinName>>>,
 }
@@ -115,8 +121,7 @@ impl ModuleBuilder {
             layouts,
             progress,
             names,
-            latest_size: 0,
-            latest_blocks: 0,
+            latest_size: Size::default(),
             builtins,
         }
     }
@@ -185,7 +190,8 @@ impl ModuleBuilder {
     ) -> Result<GlobalId> {
         let global = Global {
             name: self.new_symbol(name)?,
-            linkage: written_linkage(linkage),
+            // No body tells a global that is defined here from one that is not.
+            linkage: Some(linkage).filter(|&linkage| linkage != Linkage::Public),
             attributes: Vec::new(),
             ty: self.check_type(ty)?.into(),
             initializer: None,
@@ -265,8 +271,8 @@ impl ModuleBuilder {
     /// If the function builder is dropped before that, the function can be defined anew.
     #[track_caller]
     pub fn define(&mut self, id: FunctionId) -> Result<FunctionBuilder<'_>> {
-        let body = self.begin_body(id)?;
-        Ok(FunctionBuilder::new(self, id, body))
+        let (body, guess) = self.begin_body(id)?;
+        Ok(FunctionBuilder::new(self, id, body, guess.blocks))
     }
 
     /// Gives a function a body that `emit` writes with the editor, which has every instruction of
@@ -277,23 +283,24 @@ impl ModuleBuilder {
         id: FunctionId,
         emit: impl FnOnce(&mut Editor<'_>, &[ValueId]) -> T,
     ) -> Result<T> {
-        let mut body = self.begin_body(id)?;
+        let (mut body, _) = self.begin_body(id)?;
         let params = body.args(body.entry()).to_vec();
         let answer = emit(&mut Editor::new(&self.module, &mut body), &params);
         self.end_body(id, body)?;
         Ok(answer)
     }
 
-    /// A body that has only its entry block, with the parameters.
+    /// A body that has only its entry block, with the parameters, and the size that it has room for.
     #[track_caller]
-    fn begin_body(&mut self, id: FunctionId) -> Result<Function> {
+    fn begin_body(&mut self, id: FunctionId) -> Result<(Function, Size)> {
         let header = self.header(id)?;
         if matches!(self.progress[id], Progress::Done) {
             return Misuse::Defined(self.module.cx[header.name].to_owned()).here();
         }
         let ty = header.ty.ty.ty();
         let mut body = Function::new(header.name, ty, header.env, true);
-        body.make_room(std::mem::take(&mut self.latest_size));
+        let guess = std::mem::take(&mut self.latest_size);
+        body.make_room(guess.insts);
         let mut editor = Editor::new(&self.module, &mut body);
         let entry = editor.add_block();
         let signature = editor.types().own_signature(ty).expect("a signature is a function type");
@@ -303,7 +310,7 @@ impl ModuleBuilder {
             self.layouts.fix(&self.module, param.ty);
         }
         self.progress[id] = Progress::Begun(Location::caller());
-        Ok(body)
+        Ok((body, guess))
     }
 
     #[track_caller]
@@ -311,7 +318,7 @@ impl ModuleBuilder {
         if matches!(std::mem::take(&mut self.progress[id]), Progress::Done) {
             return Misuse::Defined(self.module.cx[body.name()].to_owned()).here();
         }
-        (self.latest_size, self.latest_blocks) = (body.inst_capacity(), body.block_capacity());
+        self.latest_size = Size { insts: body.inst_capacity(), blocks: body.block_capacity() };
         body.renumber();
         self.module.set_body(id, body);
         Ok(())
@@ -373,7 +380,7 @@ fn received_ownership(editor: &Editor<'_>, param: &Parameter) -> Ownership {
     }
 }
 
-/// Swift leaves out the linkage that a definition or a declaration has by default.
+/// Swift leaves out the linkage that the definition or declaration of a function has by default.
 fn written_linkage(linkage: Linkage) -> Option<Linkage> {
     Some(linkage).filter(|linkage| !matches!(linkage, Linkage::Public | Linkage::PublicExternal))
 }

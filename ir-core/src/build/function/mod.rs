@@ -98,9 +98,14 @@ pub struct FunctionBuilder<'m> {
 
 impl<'m> FunctionBuilder<'m> {
     #[track_caller]
-    pub(super) fn new(builder: &'m mut ModuleBuilder, id: FunctionId, body: Function) -> Self {
+    pub(super) fn new(
+        builder: &'m mut ModuleBuilder,
+        id: FunctionId,
+        body: Function,
+        blocks: usize,
+    ) -> Self {
         static STAMPS: AtomicU32 = AtomicU32::new(0);
-        let (entry, blocks) = (body.entry(), std::mem::take(&mut builder.latest_blocks));
+        let entry = body.entry();
         let mut this = Self {
             builder,
             id,

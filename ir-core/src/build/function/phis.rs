@@ -116,9 +116,8 @@ impl Variables {
         let mut reads = writes.clone();
         for &block in order {
             let parent = tree.parent(block);
-            let joining =
-                body.incoming(block).filter(|&edge| body.sole_incoming(block) != Some(edge));
-            for mut runner in joining.map(|edge| body.source(edge)) {
+            let joining = body.sole_incoming(block).is_none().then(|| body.incoming(block));
+            for mut runner in joining.into_iter().flatten().map(|edge| body.source(edge)) {
                 while runner != parent && frontiers.of(runner).next() != Some(block) {
                     frontiers.push(runner, block);
                     runner = tree.parent(runner);
