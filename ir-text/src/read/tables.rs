@@ -6,7 +6,7 @@ use ir_core::{
 };
 
 use super::item::Reader;
-use crate::scanner::Result;
+use crate::scanner::{Result, is_word_byte};
 
 impl Reader<'_> {
     /// Reads `{ entry entry … }`.
@@ -87,9 +87,9 @@ impl Reader<'_> {
         self.scanner.expect(b':')?;
         self.skip_conformance()?;
         let text = &self.text[start..self.scanner.pos];
-        let before_module =
-            text.rsplit_once("module").map_or(text, |(before, _)| before).trim_end();
-        let protocol = before_module.rsplit([':', '.', ' ', '\t']).next().unwrap_or(before_module);
+        // However deep in brackets, the last words are `Protocol module Name`.
+        let words = text.rsplit(|c: char| c.is_ascii() && !is_word_byte(c as u8));
+        let protocol = words.filter(|word| !word.is_empty()).nth(2).unwrap_or(text);
         let (title, protocol) = (self.one_line(text), self.types.name(protocol));
         let entries = self.witness_entries()?;
         Ok(WitnessTable {
