@@ -77,7 +77,7 @@ function listSteps(entry, shown) {
       "a",
       { href: linkTo(entry, step), className: errors ? "broken" : "", ariaCurrent: step === shown || null },
       index.stages[stage],
-      element("small", {}, step ? `${growth < 0 ? "−" : "+"}${Math.abs(growth)}` : size),
+      element("small", {}, step ? `${growth < 0 ? "−" : growth > 0 ? "+" : "±"}${Math.abs(growth)}` : size),
     );
   };
   const passes = index.stages.length - 1;
@@ -232,6 +232,7 @@ async function show() {
   const symbol = entry.title === entry.name ? "" : `@${entry.name} : `;
   byId("type").textContent = byId("type").title = `${symbol}$${last.drawing.type}`;
   for (const link of byId("functions").children) link.ariaCurrent = link.entry === entry || null;
+  byId("functions").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   listSteps(entry, step);
   byId("graphs").replaceChildren(...graphs.map((graph) => graph.figure));
   graphs.forEach((graph, side) => {

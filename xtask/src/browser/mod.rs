@@ -75,6 +75,10 @@ fn count(selector: &str) -> String {
     format!("{}.length", texts(selector))
 }
 
+fn is_visible(selector: &str) -> String {
+    format!("document.querySelector('{selector}').getBoundingClientRect().bottom <= innerHeight")
+}
+
 /// Whether no row sticks out of its block.
 const ROWS_FIT: &str = "[...document.querySelectorAll('.block text')].every((row) => \
     row.getBBox().x + row.getBBox().width < row.parentNode.firstChild.getBBox().width)";
@@ -225,11 +229,6 @@ impl Session {
         self.tab.expect(&texts("#range"), ["502 blocks"])?;
         self.screenshot("blocks")?;
         self.tab.click("#selection .place", "head100")?;
-        let is_visible = |selector: &str| {
-            format!(
-                "document.querySelector('{selector}').getBoundingClientRect().bottom <= innerHeight"
-            )
-        };
         self.tab.expect(&is_visible("rect.ending"), true)?;
         self.tab.click("#fit", "")?;
         self.tab.expect(&is_visible("svg"), true)
@@ -249,6 +248,9 @@ impl Session {
         self.view_text(&text, &[], "functions")?;
         self.wait_until_shown("f9000/0")?;
         self.tab.expect(&texts("#count"), ["13,000 functions"])?;
+        self.tab.evaluate("location.hash = linkTo(functions.find((it) => it.name === 'f90'))")?;
+        self.wait_until_shown("f90/0")?;
+        self.tab.expect(&is_visible("#functions [aria-current]"), true)?;
         self.tab.type_text("/f1299")?;
         self.tab.expect(&count("#functions a"), 11)?;
         self.tab.click("#functions a", "f12999")?;
