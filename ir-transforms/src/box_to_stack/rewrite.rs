@@ -52,7 +52,8 @@ pub(super) fn carry_out(editor: &mut Editor<'_>, plan: &Plan) {
             if !local.references.marks.are_pending()
                 && !has_static_lifetime(editor.view(), &joins, alloc)
             {
-                editor.set_flags(alloc, local.flags.with(Flag::DynamicLifetime));
+                let flags = [Flag::DynamicLifetime].into_iter().chain(local.flags.iter());
+                editor.set_flags(alloc, flags.collect());
             }
         }
     }
