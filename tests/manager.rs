@@ -193,6 +193,22 @@ fn a_pass_runs_again_only_where_something_has_changed() {
 }
 
 #[test]
+fn a_pass_that_has_settled_a_function_does_not_run_on_it_again() {
+    let settles = FunctionPass::new("settles", "", |editor| {
+        add_step(editor);
+        editor.mark_settled();
+    });
+    let goes_on = FunctionPass::new("goes-on", "", |editor| {
+        editor.mark_settled();
+        add_step(editor);
+    });
+    for (pass, expected) in [(settles, [2, 0]), (goes_on, [2, 2])] {
+        let (_, stats) = run(&[pass.keeps_behavior(); 2]).unwrap();
+        assert_eq!(stats.iter().map(|pass| pass.changed.len()).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
 fn a_large_function_is_compacted_between_passes_and_stays_the_same() {
     let churn = FunctionPass::new("churn", "", |editor| {
         for _ in 0..5_000 {

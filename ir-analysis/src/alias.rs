@@ -254,7 +254,7 @@ impl Aliasing {
         {
             return false;
         }
-        let object = self.accesses().reference_root(value);
+        let object = self.accesses().reference_root(view, value);
         self.with_behavior(view, |behavior| {
             let mut effects = Effects::empty();
             let ambient = behavior.describe(inst, |_, own| effects |= own);

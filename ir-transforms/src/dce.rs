@@ -14,16 +14,16 @@ pub(crate) const PASS: FunctionPass =
     FunctionPass::new("dce", "Removes code that no effect depends on", run).keeps_behavior();
 
 fn run(editor: &mut Editor<'_>) {
-    let Needed { insts, values, optional: mut dead, joins: mut blocks, .. } =
+    let Needed { insts, args, optional: mut dead, joins: mut blocks, .. } =
         Needed::find(editor.view());
     dead.retain(|&inst| !insts.contains(inst));
-    blocks.retain(|&block| editor.args(block).iter().any(|&arg| !values.contains(arg)));
+    blocks.retain(|&block| editor.args(block).iter().any(|&arg| !args.contains(arg)));
     for &block in &blocks {
-        for phi in editor.args(block).to_vec().into_iter().filter(|&arg| !values.contains(arg)) {
+        for phi in editor.args(block).to_vec().into_iter().filter(|&arg| !args.contains(arg)) {
             editor.replace_with_undef(phi);
             editor.count("block arguments");
         }
-        editor.erase_arguments(block, |arg| !values.contains(arg));
+        editor.erase_arguments(block, |arg| !args.contains(arg));
     }
     dead.iter().for_each(|_| editor.count("instructions"));
     editor.erase_all(dead);
@@ -37,21 +37,27 @@ struct Needed<'a> {
     /// The values that an optional instruction without results uses.
     attended: IdSet<ValueId>,
     insts: IdSet<InstId>,
-    values: IdSet<ValueId>,
-    pending: Vec<ValueId>,
+    args: IdSet<ValueId>,
+    /// Those of `insts` and `args` whose own needs are yet to be added.
+    pending_insts: Vec<InstId>,
+    pending_args: Vec<ValueId>,
 }
 
 impl<'a> Needed<'a> {
     fn find(view: View<'a>) -> Self {
-        let (joins, attended, insts, values) = Default::default();
-        let optional = Vec::with_capacity(view.inst_capacity());
-        let pending = Vec::with_capacity(view.value_capacity());
-        let mut needed = Self { view, optional, joins, attended, insts, values, pending };
+        let (joins, attended, insts, args, pending_args) = Default::default();
+        let [optional, pending_insts] = [(); 2].map(|()| Vec::with_capacity(view.inst_capacity()));
+        let mut needed =
+            Self { view, optional, joins, attended, insts, args, pending_insts, pending_args };
         view.blocks().for_each(|block| needed.survey(block));
-        while let Some(value) = needed.pending.pop() {
-            needed.follow(value);
+        loop {
+            while let Some(inst) = needed.pending_insts.pop() {
+                needed.follow(inst);
+            }
+            let Some(arg) = needed.pending_args.pop() else { return needed };
+            view.phi_inputs(arg).for_each(|input| needed.need_value(view.value(input)));
+            needed.need_ends(arg);
         }
-        needed
     }
 
     fn survey(&mut self, block: BlockId) {
@@ -74,32 +80,35 @@ impl<'a> Needed<'a> {
 
     #[inline]
     fn need_value(&mut self, value: ValueId) {
-        if self.values.insert(value) {
-            self.pending.push(value);
+        match self.view.def(value) {
+            Def::Result(inst) => self.need_inst(inst),
+            _ if self.args.insert(value) => self.pending_args.push(value),
+            _ => {}
         }
     }
 
+    #[inline]
     fn need_inst(&mut self, inst: InstId) {
-        let view = self.view;
-        if !self.insts.insert(inst) {
-            return;
+        if self.insts.insert(inst) {
+            self.pending_insts.push(inst);
         }
+    }
+
+    fn follow(&mut self, inst: InstId) {
+        let view = self.view;
         let passes_values = matches!(view.opcode(inst), Opcode::Br | Opcode::CondBr);
         for operand in view.all_operands(inst) {
             if !passes_values || view.edge_of(operand).is_none() {
                 self.need_value(view.value(operand));
             }
         }
-        view.results(inst).for_each(|result| self.need_value(result));
+        view.results(inst).for_each(|result| self.need_ends(result));
     }
 
-    fn follow(&mut self, value: ValueId) {
+    /// Adds what ends or describes `value`.
+    #[inline]
+    fn need_ends(&mut self, value: ValueId) {
         let view = self.view;
-        match view.def(value) {
-            Def::Result(inst) if self.insts.contains(inst) => {}
-            Def::Result(inst) => self.need_inst(inst),
-            _ => view.phi_inputs(value).for_each(|input| self.need_value(view.value(input))),
-        }
         let has_lifetime = view.ownership(value) != Ownership::None;
         if !has_lifetime && !self.attended.contains(value) {
             return;

@@ -116,7 +116,8 @@ fn frees(view: View<'_>, aliasing: &Aliasing, inst: InstId, storage: Storage) ->
     match view.opcode(inst) {
         Opcode::DeallocStack => storage == Storage::Stack(view.operand(inst, 0)),
         Opcode::DeallocRef | Opcode::DeallocStackRef | Opcode::DeallocBox => {
-            storage.object() == Some(aliasing.accesses().reference_root(view.operand(inst, 0)))
+            storage.object()
+                == Some(aliasing.accesses().reference_root(view, view.operand(inst, 0)))
         }
         _ => false,
     }

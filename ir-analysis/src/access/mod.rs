@@ -4,6 +4,8 @@ mod path;
 mod storage;
 mod visit;
 
+use std::sync::OnceLock;
+
 use ir_core::{Analysis, Changes, Flag, IdMap, InstId, Integer, Opcode, Type, ValueId, View, inst};
 use path::PathTable;
 pub use path::{AccessPath, Offset, Overlap, Projection};
@@ -63,7 +65,8 @@ pub struct Accesses {
     positions: IdMap<ValueId, Option<u32>>,
     accesses: Vec<Access>,
     paths: PathTable,
-    objects: Origins,
+    /// Worked out when first asked for, as most functions reach into no object.
+    objects: OnceLock<Origins>,
 }
 
 impl Accesses {
@@ -111,8 +114,8 @@ impl Accesses {
     }
 
     /// The value that `reference` comes from, through casts, copies, markers and phis.
-    pub fn reference_root(&self, reference: ValueId) -> ValueId {
-        self.objects.root(reference)
+    pub fn reference_root(&self, view: View<'_>, reference: ValueId) -> ValueId {
+        self.objects.get_or_init(|| Origins::new(&view, Through::SAME_OBJECT)).root(reference)
     }
 
     /// The access of `address`, unless that is `undef` or newer than this analysis.
@@ -177,7 +180,7 @@ impl Analysis for Accesses {
     fn compute(view: View<'_>) -> Self {
         let addresses = values_in_flow_order(view, |value| points_to_memory(view, value));
         if addresses.is_empty() {
-            return Self { objects: Origins::new(&view, Through::SAME_OBJECT), ..Self::default() };
+            return Self::default();
         }
         let step = |value| Through::SAME_STORAGE.step(&view, value);
         let has_phis = addresses.iter().any(|&value| view.is_phi(value));
@@ -186,7 +189,7 @@ impl Analysis for Accesses {
             positions: IdMap::filled(view.value_capacity(), None),
             accesses: Vec::with_capacity(addresses.len()),
             paths: PathTable::default(),
-            objects: Origins::new(&view, Through::SAME_OBJECT),
+            objects: OnceLock::new(),
         };
         for value in addresses {
             let access = if let Some(source) = step(value) {
@@ -197,7 +200,8 @@ impl Analysis for Accesses {
             } else if let Some(storage) = table.common_storage(view, value) {
                 table.merge(view, value, Access::of_base(view, value, storage))
             } else {
-                Access::of_base(view, value, Storage::named_by(view, value, &table.objects))
+                let root = |object| table.reference_root(view, object);
+                Access::of_base(view, value, Storage::named_by(view, value, root))
             };
             table.positions[value] = Some(table.accesses.len() as u32);
             table.accesses.push(access);

@@ -7,7 +7,7 @@ use ir_core::{
     View, inst,
 };
 
-use crate::{Origins, Through};
+use crate::Through;
 
 /// A piece of memory that is accessed as a unit. Equal storages are the same memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,7 +79,11 @@ impl StorageKind {
 
 impl Storage {
     /// The storage of an address or pointer that is derived from no other.
-    pub(super) fn named_by(view: View<'_>, base: ValueId, objects: &Origins) -> Self {
+    pub(super) fn named_by(
+        view: View<'_>,
+        base: ValueId,
+        root: impl Fn(ValueId) -> ValueId,
+    ) -> Self {
         let unidentified = Self::Unidentified(base);
         let Some(inst) = view.def_inst(base) else {
             return if view.is_parameter(base) { Self::Argument(base) } else { unidentified };
@@ -89,14 +93,13 @@ impl Storage {
                 Self::Stack(base)
             }
             Some(Inst::ProjectBox(project)) => {
-                Self::Box { object: objects.root(project.cell), field: project.index }
+                Self::Box { object: root(project.cell), field: project.index }
             }
             Some(Inst::GlobalAddr(address)) => Self::Global(address.global),
-            Some(Inst::RefElementAddr(element)) => Self::Class {
-                object: objects.root(element.object),
-                field: view.cx()[element.field].name,
-            },
-            Some(Inst::RefTailAddr(tail)) => Self::Tail { object: objects.root(tail.object) },
+            Some(Inst::RefElementAddr(element)) => {
+                Self::Class { object: root(element.object), field: view.cx()[element.field].name }
+            }
+            Some(Inst::RefTailAddr(tail)) => Self::Tail { object: root(tail.object) },
             Some(Inst::BeginApply(_)) => Self::Yield(base),
             Some(Inst::Apply(call)) => {
                 addressed_global(view, call.callee).map_or(unidentified, Self::Global)

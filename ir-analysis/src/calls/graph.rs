@@ -77,11 +77,17 @@ impl ModuleAnalysis for CallGraph {
 
 /// What the calls of a function go to, each once.
 fn distinct_callees(view: View<'_>) -> Vec<Callee> {
+    const FEW: usize = 8;
     let (callees, mut seen) = (view.analysis::<Callees>(), HashSet::new());
-    full_calls(view)
-        .map(|call| callees.callee(view, call))
-        .filter(|&callee| seen.insert(callee))
-        .collect()
+    let mut distinct = Vec::new();
+    for callee in full_calls(view).map(|call| callees.callee(view, call)) {
+        // Most functions call only a few others, which are quicker to compare than to hash.
+        let few = &distinct[..distinct.len().min(FEW)];
+        if !few.contains(&callee) && (few.len() < FEW || seen.insert(callee)) {
+            distinct.push(callee);
+        }
+    }
+    distinct
 }
 
 impl CallGraph {

@@ -79,7 +79,7 @@ impl Analysis for Callees {
                 step(callee).is_some() || view.is_phi(callee)
             }
         };
-        let needs_walk = view.all_insts().any(is_indirect);
+        let needs_walk = view.may_hold_any(Traits::CALL) && view.all_insts().any(is_indirect);
         Self {
             origins: if needs_walk { Origins::by_steps(&view, step) } else { Origins::default() },
         }

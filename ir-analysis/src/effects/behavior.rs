@@ -82,6 +82,7 @@ impl<'s> Behavior<'_, 's> {
     }
 
     /// The call that `inst` makes or resumes.
+    #[inline]
     pub fn call_of(self, inst: InstId) -> Option<InstId> {
         let view = self.view;
         let call = match view.opcode(inst) {

@@ -13,6 +13,9 @@ const LARGE: usize = 4_096;
 /// A step over more instructions than this is a jump.
 const NEAR: usize = 16;
 
+/// A hole costs a walk less than a jump does, so there may be this many slots for each instruction.
+const MAX_WASTE: usize = 3;
+
 /// The new ids of one kind.
 struct Renaming<I> {
     /// The old ids, in their new order.
@@ -47,7 +50,8 @@ impl<I: Id + ArenaBehavior<Id = I>> Renaming<I> {
 
     /// Replaces `arena` by what `renamed` makes of each entry that is kept.
     fn apply<T>(&self, arena: &mut Arena<T, I>, mut renamed: impl FnMut(&T) -> T) {
-        let old = std::mem::replace(arena, Arena::with_capacity(self.kept.len()));
+        // Room costs nothing until it is used, and spares the next edit from moving everything.
+        let old = std::mem::replace(arena, Arena::with_capacity(2 * self.kept.len()));
         self.kept.iter().for_each(|&id| _ = arena.alloc(renamed(&old[id])));
     }
 }
@@ -69,7 +73,7 @@ impl Function {
             jumps += usize::from(index.abs_diff(previous) > NEAR);
             (count, previous) = (count + 1, index);
         }
-        jumps > count / 16 || self.insts.len() > count + count / 2
+        jumps > count / 16 || self.insts.len() > MAX_WASTE * count
     }
 
     /// Gives everything a new id, in layout order. Every list keeps its order.
@@ -100,7 +104,8 @@ impl Function {
             first_incoming: edges.of_link(block.first_incoming),
             ..*block
         });
-        let old_imms = std::mem::take(&mut self.imms);
+        let room = Vec::with_capacity(self.imms.len());
+        let old_imms = std::mem::replace(&mut self.imms, room);
         insts.apply(&mut self.insts, |inst| {
             let imm_start = self.imms.len() as u32;
             self.imms.extend(&old_imms[inst.imm_start as usize..][..inst.opcode.row().imm_count]);

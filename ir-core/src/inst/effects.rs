@@ -48,7 +48,7 @@ impl View<'_> {
 pub(super) mod rules {
     use super::EffectRule::{self, Computed, Fixed};
     use super::{Effects as E, *};
-    use crate::inst::{Builtin, BuiltinCall};
+    use crate::inst::{Builtin, Imm};
 
     const READ_WRITE: E = E::READ.union(E::WRITE);
     const DESTROY: E = READ_WRITE.union(E::RELEASE);
@@ -132,7 +132,9 @@ pub(super) mod rules {
         Computed(|view, inst| E::ALLOCATE | when(has_address_operand(view, inst), READ_WRITE));
 
     pub const OF_BUILTIN: EffectRule = Computed(|view, inst| {
-        match view.get::<BuiltinCall>(inst).and_then(|call| call.name.builtin) {
+        let builtin =
+            if let [Imm::Builtin(name), ..] = view.imms(inst) { name.builtin } else { None };
+        match builtin {
             // Without an address to clear, it only gives a value.
             Some(Builtin::ZeroInitializer) if view.operands(inst).is_empty() => E::empty(),
             builtin => builtin.map_or(E::all(), Builtin::effects),

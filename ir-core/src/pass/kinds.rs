@@ -54,8 +54,8 @@ impl FunctionPass {
     /// The same pass, which promises that every function does after it what it did before.
     ///
     /// Facts about the module then stay true, so a run of such passes is prepared once, before the
-    /// first. One that needs no such facts is not run again on a function that it has left alone,
-    /// until something changes that function.
+    /// first. One that needs no such facts is not run again on a function that it has left alone or
+    /// has [marked as settled](Editor::mark_settled), until something changes that function.
     #[must_use]
     pub const fn keeps_behavior(self) -> Self {
         Self { keeps_behavior: true, ..self }

@@ -10,10 +10,10 @@ pub(super) fn put_definitions_first(editor: &mut Editor<'_>) {
     let (view, mut above) = (editor.view(), IdSet::default());
     let is_in_order = |block: BlockId| {
         above.insert(block);
-        let mut used = view.insts(block).flat_map(|inst| view.operand_values(inst));
-        used.all(|value| view.def_block(value).is_none_or(|def| above.contains(def)))
+        let is_above = |value| view.def_block(value).is_none_or(|def| above.contains(def));
+        view.insts(block).all(|inst| view.operand_values(inst).all(is_above))
     };
-    if !view.blocks().all(is_in_order) {
+    if view.block_capacity() > 1 && !view.blocks().all(is_in_order) {
         for pair in editor.definition_order().windows(2) {
             editor.move_block_after(pair[1], pair[0]);
         }

@@ -4,10 +4,9 @@
 //! inlined, and no function of a cycle is inlined into another. A callee is worth inlining if it
 //! costs less than the call and what the caller knows about the arguments are likely to save.
 
-use hashbrown::HashMap;
-use ir_analysis::{DeadEnds, Loops};
+use ir_analysis::{DeadEnds, Loops, is_full_call};
 use ir_core::{
-    Editor, FunctionFlag, FunctionHeader, FunctionPass, InstId, Opcode, TypeList, ValueId, View,
+    Editor, FunctionFlag, FunctionHeader, FunctionPass, IdMap, Opcode, TypeList, ValueId, View,
 };
 
 use super::inliner::{Site, inline_calls};
@@ -41,24 +40,24 @@ const GROWTH: usize = 4;
 
 fn run(editor: &mut Editor<'_>) {
     let view = editor.view();
-    let calls = full_calls(view);
-    let has_body = |&call: &InstId| {
+    let has_body = |call| {
         let callee = origin(view, call).and_then(|it| referenced_function(view, it.function));
         callee.is_some_and(|id| {
             view.module.body(id).is_some() && may_inline(view, view.module.header(id))
         })
     };
-    if !calls.iter().any(has_body) {
+    if !view.all_insts().any(|inst| is_full_call(view.opcode(inst)) && has_body(inst)) {
         return;
     }
     let (loops, dead_ends) = (view.analysis::<Loops>(), view.analysis::<DeadEnds>());
     // `None` for a call on the way to a trap.
     let loop_depth = |call| {
         let block = view.block_of(call);
-        let depth = loops.depth(block) as usize;
+        let depth = loops.depth(block);
         (depth > 0 || !dead_ends.contains(block) || block == view.entry()).then_some(depth)
     };
-    let depths: HashMap<InstId, _> = calls.into_iter().map(|it| (it, loop_depth(it))).collect();
+    let mut depths = IdMap::filled(view.inst_capacity(), None);
+    full_calls(view).into_iter().for_each(|call| depths[call] = loop_depth(call));
     let sole_calls = view.module.analysis::<SoleCalls>();
     let mut budget = ALLOWANCE + GROWTH * view.all_insts().count();
     inline_calls(editor, |view, site| {
@@ -69,7 +68,7 @@ fn run(editor: &mut Editor<'_>) {
         let is_sole = site.call == site.root
             && site.origin.function == view.operand(site.call, 0)
             && view.module.find_function(header.name).is_some_and(|id| sole_calls.include(id));
-        let (template, depth) = (site.template, depths[&site.root]);
+        let (template, depth) = (site.template, depths[site.root].map(|depth| depth as usize));
         let worth = worth(view, site, header, depth)
             + usize::from(is_sole && depth.is_some()) * SOLE_CALL_WORTH;
         let is_worth_it = template.cost <= worth

@@ -14,6 +14,7 @@ pub(super) fn simplify(editor: &mut Editor<'_>, slot: AllocStack) -> Rewritten {
 }
 
 fn unwrap(editor: &mut Editor<'_>, slot: &AllocStack) -> Rewritten {
+    editor.may_hold(&[Opcode::InitExistentialAddr, Opcode::InitEnumDataAddr]).then_some(())?;
     let (view, address) = (editor.view(), editor.result(slot.id));
     let (mut projections, mut ends, mut case) = (Insts::new(), Insts::new(), None);
     let mut is_the_case = |member: ir_core::Member| {

@@ -3,19 +3,22 @@
 //! A value that was moved into it is destroyed instead, but only if no code that could notice runs
 //! before the memory would have been destroyed.
 
-use ir_core::{Editor, Effects, Flag, InstId, Opcode, OperandId, Ownership, Traits, ValueId, View};
+use ir_core::{
+    Editor, Effects, Flag, InstId, Opcode, OperandId, Ownership, Traits, ValueId, ValueList, View,
+};
+use smallvec::smallvec;
 
 use super::Rewritten;
-use super::forwarding::MAX_USES;
+use super::forwarding::{Insts, MAX_USES};
 use super::stored_case::MAX_DISTANCE;
 use crate::tools::memory;
 use crate::tools::types::is_copyable;
 
 #[derive(Default)]
 struct Writes {
-    doomed: Vec<InstId>,
+    doomed: Insts,
     /// The writes that consume their source.
-    moves: Vec<InstId>,
+    moves: Insts,
     has_copy: bool,
     has_destroy: bool,
 }
@@ -67,8 +70,8 @@ fn find_writes(view: View<'_>, allocation: InstId) -> Option<Writes> {
     let is_box = matches!(view.opcode(allocation), AllocBox | AllocExistentialBox);
     let has_plain_contents =
         |cell: ValueId| view.ownership(cell) != Ownership::Unknown && is_copyable(view, cell);
-    let mut writes = Writes { doomed: vec![allocation], ..Writes::default() };
-    let mut pending = vec![root];
+    let mut writes = Writes { doomed: smallvec![allocation], ..Writes::default() };
+    let mut pending: ValueList = smallvec![root];
     while let Some(value) = pending.pop() {
         has_plain_contents(value).then_some(())?;
         for operand in view.uses(value) {

@@ -3,23 +3,34 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use ir_core::{Builtin, Function, Imm, InstId, Opcode, ValueId, View, Written};
+use ir_core::{Builtin, Function, IdSet, Imm, InstId, Opcode, ValueId, View, Written};
 
 /// One instruction of each kind that has been met, with its hash.
 pub(super) struct Available {
     table: HashTable<(u64, InstId)>,
     hasher: DefaultHashBuilder,
+    /// The instructions that have been looked up. Only their results can get more uses.
+    met: IdSet<InstId>,
 }
 
 impl Available {
     pub fn for_function(function: &Function) -> Self {
         let table = HashTable::with_capacity(function.inst_capacity().min(512) / 2);
-        Self { table, hasher: DefaultHashBuilder::default() }
+        Self { table, hasher: DefaultHashBuilder::default(), met: IdSet::default() }
+    }
+
+    /// Whether `inst` is, and will stay, the only user of one of its operands, and so has no equal.
+    pub fn is_alone(&self, view: View<'_>, inst: InstId) -> bool {
+        view.operand_values(inst).any(|value| {
+            view.uses(value).nth(1).is_none()
+                && view.def_inst(value).is_none_or(|def| !self.met.contains(def))
+        })
     }
 
     /// The instruction that stands for those equal to `inst`. The first is `inst` itself. The
     /// operands of one that is in here must not change.
     pub fn latest_like(&mut self, view: View<'_>, inst: InstId) -> &mut InstId {
+        self.met.insert(inst);
         let mut hasher = self.hasher.build_hasher();
         view.opcode(inst).hash(&mut hasher);
         operands(view, inst).for_each(|value| value.hash(&mut hasher));
@@ -36,6 +47,7 @@ impl Available {
 }
 
 /// The operands of `inst`, of which two that commute are in order.
+#[inline]
 fn operands(view: View<'_>, inst: InstId) -> impl Iterator<Item = ValueId> + '_ {
     let count = view.operands(inst).len();
     let swaps = count >= 2
@@ -45,6 +57,7 @@ fn operands(view: View<'_>, inst: InstId) -> impl Iterator<Item = ValueId> + '_ 
 }
 
 /// The immediates of `inst`, as far as they matter.
+#[inline]
 fn imms(view: View<'_>, inst: InstId) -> impl Iterator<Item = Imm> + '_ {
     view.function.imms(inst).iter().map(move |&imm| match imm {
         Imm::Type(written) => Imm::Type(Written::from(written.ty)),

@@ -50,6 +50,9 @@ fn run(editor: &mut Editor<'_>) {
                 editor.count("unused");
                 continue;
             }
+            if available.is_alone(editor.view(), inst) {
+                continue;
+            }
             let latest = available.latest_like(editor.view(), inst);
             if *latest != inst && dominators.dominates(editor.block_of(*latest), block) {
                 take_over(editor, inst, *latest);
@@ -65,6 +68,7 @@ fn is_reusable(view: View<'_>, inst: InstId) -> bool {
     let opcode = view.opcode(inst);
     match opcode {
         Opcode::CondFail => return true,
+        _ if view.results(inst).is_empty() => return false,
         // These mark steps in the life of an enum in memory, or of a phi.
         Opcode::InitEnumDataAddr | Opcode::UncheckedTakeEnumDataAddr | Opcode::BorrowedFrom => {
             return false;
@@ -82,7 +86,6 @@ fn is_reusable(view: View<'_>, inst: InstId) -> bool {
             && !view.ty(result).is_unknown()
     };
     view.effects(inst).is_empty()
-        && !view.results(inst).is_empty()
         && !opcode.is(Traits::OPENS)
         && view.results(inst).all(has_no_lifetime)
         && !view.operands(inst).any(|operand| view.ends_lifetime(operand))

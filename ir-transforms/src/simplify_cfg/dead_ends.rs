@@ -19,7 +19,9 @@ pub(super) fn simplify(editor: &mut Editor<'_>, terminator: InstId) -> Option<()
     use Opcode::*;
     let view = editor.view();
     let is_possible = |edge| {
-        first_effect(view, view.target(edge)).is_none_or(|inst| view.opcode(inst) != Unreachable)
+        let block = view.target(edge);
+        !view.outgoing(block).is_empty()
+            || first_effect(view, block).is_none_or(|inst| view.opcode(inst) != Unreachable)
     };
     match view.opcode(terminator) {
         CondBr | SwitchEnum | SwitchEnumAddr | SwitchValue => {

@@ -12,6 +12,7 @@ use ir_core::{BlockId, Editor, Flags, InstId, Opcode, Ownership, ValueId, ValueL
 
 use super::outcome::takes_apart;
 use crate::combine::destructure;
+use crate::combine::forwarding::Insts;
 use crate::tools::dead::{erase_dead_chain, erase_with_users, real_uses, sole_real_use};
 use crate::tools::known;
 
@@ -46,9 +47,8 @@ fn is_unwrapping(view: View<'_>, user: InstId, wrapper: InstId) -> bool {
 }
 
 /// The instruction that makes the input of `phi` on each edge, if all are alike and that pays.
-fn wrappers(view: View<'_>, block: BlockId, phi: ValueId) -> Option<Vec<InstId>> {
-    let is_all_br =
-        view.incoming(block).all(|edge| view.opcode(view.edge_terminator(edge)) == Opcode::Br);
+fn wrappers(view: View<'_>, block: BlockId, phi: ValueId) -> Option<Insts> {
+    let is_br = |edge| view.opcode(view.edge_terminator(edge)) == Opcode::Br;
     let wrapper = |input| {
         view.def_inst(view.value(input)).filter(|&def| {
             matches!(view.opcode(def), Opcode::Struct | Opcode::Tuple | Opcode::Enum)
@@ -56,8 +56,11 @@ fn wrappers(view: View<'_>, block: BlockId, phi: ValueId) -> Option<Vec<InstId>>
                 && view.flags(def).ownership.is_none()
         })
     };
-    let wrappers: Vec<InstId> = (is_all_br && view.is_phi(phi))
-        .then(|| view.phi_inputs(phi).map(wrapper).collect::<Option<_>>())??;
+    (view.is_phi(phi) && view.incoming(block).all(is_br)).then_some(())?;
+    let mut wrappers = Insts::new();
+    for edge in view.incoming(block) {
+        wrappers.push(wrapper(view.edge_args(edge).get(view.position(phi))?)?);
+    }
     let &first = wrappers.first()?;
     let parts =
         |wrapper| view.operand_values(wrapper).map(|part| (view.ty(part), view.ownership(part)));

@@ -92,8 +92,9 @@ impl AmbiguousNames {
     pub fn of(view: View<'_>) -> Self {
         let mut types = HashMap::new();
         for inst in view.all_insts() {
-            let described = view.operand_values(inst).chain(view.results(inst)).next();
-            if let Some((key, value)) = Self::key(view, inst).zip(described) {
+            if let Some(key) = Self::key(view, inst)
+                && let Some(value) = view.operand_values(inst).chain(view.results(inst)).next()
+            {
                 let own = variable_of(view, inst).and_then(|variable| view.cx()[variable].ty);
                 let ty = Some(own.map_or(view.ty(value), |own| own.ty).ty());
                 let known = types.entry(key).or_insert(ty);

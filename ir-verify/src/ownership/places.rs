@@ -125,7 +125,7 @@ impl Places {
         let mut changed = Set::EMPTY;
         // Any reference to a box may be the last, whose end destroys what it holds.
         if matches!(view.opcode(view.user(operand)), Opcode::DestroyValue | Opcode::DeallocBox) {
-            let cell = Step::Box(self.accesses.reference_root(view.value(operand)));
+            let cell = Step::Box(self.accesses.reference_root(view, view.value(operand)));
             return self.by_step.get(&cell).map_or(changed, |&it| self.places[it].whole_or_in_part);
         }
         if !changes(view, operand) {

@@ -36,8 +36,12 @@ pub(super) fn simplify(
         return absorb_negation(editor, call, left, right);
     }
     let opposite = opposite(builtin)?;
+    let is_unsigned =
+        matches!(builtin, Builtin::CmpUlt | Builtin::CmpUle | Builtin::CmpUgt | Builtin::CmpUge);
+    let range = if is_unsigned { Range::unsigned } else { Range::signed };
+    let ranges = range(view, left).zip(range(view, right));
     let mut holds = |comparison| {
-        always_holds(view, comparison, left, right)
+        always_holds(comparison, left == right, ranges)
             || holds_by_zero(view, comparison, left, right, facts)
     };
     if holds(builtin) {
@@ -51,14 +55,12 @@ pub(super) fn simplify(
     }
 }
 
-fn always_holds(view: View<'_>, comparison: Builtin, left: ValueId, right: ValueId) -> bool {
+fn always_holds(comparison: Builtin, are_same: bool, ranges: Option<(Range, Range)>) -> bool {
     use Builtin::*;
-    if left == right {
+    if are_same {
         return matches!(comparison, CmpEq | CmpSle | CmpSge | CmpUle | CmpUge);
     }
-    let is_unsigned = matches!(comparison, CmpUlt | CmpUle | CmpUgt | CmpUge);
-    let bounds = if is_unsigned { Range::unsigned } else { Range::signed };
-    bounds(view, left).zip(bounds(view, right)).is_some_and(|(a, b)| match comparison {
+    ranges.is_some_and(|(a, b)| match comparison {
         CmpSlt | CmpUlt => a.high < b.low,
         CmpSle | CmpUle => a.high <= b.low,
         CmpSgt | CmpUgt => a.low > b.high,

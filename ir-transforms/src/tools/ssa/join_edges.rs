@@ -72,3 +72,27 @@ impl JoinEdges {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ir_core::Id;
+
+    use super::*;
+
+    #[test]
+    fn long_and_short_ranges_give_the_targets_at_the_depths_asked_for() {
+        const COUNT: usize = 9 * SHORT + 5;
+        let targets: Vec<_> = (0..COUNT).map(|at| (at as u32 * 7 % 11, BlockId::new(at))).collect();
+        let starts = (0..=COUNT as u32).collect();
+        let edges = JoinEdges { targets: targets.clone(), starts, levels: OnceCell::new() };
+        for start in (0..COUNT).step_by(13) {
+            for (end, depths) in (start..=COUNT).zip([0..11, 3..4, 2..9].into_iter().cycle()) {
+                let mut found = Vec::new();
+                edges.targets(start..end, &depths, &mut |block| found.push(block));
+                found.sort_unstable();
+                let wanted = targets[start..end].iter().filter(|it| depths.contains(&it.0));
+                assert_eq!(found, wanted.map(|it| it.1).collect::<Vec<_>>());
+            }
+        }
+    }
+}
