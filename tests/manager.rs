@@ -194,17 +194,19 @@ fn a_pass_runs_again_only_where_something_has_changed() {
 
 #[test]
 fn a_pass_that_has_settled_a_function_does_not_run_on_it_again() {
-    let settles = FunctionPass::new("settles", "", |editor| {
+    static RUNS: AtomicUsize = AtomicUsize::new(0);
+    fn settle(editor: &mut Editor<'_>) {
+        RUNS.fetch_add(1, Ordering::Relaxed);
         add_step(editor);
         editor.mark_settled();
-    });
+    }
     let goes_on = FunctionPass::new("goes-on", "", |editor| {
-        editor.mark_settled();
+        settle(editor);
         add_step(editor);
     });
-    for (pass, expected) in [(settles, [2, 0]), (goes_on, [2, 2])] {
-        let (_, stats) = run(&[pass.keeps_behavior(); 2]).unwrap();
-        assert_eq!(stats.iter().map(|pass| pass.changed.len()).collect::<Vec<_>>(), expected);
+    for (pass, expected) in [(FunctionPass::new("settles", "", settle), 2), (goes_on, 4)] {
+        run(&[pass.keeps_behavior(); 2]).unwrap();
+        assert_eq!(RUNS.swap(0, Ordering::Relaxed), expected);
     }
 }
 
