@@ -9,8 +9,10 @@ use hashbrown::HashMap;
 const LEAF_BITS: u32 = 6;
 const NODE_BITS: u32 = 2;
 const FAN_OUT: usize = 1 << NODE_BITS;
+/// Marks a set of one member, which is how most begin. It would take a node on each level.
+const SINGLE: u64 = 1 << 63;
 
-/// A set in a [`Sets`]: the bits of a leaf, or the index of a node.
+/// A set in a [`Sets`]: the bits of a leaf, or above the leaves a single member or a node's index.
 ///
 /// Equal handles mean equal sets, but equal sets may have different handles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,6 +26,12 @@ impl Set {
     #[inline]
     pub fn is_empty(self) -> bool {
         self == Self::EMPTY
+    }
+
+    /// Just `member`, as a part at `height`.
+    #[inline]
+    fn single(member: usize, height: u32) -> Self {
+        Self(if height == 0 { 1 << (member % 64) } else { SINGLE | member as u64 })
     }
 }
 
@@ -41,7 +49,7 @@ pub type Images = HashMap<(usize, u32, Set), Set>;
 pub struct Sets {
     height: u32,
     nodes: Vec<[Set; FAN_OUT]>,
-    answers: HashMap<(Operation, Set, Set), Set>,
+    answers: HashMap<(Operation, u32, Set, Set), Set>,
 }
 
 /// How far a member is shifted to pick a child of a node at `height`.
@@ -57,8 +65,18 @@ impl Sets {
         Self { height, nodes: Vec::new(), answers: HashMap::new() }
     }
 
-    fn children(&self, set: Set) -> [Set; FAN_OUT] {
-        if set.is_empty() { [Set::EMPTY; FAN_OUT] } else { self.nodes[set.0 as usize - 1] }
+    #[inline]
+    fn children(&self, set: Set, height: u32) -> [Set; FAN_OUT] {
+        let mut children = [Set::EMPTY; FAN_OUT];
+        match set.0 {
+            0 => {}
+            1..SINGLE => children = self.nodes[set.0 as usize - 1],
+            _ => {
+                let member = (set.0 - SINGLE) as usize;
+                children[(member >> shift(height)) % FAN_OUT] = Set::single(member, height - 1);
+            }
+        }
+        children
     }
 
     fn node(&mut self, children: [Set; FAN_OUT]) -> Set {
@@ -71,9 +89,14 @@ impl Sets {
 
     /// Whether `member` is in `set`.
     #[inline]
-    pub fn contains(&self, mut set: Set, member: usize) -> bool {
-        for height in (1..=self.height).rev() {
-            set = self.children(set)[(member >> shift(height)) % FAN_OUT];
+    pub fn contains(&self, set: Set, member: usize) -> bool {
+        self.holds(set, self.height, member)
+    }
+
+    #[inline]
+    fn holds(&self, mut set: Set, height: u32, member: usize) -> bool {
+        for height in (1..=height).rev() {
+            set = self.children(set, height)[(member >> shift(height)) % FAN_OUT];
         }
         set.0 >> (member % 64) & 1 == 1
     }
@@ -81,24 +104,47 @@ impl Sets {
     /// `set` and `member`.
     #[inline]
     pub fn with(&mut self, set: Set, member: usize) -> Set {
-        self.put(set, self.height, member, true)
+        self.put_all(set, [member], true)
     }
 
     /// `set` less `member`.
     #[inline]
     pub fn without(&mut self, set: Set, member: usize) -> Set {
-        self.put(set, self.height, member, false)
+        self.put_all(set, [member], false)
     }
 
-    fn put(&mut self, set: Set, height: u32, member: usize, present: bool) -> Set {
+    /// `set` and `members`, or if they are not to be `present`, `set` less them.
+    #[inline]
+    pub fn put_all(
+        &mut self,
+        set: Set,
+        members: impl IntoIterator<Item = usize>,
+        present: bool,
+    ) -> Set {
+        let (height, shared) = (self.height, self.nodes.len());
+        members.into_iter().fold(set, |set, member| self.put(set, height, member, present, shared))
+    }
+
+    /// Only the first `shared` nodes are part of other sets, so the rest is changed in place.
+    fn put(&mut self, set: Set, height: u32, member: usize, present: bool, shared: usize) -> Set {
         if height == 0 {
             let bit = 1 << (member % 64);
             return Set(if present { set.0 | bit } else { set.0 & !bit });
         }
-        let mut children = self.children(set);
+        if set.is_empty() || set == Set::single(member, height) {
+            return if present { Set::single(member, height) } else { Set::EMPTY };
+        }
+        let mut children = self.children(set, height);
         let child = &mut children[(member >> shift(height)) % FAN_OUT];
-        let changed = self.put(*child, height - 1, member, present);
-        if std::mem::replace(child, changed) == changed { set } else { self.node(children) }
+        let changed = self.put(*child, height - 1, member, present, shared);
+        if std::mem::replace(child, changed) == changed {
+            return set;
+        }
+        if changed.is_empty() || !(shared as u64 + 1..SINGLE).contains(&set.0) {
+            return self.node(children);
+        }
+        self.nodes[set.0 as usize - 1] = children;
+        set
     }
 
     /// The members of either.
@@ -133,14 +179,22 @@ impl Sets {
     }
 
     fn combine_nodes(&mut self, operation: Operation, a: Set, b: Set, height: u32) -> Set {
+        if a.0 >= SINGLE && operation != Operation::Union {
+            let is_in_both = self.holds(b, height, (a.0 - SINGLE) as usize);
+            return if is_in_both == (operation == Operation::Intersection) {
+                a
+            } else {
+                Set::EMPTY
+            };
+        }
         // Just above the leaves, working it out is quicker than looking it up.
         // So it is along a single path, unless the answer is a new node that later sets should share.
-        let (left, right) = (self.children(a), self.children(b));
+        let (left, right) = (self.children(a, height), self.children(b, height));
         let is_open =
             |&i: &usize| left[i] != right[i] && !left[i].is_empty() && !right[i].is_empty();
         let forks = || (0..FAN_OUT).filter(is_open).nth(1).is_some();
         let remember = height > 1 && (operation == Operation::Union || forks());
-        if remember && let Some(&answer) = self.answers.get(&(operation, a, b)) {
+        if remember && let Some(&answer) = self.answers.get(&(operation, height, a, b)) {
             return answer;
         }
         let children =
@@ -151,7 +205,7 @@ impl Sets {
             _ => self.node(children),
         };
         if remember {
-            self.answers.insert((operation, a, b), answer);
+            self.answers.insert((operation, height, a, b), answer);
         }
         answer
     }
@@ -160,7 +214,7 @@ impl Sets {
     pub fn last(&self, mut set: Set) -> Option<usize> {
         let mut member = 0;
         for height in (1..=self.height).rev() {
-            let children = self.children(set);
+            let children = self.children(set, height);
             let position = children.iter().rposition(|child| !child.is_empty())?;
             member |= position << shift(height);
             set = children[position];
@@ -201,7 +255,7 @@ impl Sets {
         }
         let mut image = Set::EMPTY;
         if height > 0 {
-            for (position, child) in self.children(part).into_iter().enumerate() {
+            for (position, child) in self.children(part, height).into_iter().enumerate() {
                 let base = base | position << shift(height);
                 let more = self.image_of_part(child, height - 1, base, map, known);
                 image = self.union(image, more);
@@ -235,6 +289,16 @@ mod tests {
         std::iter::from_fn(|| sets.pop(&mut set)).collect()
     }
 
+    #[test]
+    fn single_members_meet_at_any_height() {
+        let sets = &mut Sets::new(5000);
+        let [near, other, far] = [1, 300, 4999].map(|member| sets.with(Set::EMPTY, member));
+        let (pair, wide) = (sets.union(near, other), sets.union(near, far));
+        let all = sets.union(wide, other);
+        assert_eq!(members(sets, pair), [1, 300].into());
+        assert_eq!(members(sets, all), [1, 300, 4999].into());
+    }
+
     quickcheck::quickcheck! {
         fn agrees_with_ordinary_sets(size: u8, a: Vec<usize>, b: Vec<usize>) -> bool {
             let count = [1, 64, 65, 300, 5000][usize::from(size) % 5];
@@ -244,6 +308,8 @@ mod tests {
             let map = |n: usize| n.is_multiple_of(3).then_some(n / 2);
             let results = [
                 (sets.union(x, y), &a | &b),
+                (sets.put_all(x, b.iter().copied(), true), &a | &b),
+                (sets.put_all(x, b.iter().copied(), false), &a - &b),
                 (sets.intersection(x, y), &a & &b),
                 (sets.difference(x, y), &a - &b),
                 (sets.image(x, &map, &mut Images::new()), a.iter().filter_map(|&n| map(n)).collect()),

@@ -94,7 +94,7 @@ impl Liveness {
 
 /// `set` less `values`.
 pub(super) fn without(sets: &mut Sets, set: Set, values: impl IntoIterator<Item = ValueId>) -> Set {
-    values.into_iter().fold(set, |set, value| sets.without(set, value.index()))
+    sets.put_all(set, values.into_iter().map(Id::index), false)
 }
 
 /// The members of `set`, the newest first.

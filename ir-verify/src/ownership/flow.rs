@@ -13,6 +13,7 @@ use ir_core::{
     BlockId, IdMap, IdRange, IdSet, InstId, MemoryUse, Opcode, OperandId, OperandOwnership,
     Ownership, Traits, ValueId, View,
 };
+use smallvec::SmallVec;
 
 use super::boxes::Boxes;
 use super::extensions::Extensions;
@@ -154,7 +155,7 @@ impl<'a> Flow<'a> {
         let entry = self.entries[block].get_or_insert(State { alive, reported: Set::EMPTY });
         self.state = State { alive: entry.alive, reported: std::mem::take(&mut entry.reported) };
         self.extensions.lifetimes = Set::EMPTY;
-        view.args(block).iter().for_each(|&arg| self.begin(arg));
+        self.begin(view.args(block).iter().copied());
         for &arg in view.args(block) {
             // What lasts on only some of the ways here is no business of the block argument.
             let needed = &mut self.needs[arg].lifetimes;
@@ -200,19 +201,23 @@ impl<'a> Flow<'a> {
                 self.state.alive = self.sets.difference(self.state.alive, changed);
             }
         }
-        view.results(inst).for_each(|result| self.begin(result));
+        self.begin(view.results(inst));
         if view.opcode(inst) == Opcode::BeginApply {
             self.tie_yields_to_token(inst);
         }
     }
 
     #[inline]
-    fn begin(&mut self, value: ValueId) {
-        let Some(lifetime) = self.lifetimes.begun_by(value) else { return };
-        for lifetime in std::iter::once(lifetime).chain(self.lifetimes.contents_of(lifetime)) {
-            self.state.alive = self.sets.with(self.state.alive, lifetime);
-            self.needs[value].lifetimes = self.sets.with(self.needs[value].lifetimes, lifetime);
+    fn begin(&mut self, values: impl Iterator<Item = ValueId>) {
+        let mut all = SmallVec::<[usize; 4]>::new();
+        for value in values {
+            let Some(lifetime) = self.lifetimes.begun_by(value) else { continue };
+            let (parts, needed) =
+                (self.lifetimes.with_contents(lifetime), &mut self.needs[value].lifetimes);
+            *needed = self.sets.put_all(*needed, parts.clone(), true);
+            all.extend(parts);
         }
+        self.state.alive = self.sets.put_all(self.state.alive, all.iter().copied(), true);
     }
 
     fn tie_yields_to_token(&mut self, call: InstId) {
@@ -290,15 +295,19 @@ impl<'a> Flow<'a> {
 
     /// Ends the lifetimes that `operands` end, whose uses have been checked.
     pub fn end_lifetimes(&mut self, operands: IdRange<OperandId>) {
-        let before = self.state.alive;
-        for operand in operands {
-            let Some(lifetime) = self.lifetimes.ended_by(self.view, operand) else { continue };
-            let alive = self.without_lifetime(self.state.alive, lifetime);
-            if alive == self.state.alive && self.sets.contains(before, lifetime) {
+        let (view, before) = (self.view, self.state.alive);
+        let ended = operands.filter_map(|it| Some((self.lifetimes.ended_by(view, it)?, it)));
+        let mut ended: SmallVec<[_; 4]> = ended.collect();
+        ended.sort_unstable();
+        let known = self.late_uses.len();
+        for &[(earlier, _), (lifetime, operand)] in ended.array_windows() {
+            if earlier == lifetime && self.sets.contains(before, lifetime) {
                 self.late_uses.push(LateUse { operand, lifetime, lateness: Lateness::Ended });
             }
-            self.state.alive = alive;
         }
+        self.late_uses[known..].sort_unstable_by_key(|late| late.operand);
+        let parts = ended.iter().flat_map(|&(lifetime, _)| self.lifetimes.with_contents(lifetime));
+        self.state.alive = self.sets.put_all(before, parts, false);
     }
 
     /// A callee may destroy what it owns before it reads what it is lent.
@@ -321,15 +330,13 @@ impl<'a> Flow<'a> {
         }
     }
 
-    pub fn without_lifetime(&mut self, set: Set, lifetime: usize) -> Set {
-        let set = self.sets.without(set, lifetime);
-        self.lifetimes.contents_of(lifetime).map_or(set, |it| self.sets.without(set, it))
-    }
-
     /// `needs`, less the lifetime of `value` itself.
     pub fn without_own(&mut self, value: ValueId, needs: Needs) -> Needs {
         match self.lifetimes.named_by(self.view, value) {
-            Some(own) => Needs { lifetimes: self.without_lifetime(needs.lifetimes, own), ..needs },
+            Some(own) => {
+                let own = self.lifetimes.with_contents(own);
+                Needs { lifetimes: self.sets.put_all(needs.lifetimes, own, false), ..needs }
+            }
             None => needs,
         }
     }

@@ -87,6 +87,12 @@ impl Lifetimes {
         (next.kind == Kind::Contents).then_some(lifetime + 1)
     }
 
+    /// `lifetime`, and that of its contents if it has any.
+    #[inline]
+    pub fn with_contents(&self, lifetime: usize) -> std::ops::Range<usize> {
+        lifetime..self.contents_of(lifetime).unwrap_or(lifetime) + 1
+    }
+
     /// The lifetime that `operand` ends.
     #[inline]
     pub fn ended_by(&self, view: View<'_>, operand: OperandId) -> Option<usize> {
