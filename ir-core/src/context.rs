@@ -136,6 +136,11 @@ impl Context {
         self.types.len()
     }
 
+    /// How many types there are or are expected.
+    pub(crate) fn room_for_types(&self) -> usize {
+        self.types.capacity()
+    }
+
     /// Interns a string.
     pub fn name(&self, text: &str) -> Name {
         Name::new(self.names.intern::<str, _>(text))

@@ -53,6 +53,12 @@ pub struct Decl {
 pub struct Positions(OnceLock<HashMap<Name, usize>>);
 
 impl Decl {
+    /// Whether it lists everything that its type stores.
+    pub fn lists_layout(&self) -> bool {
+        let hidden = self.traits.intersects(DeclTraits::RESILIENT | DeclTraits::PARTIAL_LAYOUT);
+        !hidden && self.kind != DeclKind::Opaque
+    }
+
     /// A declaration without members.
     pub fn new(name: Name, parent: Option<DeclId>, kind: DeclKind, origin: Origin) -> Self {
         Self {
@@ -216,8 +222,8 @@ impl Decls {
 
     /// Lets `catalog` supply the top-level names that nothing else declares, each from its shelf.
     #[doc(hidden)]
-    pub fn set_catalog(&mut self, catalog: impl Catalog + 'static, shelves: HashMap<Name, usize>) {
-        self.shelves = Some(Shelves::new(Box::new(catalog), shelves));
+    pub fn set_catalog(&mut self, catalog: impl Catalog + 'static) {
+        self.shelves = Some(Shelves::new(Box::new(catalog)));
     }
 
     /// Adds a declaration. If its scope has the name already, lookups keep finding the first.
@@ -286,8 +292,11 @@ impl Index<DeclId> for Decls {
 
     #[inline]
     fn index(&self, id: DeclId) -> &Decl {
-        let holder = self.shelves.as_ref().and_then(|shelves| shelves.holding(id)).unwrap_or(self);
-        &holder.added[id.index() - holder.first]
+        self.added.get(id.index().wrapping_sub(self.first)).unwrap_or_else(|| {
+            let shelf = self.shelves.as_ref().and_then(|shelves| shelves.holding(id));
+            let shelf = shelf.expect("the declaration belongs to another module");
+            &shelf.added[id.index() - shelf.first]
+        })
     }
 }
 

@@ -80,6 +80,11 @@ impl<I: Id> IdRange<I> {
     }
 
     #[inline]
+    pub(crate) fn start(self) -> usize {
+        self.start as usize
+    }
+
+    #[inline]
     pub(crate) fn without_last(self, count: u16) -> Self {
         Self { end: self.end - u32::from(count), ..self }
     }

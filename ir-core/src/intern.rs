@@ -1,4 +1,4 @@
-//! An append-only table that threads share. Looking up takes no lock and writes nothing.
+//! An append-only table that threads share. Looking up writes nothing, and only growing takes a lock.
 //!
 //! Entries lie in a `boxcar` vector, and an open-addressed array of their hashes and indices
 //! leads to them. A general concurrent map needs two more pointers to reach an entry, since it
@@ -7,7 +7,7 @@
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crossbeam_utils::CachePadded;
 use hashbrown::DefaultHashBuilder;
@@ -17,6 +17,14 @@ const FIRST_BITS: u32 = 6;
 
 /// A hash in the upper half, and an index plus one in the lower. An empty slot is zero.
 type Slots = [AtomicU64];
+/// What becomes of an empty slot when its array is outgrown, so that nothing is added behind the
+/// back of the thread that copies it.
+const SEALED: u64 = 1 << 32;
+
+#[inline]
+fn is_taken(word: u64) -> bool {
+    word as u32 != 0
+}
 
 /// Gives equal keys the same index, and keeps an `Extra` beside each. What adding writes is kept
 /// off the cache lines that looking up reads.
@@ -26,8 +34,8 @@ pub(crate) struct Interner<K, Extra = ()> {
     arrays: [OnceLock<Box<Slots>>; 33],
     /// Which of `arrays` is current.
     bits: AtomicU32,
-    /// Shared to add an entry, and exclusive to move to a larger array.
-    growing: CachePadded<RwLock<()>>,
+    /// Held while moving to a larger array.
+    growing: Mutex<()>,
     hasher: DefaultHashBuilder,
 }
 
@@ -37,7 +45,7 @@ impl<K, Extra> Default for Interner<K, Extra> {
             entries: CachePadded::default(),
             arrays: [const { OnceLock::new() }; 33],
             bits: AtomicU32::new(0),
-            growing: CachePadded::default(),
+            growing: Mutex::default(),
             hasher: DefaultHashBuilder::default(),
         }
     }
@@ -59,14 +67,16 @@ impl<K, Extra> Interner<K, Extra> {
     #[cold]
     pub fn reserve(&self, count: usize) {
         let bits = (2 * count).next_power_of_two().ilog2().max(FIRST_BITS);
-        let _exclusive = self.growing.write().unwrap_or_else(PoisonError::into_inner);
+        let _exclusive = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         if bits <= self.bits.load(Ordering::Relaxed) {
             return;
         }
         let larger: Box<Slots> = (0..1usize << bits).map(|_| AtomicU64::new(0)).collect();
         let is_empty = |slot: &&AtomicU64| slot.load(Ordering::Relaxed) == 0;
-        for slot in self.slots().into_iter().flatten().filter(|slot| !is_empty(slot)) {
-            let word = slot.load(Ordering::Relaxed);
+        let seal = |slot: &AtomicU64| {
+            slot.compare_exchange(0, SEALED, Ordering::AcqRel, Ordering::Acquire).err()
+        };
+        for word in self.slots().into_iter().flatten().filter_map(seal) {
             let free = probe(&larger, (word >> 32) as u32).find(is_empty);
             free.expect("probing never ends").store(word, Ordering::Relaxed);
         }
@@ -76,6 +86,11 @@ impl<K, Extra> Interner<K, Extra> {
 
     pub fn len(&self) -> usize {
         self.entries.count()
+    }
+
+    /// How many entries fit before it has to grow.
+    pub fn capacity(&self) -> usize {
+        self.slots().map_or(0, |slots| slots.len() / 2)
     }
 
     #[inline]
@@ -105,7 +120,7 @@ impl<K, Extra> Interner<K, Extra> {
         K: Borrow<Q>,
     {
         let words = probe(self.slots()?, hash).map(|slot| slot.load(Ordering::Acquire));
-        words.take_while(|&word| word != 0).find_map(|word| self.matching(word, hash, key))
+        words.take_while(|&word| is_taken(word)).find_map(|word| self.matching(word, hash, key))
     }
 
     /// The index of `key` and what is kept beside it, if it is there.
@@ -145,19 +160,22 @@ impl<K, Extra> Interner<K, Extra> {
         if self.slots().is_none_or(|slots| 2 * index >= slots.len()) {
             self.reserve(2 * index + 1);
         }
-        let _shared = self.growing.read().unwrap_or_else(PoisonError::into_inner);
         let word = u64::from(hash) << 32 | (index as u64 + 1);
-        let claim = |slot: &AtomicU64| match slot.compare_exchange(
-            0,
-            word,
-            Ordering::Release,
-            Ordering::Acquire,
-        ) {
-            Ok(_) => Some((index, self.extra(index))),
-            Err(other) => self.matching::<K>(other, hash, self.get(index)),
-        };
-        let slots = self.slots().expect("there is room by now");
-        probe(slots, hash).find_map(claim).expect("probing never ends")
+        loop {
+            for slot in probe(self.slots().expect("there is room by now"), hash) {
+                match slot.compare_exchange(0, word, Ordering::Release, Ordering::Acquire) {
+                    Ok(_) => return (index, self.extra(index)),
+                    Err(SEALED) => break,
+                    Err(other)
+                        if let Some(winner) = self.matching::<K>(other, hash, self.get(index)) =>
+                    {
+                        return winner;
+                    }
+                    Err(_) => {}
+                }
+            }
+            drop(self.growing.lock());
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //!
 //! This crate knows no pass, verifier or reader, and depends on no other crate of the workspace.
 
+mod arena;
 pub mod build;
 mod context;
 mod decl;
@@ -45,4 +46,4 @@ pub use types::{SilType, Types, Written};
 #[doc(hidden)]
 pub mod graph;
 #[doc(hidden)]
-pub use {function::Assembler, keyword::nearest_name, shelves::Catalog};
+pub use {function::Assembler, function::prefetch, keyword::nearest_name, shelves::Catalog};

@@ -2,8 +2,6 @@
 
 use std::sync::OnceLock;
 
-use hashbrown::HashMap;
-
 use crate::{DeclId, Decls, Id, Name};
 
 /// The index of the first declaration on a shelf. Those of the module lie below it.
@@ -13,6 +11,10 @@ const SHELF: usize = 1 << 12;
 
 /// A library whose top-level types can be read one at a time.
 pub trait Catalog: Send + Sync {
+    /// How many shelves there are.
+    fn shelf_count(&self) -> usize;
+    /// The shelf that declares the top-level `name`.
+    fn shelf_of(&self, name: Name) -> Option<usize>;
     /// Adds to `empty` the declarations of `shelf`, and those inside them.
     fn fill(&self, shelf: usize, empty: Decls) -> Decls;
 }
@@ -21,18 +23,16 @@ pub trait Catalog: Send + Sync {
 /// depend on which thread asks first.
 pub(crate) struct Shelves {
     catalog: Box<dyn Catalog>,
-    by_name: HashMap<Name, usize>,
     filled: Box<[OnceLock<Box<Decls>>]>,
 }
 
 impl Shelves {
-    pub fn new(catalog: Box<dyn Catalog>, by_name: HashMap<Name, usize>) -> Self {
-        let count = by_name.values().max().map_or(0, |last| last + 1);
-        Self { catalog, by_name, filled: (0..count).map(|_| OnceLock::new()).collect() }
+    pub fn new(catalog: Box<dyn Catalog>) -> Self {
+        Self { filled: (0..catalog.shelf_count()).map(|_| OnceLock::new()).collect(), catalog }
     }
 
     pub fn find(&self, name: Name) -> Option<DeclId> {
-        let shelf = *self.by_name.get(&name)?;
+        let shelf = self.catalog.shelf_of(name)?;
         let fill = || Box::new(self.catalog.fill(shelf, Decls::starting_at(FIRST + shelf * SHELF)));
         self.filled[shelf].get_or_init(fill).find(None, name)
     }

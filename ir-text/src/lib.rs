@@ -6,6 +6,7 @@ mod library;
 mod print;
 mod read;
 mod scanner;
+mod search;
 mod swift;
 mod types;
 

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 /// About how much one task prints. Buffers of one size are recycled by the allocator.
 const BATCH_BYTES: usize = 32 << 10;
 /// How many batches are held in memory for each thread.
-const BATCHES_PER_THREAD: usize = 24;
+const BATCHES_PER_THREAD: usize = 16;
 
 /// Writes `module` as SIL, in the dialect that it was read in.
 pub fn print(
@@ -21,13 +21,18 @@ pub fn print(
 ) -> io::Result<()> {
     let _span = tracing::info_span!("print").entered();
     let print_batch = |&(batch, size): &(&[Item], usize)| {
-        let mut text = String::with_capacity(size.next_power_of_two().max(2 * BATCH_BYTES));
-        let mut printer = Printer::new(module, &mut text).with_operand_types(operand_types);
-        batch.iter().for_each(|item| print_item(&mut printer, module, item));
-        text
+        let capacity = size.next_power_of_two().max(2 * BATCH_BYTES);
+        let mut printer = Printer::new(module, operand_types, capacity);
+        for (position, item) in batch.iter().enumerate() {
+            module.expect_next([1, 2].map(|ahead| match batch.get(position + ahead) {
+                Some(&Item::Function(id)) => Some(id),
+                _ => None,
+            }));
+            print_item(&mut printer, module, item);
+        }
+        printer.into_bytes()
     };
-    let mut write =
-        |texts: Vec<String>| texts.iter().try_for_each(|text| out.write_all(text.as_bytes()));
+    let mut write = |texts: Vec<Vec<u8>>| texts.iter().try_for_each(|text| out.write_all(text));
     let mut ready = Vec::new();
     for window in batches(module).chunks(BATCHES_PER_THREAD * rayon::current_num_threads()) {
         let (written, next) = rayon::join(

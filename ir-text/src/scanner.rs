@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 use ir_core::{Diagnostic, Source};
 
+use crate::search::{Hits, Window, find, line_end};
+
 /// Why a piece of text cannot be read. It is one pointer wide, to keep results in registers.
 #[derive(Clone, Debug)]
 pub(crate) struct SyntaxError(Box<ErrorDetails>);
@@ -68,6 +70,27 @@ static WORD_BYTES: [bool; 256] = {
 #[inline]
 pub(crate) fn is_word_byte(byte: u8) -> bool {
     WORD_BYTES[usize::from(byte)]
+}
+
+/// [`is_word_byte`], for many at once.
+#[inline(always)]
+pub(crate) fn word_bytes(window: Window<'_>) -> Hits {
+    window.has_letter()
+        | window.has_in(0, b'0'..=b'9')
+        | window.has_any(*b"_$")
+        | window.has_in(0, 0x80..=0xFF)
+}
+
+/// Where the block comment at `start` ends. One that is never closed is no comment, so that it is
+/// reported as a stray token.
+#[cold]
+pub(crate) fn block_comment_end(text: &[u8], start: usize) -> Option<usize> {
+    let (mut end, mut depth) = (start + 2, 1usize);
+    while depth > 0 {
+        let mark = find(text, end, |window| window.starts(b"/*") | window.starts(b"*/"));
+        (end, depth) = (mark + 2, if *text.get(mark)? == b'/' { depth + 1 } else { depth - 1 });
+    }
+    Some(end)
 }
 
 /// A position in a file. Clone it to look ahead.
@@ -134,16 +157,12 @@ impl<'a> Scanner<'a> {
             return;
         }
         let mut pos = self.pos;
+        let is_space = |window: Window<'_>| window.has(0, b' ') | window.has_in(0, b'\t'..=b'\r');
         loop {
-            match self.byte_at(pos) {
-                b' ' => pos += self.spaces_at(pos),
-                b'\n' if self.text.as_bytes()[pos..].starts_with(b"\n  %") => {
-                    pos += 3;
-                    break;
-                }
-                b'\t'..=b'\r' => pos += 1,
-                b'/' if let Some(end) = self.comment_end(pos) => pos = end,
-                _ => break,
+            pos = find(self.text.as_bytes(), pos, |window| !is_space(window));
+            match self.comment_end(pos) {
+                Some(end) => pos = end,
+                None => break,
             }
         }
         if pos > self.pos {
@@ -152,36 +171,12 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// How many of the next eight bytes from the space at `start` are spaces. Swift pads its
-    /// comments to one column.
-    #[inline]
-    fn spaces_at(&self, start: usize) -> usize {
-        self.text.as_bytes()[start..].first_chunk().map_or(1, |&bytes| {
-            (u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() as usize
-                / 8
-        })
-    }
-
-    /// Where the comment that starts with the `/` at `start` ends. A block comment that is never
-    /// closed is no comment, so that it is reported as a stray token.
+    /// Where the comment at `start` ends, if there is one.
+    #[inline(always)]
     fn comment_end(&self, start: usize) -> Option<usize> {
-        let bytes = self.text.as_bytes();
-        match self.byte_at(start + 1) {
-            b'/' => {
-                Some(memchr::memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |at| start + at))
-            }
-            b'*' => {
-                let (mut pos, mut depth) = (start + 2, 1usize);
-                while depth > 0 {
-                    pos += memchr::memchr2(b'*', b'/', &bytes[pos..])?;
-                    match (bytes[pos], self.byte_at(pos + 1)) {
-                        (b'*', b'/') => (pos, depth) = (pos + 2, depth - 1),
-                        (b'/', b'*') => (pos, depth) = (pos + 2, depth + 1),
-                        _ => pos += 1,
-                    }
-                }
-                Some(pos)
-            }
+        match self.text.as_bytes().get(start..)? {
+            [b'/', b'/', ..] => Some(line_end(self.text.as_bytes(), start)),
+            [b'/', b'*', ..] => block_comment_end(self.text.as_bytes(), start),
             _ => None,
         }
     }
@@ -267,11 +262,16 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the word that starts right here, without skipping trivia; empty if there is none.
-    #[inline]
+    #[inline(never)]
     pub fn word_here(&mut self) -> &'a str {
+        self.take_until(|window| !word_bytes(window))
+    }
+
+    /// Takes what stands between here and the first place that passes `test`.
+    #[inline(always)]
+    pub fn take_until(&mut self, test: impl Fn(Window<'_>) -> Hits) -> &'a str {
         let start = self.pos;
-        let rest = &self.text.as_bytes()[start..];
-        self.pos += rest.iter().position(|&byte| !is_word_byte(byte)).unwrap_or(rest.len());
+        self.pos = find(self.text.as_bytes(), start, test);
         &self.text[start..self.pos]
     }
 
@@ -292,8 +292,8 @@ impl<'a> Scanner<'a> {
 
     fn backticked(&mut self) -> Result<&'a str> {
         let Some(rest) = self.rest().strip_prefix('`') else { return Err(self.expected("a name")) };
-        match memchr::memchr2(b'`', b'\n', rest.as_bytes()) {
-            Some(length) if length > 0 && rest.as_bytes()[length] == b'`' => {
+        match find(rest.as_bytes(), 0, |window| window.has_any(*b"`\n")) {
+            length @ 1.. if rest[length..].starts_with('`') => {
                 self.pos += length + 2;
                 Ok(&rest[..length])
             }

@@ -1,7 +1,7 @@
 //! The shape of a function, which every other check relies on.
 
 use ir_analysis::Dominators;
-use ir_core::{BlockId, Check, Def, Findings, IdSet, InstId, Opcode, OperandId, Site, View};
+use ir_core::{BlockId, Check, Def, Findings, Id, IdSet, InstId, Opcode, OperandId, Site, View};
 
 use crate::words::count;
 
@@ -18,8 +18,8 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     if !sound {
         return;
     }
-    for block in view.blocks() {
-        sound &= check_terminator(view, block, findings);
+    if !has_plain_ends(view) {
+        view.blocks().for_each(|block| sound &= check_terminator(view, block, findings));
     }
     if let Some(edge) = view.incoming(view.entry()).last() {
         findings
@@ -32,6 +32,14 @@ fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     if sound {
         check_dominance(view, findings);
     }
+}
+
+/// Whether the terminators are just the last instructions of the blocks. It follows no links.
+fn has_plain_ends(view: View<'_>) -> bool {
+    let insts = (0..view.inst_capacity()).map(InstId::new);
+    let terminators = insts.filter(|&inst| view.opcode(inst).is_terminator() & view.has_inst(inst));
+    let ends = view.blocks().try_fold(0, |count, block| view.terminator(block).map(|_| count + 1));
+    ends == Some(terminators.count())
 }
 
 fn check_terminator(view: View<'_>, block: BlockId, findings: &mut Findings<'_>) -> bool {

@@ -130,8 +130,9 @@ impl Place {
 
 /// What `write` prints, without the types that the definitions of operands give already.
 fn print(view: View<'_>, write: impl FnOnce(&mut Printer<'_>)) -> String {
-    let mut text = String::new();
-    write(&mut Printer::new(view.module, &mut text).with_operand_types(OperandTypes::Never));
+    let mut printer = Printer::new(view.module, OperandTypes::Never, 0);
+    write(&mut printer);
+    let mut text = printer.into_string();
     text.truncate(text.trim_end().len());
     text
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::source::is_word;
 use super::{Diagnostic, Label, Severity, Source, SourcePosition, Span};
-use crate::display::{Offsets, Printer};
+use crate::display::Offsets;
 use crate::inst::{decode_string, encode_string};
 use crate::{BlockId, Def, InstId, OperandId, ValueId, View};
 
@@ -198,7 +198,7 @@ impl<'a> Findings<'a> {
         };
         let start = match (self.inst_of(site), block, offsets) {
             (Some(inst), _, Some(offsets)) => offsets.insts[inst],
-            (Some(inst), _, None) => view.function.insts[inst].offset,
+            (Some(inst), _, None) => view.function.insts[inst].offset(),
             (_, Some(block), Some(offsets)) => offsets.blocks[block],
             (_, Some(block), None) => view.function.blocks[block].offset,
             (_, _, Some(_)) => 0,
@@ -227,12 +227,11 @@ impl<'a> Findings<'a> {
     }
 
     fn print(&self) -> (Arc<Source>, Offsets) {
-        let (view, mut text, mut offsets) = (self.view, String::new(), Offsets::default());
-        let mut printer = Printer::new(view.module, &mut text);
-        match view.header() {
+        let (view, mut offsets) = (self.view, Offsets::default());
+        let text = crate::display::to_string(view.module, |printer| match view.header() {
             Some(header) => printer.function(header, Some(view.function), Some(&mut offsets)),
             None => printer.instructions(view.function, view.entry(), Some(&mut offsets)),
-        }
+        });
         (
             Arc::new(Source::new(format!("<print-out of @{}>", &view.cx()[view.name()]), text)),
             offsets,

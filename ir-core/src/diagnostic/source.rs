@@ -28,7 +28,8 @@ impl Source {
     pub fn new(name: impl Into<String>, text: impl AsRef<str> + Send + Sync + 'static) -> Self {
         let whole = text.as_ref();
         let unmarked = whole.strip_prefix('\u{FEFF}').unwrap_or(whole);
-        let has_return = |part: &[u8]| memchr::memchr(b'\r', part).is_some();
+        // Without an early exit, this takes many bytes at a time.
+        let has_return = |part: &[u8]| part.iter().fold(false, |any, &byte| any | (byte == b'\r'));
         let text: Text = if unmarked.as_bytes().par_chunks(1 << 20).any(has_return) {
             Box::new(unmarked.replace("\r\n", "\n").replace('\r', "\n"))
         } else if unmarked.len() < whole.len() {

@@ -79,7 +79,7 @@ impl Printer<'_> {
     }
 
     fn body(&mut self, function: &Function, mut offsets: Option<&mut Offsets>) {
-        function.prefetch();
+        function.prefetch_rest();
         for block in function.blocks() {
             self.ahead.insert(block);
         }

@@ -7,7 +7,7 @@ use crate::{
 };
 
 impl Printer<'_> {
-    #[inline]
+    #[inline(never)]
     pub(super) fn immediate(&mut self, imm: Imm) {
         let cx = self.cx;
         match imm {

@@ -3,19 +3,26 @@
 use super::{OperandTypes, Printer};
 use crate::inst::syntax::{Annotation, ListStyle, Piece};
 use crate::{
-    BlockId, Def, EdgeId, Flag, Function, IdRange, Imm, InstId, LocalName, Opcode, OperandId,
-    TypeList, ValueId,
+    BlockId, Def, EdgeId, Flag, Flags, Function, IdRange, Imm, InstId, LocalName, Opcode,
+    OperandId, TypeList, ValueId,
 };
 
 impl Printer<'_> {
     /// Appends `%3`, or `undef`.
-    #[inline]
+    #[inline(always)]
     pub fn value_name(&mut self, function: &Function, value: ValueId) {
         match function.value_name(value) {
-            LocalName::Number(number) => self.text("%").local_number(number),
+            LocalName::Number(number) => _ = self.text("%").local_number(number),
+            _ => self.unnumbered_value(function, value),
+        }
+    }
+
+    #[inline(never)]
+    fn unnumbered_value(&mut self, function: &Function, value: ValueId) {
+        match function.value_name(value) {
             LocalName::Word(word) => self.text("%").name(word),
-            LocalName::Anonymous if function.def(value) == Def::Undef => self.text("undef"),
-            LocalName::Anonymous => self.text("%_"),
+            _ if function.def(value) == Def::Undef => self.text("undef"),
+            _ => self.text("%_"),
         };
     }
 
@@ -30,12 +37,11 @@ impl Printer<'_> {
     }
 
     /// Appends an instruction, without its location and scope.
+    #[inline(always)]
     pub fn bare_inst(&mut self, function: &Function, inst: InstId) {
         let results = function.results(inst);
         if results.len() > 1 {
-            self.text("(")
-                .separated(", ", results, |p, result| p.value_name(function, result))
-                .text(") = ");
+            self.several_results(function, results);
         } else if let Some(result) =
             results.get(0).filter(|&result| function.value_name(result) != LocalName::Anonymous)
         {
@@ -53,47 +59,65 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(never)]
+    fn several_results(&mut self, function: &Function, results: IdRange<ValueId>) {
+        self.text("(")
+            .separated(", ", results, |p, result| p.value_name(function, result))
+            .text(") = ");
+    }
+
+    #[inline(always)]
     fn pieces(&mut self, function: &Function, inst: InstId, pieces: &[Piece]) {
-        let operands = function.operands(inst);
+        let (operands, imms) = (function.operands(inst), function.imms(inst));
+        let flags = function.flags(inst);
         for piece in pieces {
             match *piece {
-                Piece::Text(text, _) => self.short_text(text),
-                Piece::Flags(_) if function.flags(inst).is_empty() => {}
-                Piece::Flags(ref allowed) => {
-                    for flag in function.flags(inst).iter().filter(|flag| allowed.contains(flag)) {
-                        let word = self.flag_word(function.opcode(inst), flag);
-                        self.text("[").text(word).text("] ");
-                    }
-                }
-                Piece::Choice(ref allowed) => {
-                    self.text(
-                        function
-                            .flags(inst)
-                            .iter()
-                            .find(|flag| allowed.contains(flag))
-                            .unwrap_or(allowed[0])
-                            .keyword(),
-                    );
-                }
+                Piece::Text(ref text, _) => _ = self.first_of(&text.padded, text.length.into()),
+                Piece::Flags(_) if flags.is_empty() => {}
+                Piece::Flags(ref allowed) => self.flags(function.opcode(inst), flags, allowed),
+                Piece::Choice(ref allowed) => self.choice(flags, allowed),
                 Piece::Operand(position, annotation) => {
                     if let Some(operand) = operands.get(position) {
                         self.operand(function, operand, annotation);
                     }
                 }
+                Piece::List(position, ListStyle::Plain(annotation)) => {
+                    self.operands(function, operands.slice(position, usize::MAX), annotation);
+                }
                 Piece::List(position, style) => {
                     self.list(function, inst, operands.slice(position, usize::MAX), style)
                 }
-                Piece::Imm(position, _) => self.immediate(function.imms(inst)[position]),
+                Piece::Imm(position, _) => match imms[position] {
+                    Imm::Type(ty) => self.sil_type(ty),
+                    other => self.immediate(other),
+                },
                 Piece::Block(position) => function
                     .edges(inst)
                     .slice(position, 1)
                     .for_each(|edge| self.edge(function, edge)),
-                Piece::Optional(ref inner) if is_present(function, inst, inner) => {
-                    self.pieces(function, inst, inner)
-                }
-                Piece::Optional(_) => {}
+                Piece::Optional(ref inner) => self.optional(function, inst, inner),
             }
         }
+    }
+
+    #[inline(never)]
+    fn optional(&mut self, function: &Function, inst: InstId, pieces: &[Piece]) {
+        if is_present(function, inst, pieces) {
+            self.pieces(function, inst, pieces);
+        }
+    }
+
+    #[inline(never)]
+    fn flags(&mut self, opcode: Opcode, flags: Flags, allowed: &[Flag]) {
+        for flag in flags.iter().filter(|flag| allowed.contains(flag)) {
+            let word = self.flag_word(opcode, flag);
+            self.text("[").text(word).text("] ");
+        }
+    }
+
+    #[inline(never)]
+    fn choice(&mut self, flags: Flags, allowed: &[Flag]) {
+        self.text(flags.iter().find(|flag| allowed.contains(flag)).unwrap_or(allowed[0]).keyword());
     }
 
     fn flag_word(&self, opcode: Opcode, flag: Flag) -> &'static str {
@@ -109,7 +133,7 @@ impl Printer<'_> {
         if long { "initialization" } else { flag.keyword() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn operands(
         &mut self,
         function: &Function,
@@ -137,6 +161,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(never)]
     fn edge(&mut self, function: &Function, edge: EdgeId) {
         self.block_name(function, function.target(edge));
         let args = function.edge_args(edge);
@@ -145,6 +170,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(never)]
     fn list(
         &mut self,
         function: &Function,

@@ -21,46 +21,45 @@ pub enum OperandTypes {
     Never,
 }
 
-/// Appends SIL to a string.
+/// Appends SIL to a text.
 pub struct Printer<'a> {
     module: &'a Module,
     cx: &'a Context,
-    out: &'a mut String,
+    /// Always UTF-8. Bytes can be added in blocks and cut back without a check.
+    out: Vec<u8>,
     operand_types: OperandTypes,
     /// The blocks of the current function that are still to come, if it is printed whole.
     ahead: IdSet<crate::BlockId>,
 }
 
 impl<'a> Printer<'a> {
-    /// A printer that appends to `out`.
-    pub fn new(module: &'a Module, out: &'a mut String) -> Self {
-        Self {
-            module,
-            cx: &module.cx,
-            out,
-            operand_types: OperandTypes::Keep,
-            ahead: IdSet::default(),
-        }
+    /// A printer with room for `capacity` bytes.
+    pub fn new(module: &'a Module, operand_types: OperandTypes, capacity: usize) -> Self {
+        let out = Vec::with_capacity(capacity);
+        Self { module, cx: &module.cx, out, operand_types, ahead: IdSet::default() }
     }
 
-    /// The same printer with another choice about operand types.
-    #[must_use]
-    pub fn with_operand_types(self, operand_types: OperandTypes) -> Self {
-        Self { operand_types, ..self }
+    /// What has been printed, as UTF-8.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.out
+    }
+
+    /// What has been printed.
+    pub fn into_string(self) -> String {
+        String::from_utf8(self.out).expect("only whole strings are printed")
     }
 
     /// Appends `text`.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, text: &str) -> &mut Self {
-        self.out.push_str(text);
+        self.out.extend_from_slice(text.as_bytes());
         self
     }
 
     /// Appends an interned string.
     #[inline]
     pub fn name(&mut self, name: Name) -> &mut Self {
-        self.out.push_str(&self.cx[name]);
-        self
+        self.text(&self.cx[name])
     }
 
     /// Appends a number.
@@ -69,28 +68,39 @@ impl<'a> Printer<'a> {
         self.text(itoa::Buffer::new().format(number))
     }
 
-    /// Like [`Self::text`]. A copy of a known length needs no call.
-    #[inline]
-    fn short_text(&mut self, text: &str) {
-        match text.len() {
-            1 => self.out.push_str(&text[..1]),
-            2 => self.out.push_str(&text[..2]),
-            3 => self.out.push_str(&text[..3]),
-            _ => self.out.push_str(text),
-        }
+    /// Appends the first `length` of `bytes`. A copy of a known size needs no call and no branch.
+    #[inline(always)]
+    fn first_of<const N: usize>(&mut self, bytes: &[u8; N], length: usize) -> &mut Self {
+        let end = self.out.len() + length;
+        self.out.extend_from_slice(bytes);
+        self.out.truncate(end);
+        self
     }
 
     /// Like [`Self::number`], for those that mostly have a few digits.
-    #[inline]
+    #[inline(always)]
     fn local_number(&mut self, number: u32) -> &mut Self {
-        let digit = |unit: u32| char::from(b'0' + (number / unit % 10) as u8);
-        match number {
-            ..10 => self.out.push(digit(1)),
-            10..100 => [10, 1].into_iter().for_each(|unit| self.out.push(digit(unit))),
-            100..1000 => [100, 10, 1].into_iter().for_each(|unit| self.out.push(digit(unit))),
-            _ => _ = self.number(number),
+        /// The digits of each small number, and last how many there are.
+        static DIGITS: [[u8; 4]; 1000] = {
+            let (mut table, mut number) = ([[0; 4]; 1000], 0);
+            while number < table.len() {
+                let length = 1 + (number > 9) as usize + (number > 99) as usize;
+                let digits = (number / 100) | (number / 10 % 10) << 8 | (number % 10) << 16;
+                let text = (digits + 0x30_30_30) >> (8 * (3 - length));
+                table[number] = ((text | length << 24) as u32).to_le_bytes();
+                number += 1;
+            }
+            table
+        };
+        match DIGITS.get(number as usize) {
+            Some(digits) => self.first_of(digits, digits[3].into()),
+            None => self.large_number(number),
         }
-        self
+    }
+
+    #[inline(never)]
+    fn large_number(&mut self, number: u32) -> &mut Self {
+        self.number(number)
     }
 
     /// Appends `"name"`.
@@ -118,7 +128,7 @@ impl<'a> Printer<'a> {
 
 /// What `print` writes.
 pub fn to_string(module: &Module, print: impl FnOnce(&mut Printer<'_>)) -> String {
-    let mut text = String::new();
-    print(&mut Printer::new(module, &mut text));
-    text
+    let mut printer = Printer::new(module, OperandTypes::Keep, 0);
+    print(&mut printer);
+    printer.into_string()
 }

@@ -9,17 +9,19 @@ use crate::{Release, Type, TypeList, Written};
 
 impl Printer<'_> {
     /// Appends `$T` or `$*T`.
-    #[inline]
+    #[inline(always)]
     pub fn sil_type(&mut self, ty: Written) {
-        self.text("$").bare_type(ty);
+        self.first_of(b"$*", 1 + usize::from(ty.ty.is_address())).spelling(ty);
     }
 
     /// Appends `T` or `*T`.
     #[inline]
     pub fn bare_type(&mut self, ty: Written) {
-        if ty.ty.is_address() {
-            self.text("*");
-        }
+        self.text(if ty.ty.is_address() { "*" } else { "" }).spelling(ty);
+    }
+
+    #[inline(always)]
+    fn spelling(&mut self, ty: Written) {
         match ty.spelling {
             Some(spelling) => _ = self.name(spelling),
             None => self.ty(ty.ty.ty()),

@@ -81,7 +81,7 @@ impl Editor<'_> {
         for arg in old {
             if doomed(arg) {
                 assert!(!self.is_used(arg), "erased a block argument that is still used");
-                self.function.values[arg].def = Def::Erased;
+                self.function.values[arg].def = crate::function::PackedDef::ERASED;
             } else {
                 self.function.values[arg].position = self.args(block).len() as u32;
                 self.function.blocks[block].args.push(arg);

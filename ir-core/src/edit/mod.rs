@@ -301,7 +301,7 @@ impl<'a> Editor<'a> {
                     "erased a `{}` whose result is still used",
                     self.opcode(inst)
                 );
-                self.function.values[result].def = Def::Erased;
+                self.function.values[result].def = crate::function::PackedDef::ERASED;
             }
         }
     }

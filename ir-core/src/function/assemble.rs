@@ -3,8 +3,8 @@
 
 use crate::types::TypeEnv;
 use crate::{
-    BlockId, DebugInfo, Def, Flags, Function, InstId, InstSpec, LocalName, Name, Type, ValueId,
-    Written,
+    BlockId, DebugInfo, Def, Flags, Function, InstId, InstSpec, LocalName, Name, OperandId, Type,
+    ValueId, Written,
 };
 
 /// Most functions have fewer instructions than this.
@@ -76,7 +76,7 @@ impl Assembler {
             if self.function.typed_operands.contains(operand)
                 && self.function.other_annotation(operand).is_none()
             {
-                self.annotate(operand, ty);
+                self.annotate(operand, value, ty);
             }
         }
     }
@@ -86,8 +86,8 @@ impl Assembler {
         self.function.undef(ty)
     }
 
-    /// Appends the instruction at `offset` in the source. `annotations` has the type written on
-    /// each operand, or [`Written::UNKNOWN`].
+    /// Appends the instruction at `offset` in the source, which is past those before it.
+    /// `annotations` has the type written on each operand, or [`Written::UNKNOWN`].
     #[inline]
     pub fn append(
         &mut self,
@@ -97,15 +97,17 @@ impl Assembler {
         results: &[LocalName],
         offset: usize,
     ) -> InstId {
+        let first_operand = self.function.operands.len();
         let inst = self
             .function
             .add_inst(spec.parts(), results.iter().map(|&name| (Written::UNKNOWN, name)));
-        self.function.insts[inst].offset = offset as u32;
         self.function.link_inst(inst, block, self.function.blocks[block].last);
-        for (operand, &annotation) in self.function.operands(inst).zip(annotations) {
+        self.function.insts[inst].order = (offset as u64) << 32;
+        for (position, (&value, &annotation)) in spec.operands.iter().zip(annotations).enumerate() {
+            let operand = OperandId::at(first_operand + position);
             if annotation != Written::UNKNOWN {
                 self.function.typed_operands.insert(operand);
-                self.annotate(operand, annotation);
+                self.annotate(operand, value, annotation);
             }
         }
         inst
@@ -113,8 +115,7 @@ impl Assembler {
 
     /// The first typed use of a result gives it its spelling.
     #[inline]
-    fn annotate(&mut self, operand: crate::OperandId, annotation: Written) {
-        let value = self.function.value(operand);
+    fn annotate(&mut self, operand: OperandId, value: ValueId, annotation: Written) {
         let ty = &mut self.function.values[value].ty;
         if *ty == Written::UNKNOWN {
             *ty = annotation;

@@ -3,9 +3,10 @@
 //! Edits leave erased slots behind and put new instructions at the end of the arenas. Once a
 //! function no longer fits the processor's cache, each such jump costs every later walk a miss.
 
-use id_arena::{Arena, ArenaBehavior};
+use id_arena::ArenaBehavior;
 
-use super::{BlockData, EdgeData, InstData, OperandData, ValueData};
+use super::{BlockData, EdgeData, InstData, OperandData, Outputs, PackedDef, ValueData};
+use crate::arena::Arena;
 use crate::{Def, Function, Id, IdMap, IdRange, IdSet};
 
 /// A function with fewer instructions stays in the cache however it lies.
@@ -54,6 +55,14 @@ impl<I: Id + ArenaBehavior<Id = I>> Renaming<I> {
         let old = std::mem::replace(arena, Arena::with_capacity(2 * self.kept.len()));
         self.kept.iter().for_each(|&id| _ = arena.alloc(renamed(&old[id])));
     }
+
+    /// Moves the entries of a side table to their new ids.
+    fn apply_beside<T: Copy + Default + PartialEq>(&self, table: &mut IdMap<I, T>) {
+        let old = std::mem::take(table);
+        for &id in self.kept.iter().filter(|&&id| old[id] != T::default()) {
+            table[self.of(id)] = old[id];
+        }
+    }
 }
 
 impl Function {
@@ -93,7 +102,9 @@ impl Function {
                 edges.keep(self.edges(inst));
             }
         }
-        values.keep(self.values.iter().filter(|(_, it)| it.def == Def::Undef).map(|(id, _)| id));
+        values.keep(
+            self.values.iter().filter(|(_, it)| it.def.get() == Def::Undef).map(|(id, _)| id),
+        );
 
         blocks.apply(&mut self.blocks, |block| BlockData {
             args: block.args.iter().map(|&arg| values.of(arg)).collect(),
@@ -112,8 +123,10 @@ impl Function {
             InstData {
                 operands: operands.of_range(inst.operands),
                 imm_start,
-                edges: edges.of_range(inst.edges),
-                results: values.of_range(inst.results),
+                outputs: Outputs::new(
+                    values.of_range(inst.outputs.results()),
+                    edges.of_range(inst.outputs.edges()),
+                ),
                 block: blocks.of_link(inst.block),
                 prev: insts.of_link(inst.prev),
                 next: insts.of_link(inst.next),
@@ -121,11 +134,11 @@ impl Function {
             }
         });
         values.apply(&mut self.values, |value| ValueData {
-            def: match value.def {
+            def: PackedDef::new(match value.def.get() {
                 Def::Result(inst) => Def::Result(insts.of(inst)),
                 Def::Argument(block) => Def::Argument(blocks.of(block)),
                 other => other,
-            },
+            }),
             first_use: operands.of_link(value.first_use),
             ..*value
         });
@@ -145,10 +158,8 @@ impl Function {
 
         (self.first_block, self.last_block) =
             (blocks.of_link(self.first_block), blocks.of_link(self.last_block));
-        let debug = std::mem::take(&mut self.debug);
-        for &inst in insts.kept.iter().filter(|&&inst| debug[inst] != Default::default()) {
-            self.debug[insts.of(inst)] = debug[inst];
-        }
+        insts.apply_beside(&mut self.debug);
+        insts.apply_beside(&mut self.type_dependent_counts);
         let typed: IdSet<_> = std::mem::take(&mut self.typed_operands);
         typed
             .iter()

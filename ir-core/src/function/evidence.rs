@@ -50,11 +50,11 @@ impl View<'_> {
 
     /// A Swift function marks each direct parameter and result, unless its type is trivial.
     fn observe_call(self, call: InstId, observe: &mut impl FnMut(ValueId, bool)) {
-        use crate::types::{Convention, Representation};
+        use crate::types::{Convention, FunctionType, Representation};
         let native = |repr| matches!(repr, Representation::Thin | Representation::Method);
-        let Some(callee) = self.callee_type(call).filter(|callee| native(callee.repr)) else {
-            return;
-        };
+        // Substitution can make a marked type trivial.
+        let is_telling = |callee: &&FunctionType| native(callee.repr) && callee.generics.is_none();
+        let Some(callee) = self.callee_type(call).filter(is_telling) else { return };
         let count = self.operands(call).len() - 1;
         let passed = self
             .operand_values(call)
@@ -64,11 +64,7 @@ impl View<'_> {
         let returned =
             (self.result(call), callee.results.first().filter(|_| callee.results.len() == 1));
         for (value, part) in passed.chain([returned]) {
-            // Substitution can make a marked type trivial.
-            match part
-                .filter(|part| part.ty == self.ty(value).ty() && callee.generics.is_none())
-                .map(|part| part.convention)
-            {
+            match part.filter(|part| part.ty == self.ty(value).ty()).map(|part| part.convention) {
                 Some(Convention::Unowned) => observe(value, true),
                 Some(Convention::Owned | Convention::Guaranteed) => observe(value, false),
                 _ => {}

@@ -1,6 +1,6 @@
 //! The linked lists of a function: blocks, instructions, uses and incoming edges.
 
-use super::{BlockData, EdgeData, InstData, OperandData};
+use super::{BlockData, EdgeData, InstData, OperandData, Outputs, PackedName};
 use crate::inst::InstParts;
 use crate::{
     BlockId, DebugInfo, Def, EdgeId, Flag, Function, IdRange, InstId, LocalName, Module, Opcode,
@@ -42,7 +42,7 @@ impl Function {
     }
 
     /// An instruction that is not in a block yet, with results of the given types and names.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_inst(
         &mut self,
         spec: InstParts<'_>,
@@ -76,16 +76,17 @@ impl Function {
         let imm_start = self.imms.len() as u32;
         spec.imms.iter().for_each(|&imm| self.imms.push(imm));
         let operands = self.add_operands(inst, spec.operands);
+        let outputs = Outputs::new(
+            IdRange::new(first_result, self.values.len()),
+            IdRange::new(first_edge, self.edges.len()),
+        );
         self.insts.alloc(InstData {
             opcode: spec.opcode,
             flags: spec.flags,
             forwarded: Ownership::None,
             operands,
-            type_dependent_count: 0,
             imm_start,
-            edges: IdRange::new(first_edge, self.edges.len()),
-            results: IdRange::new(first_result, self.values.len()),
-            offset: 0,
+            outputs,
             block: None,
             prev: None,
             next: None,
@@ -124,12 +125,12 @@ impl Function {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_operands(&mut self, user: InstId, values: &[ValueId]) -> IdRange<OperandId> {
         let first = self.operands.len();
         for &value in values {
-            let operand = self.operands.alloc(OperandData { value, user, prev: None, next: None });
-            self.link_use(operand, value);
+            let next = self.push_use(self.operands.next_id(), value);
+            self.operands.alloc(OperandData { value, user, prev: None, next });
         }
         IdRange::new(first, self.operands.len())
     }
@@ -157,11 +158,13 @@ impl Function {
                 self.other_annotations.insert(operand, annotation);
             }
         }
-        let data = &mut self.insts[inst];
-        (data.operands, data.type_dependent_count) = (new, type_dependent_count as u16);
+        self.insts[inst].operands = new;
+        if usize::from(self.type_dependent_counts[inst]) != type_dependent_count {
+            self.type_dependent_counts[inst] = type_dependent_count as u16;
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn link_inst(&mut self, inst: InstId, block: BlockId, prev: Option<InstId>) {
         let next = prev
             .map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next)
@@ -201,12 +204,19 @@ impl Function {
         self.insts[inst].block = None;
     }
 
-    #[inline]
-    pub(crate) fn link_use(&mut self, operand: OperandId, value: ValueId) {
+    /// Makes `operand` the first use of `value`, and gives the one that is to follow it.
+    #[inline(always)]
+    fn push_use(&mut self, operand: OperandId, value: ValueId) -> Option<OperandId> {
         let next = self.values[value].first_use.replace(operand);
         if let Some(next) = next {
             self.operands[next].prev = Some(operand);
         }
+        next
+    }
+
+    #[inline]
+    pub(crate) fn link_use(&mut self, operand: OperandId, value: ValueId) {
+        let next = self.push_use(operand, value);
         let data = &mut self.operands[operand];
         (data.value, data.prev, data.next) = (value, None, next);
     }
@@ -243,10 +253,10 @@ impl Function {
         let (mut next_block, mut next_value) = (0, 0);
         let mut number = |value: Option<&mut super::ValueData>| {
             if let Some(value) = value
-                && (matches!(value.name, LocalName::Number(_))
-                    || (value.name == LocalName::Anonymous && value.first_use.is_some()))
+                && (matches!(value.name.get(), LocalName::Number(_))
+                    || (value.name.get() == LocalName::Anonymous && value.first_use.is_some()))
             {
-                value.name = LocalName::Number(next_value);
+                value.name = PackedName::new(LocalName::Number(next_value));
             }
             next_value += 1;
         };
@@ -259,10 +269,10 @@ impl Function {
             data.args.iter().for_each(|&arg| number(Some(&mut self.values[arg])));
             let mut inst = data.first;
             while let Some(data) = inst.map(|inst| &self.insts[inst]) {
-                if data.results.is_empty() {
+                if data.outputs.results().is_empty() {
                     number(None);
                 }
-                data.results.for_each(|result| number(Some(&mut self.values[result])));
+                data.outputs.results().for_each(|result| number(Some(&mut self.values[result])));
                 inst = data.next;
             }
             block = data.next;

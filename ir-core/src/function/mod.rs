@@ -9,6 +9,8 @@ mod debug;
 mod evidence;
 mod links;
 mod opaque;
+mod packed;
+mod prefetch;
 mod query;
 mod resolve;
 mod successors;
@@ -18,11 +20,14 @@ pub use assemble::Assembler;
 pub(crate) use debug::InlinedScope;
 pub use debug::{DebugInfo, Location, ScopeId};
 use hashbrown::HashMap;
-use id_arena::Arena;
+pub(crate) use packed::{PackedDef, PackedName};
+pub use prefetch::prefetch;
 use smallvec::SmallVec;
 pub use successors::Successors;
 pub use view::View;
 
+use self::packed::Outputs;
+use crate::arena::Arena;
 use crate::id::define_ids;
 use crate::pass::AnalysisCache;
 use crate::types::TypeEnv;
@@ -87,26 +92,30 @@ pub(crate) struct InstData {
     pub forwarded: Ownership,
     /// With the type-dependent ones, which come last.
     pub operands: IdRange<OperandId>,
-    pub type_dependent_count: u16,
     pub imm_start: u32,
-    pub edges: IdRange<EdgeId>,
-    pub results: IdRange<ValueId>,
-    pub offset: u32,
+    pub outputs: Outputs,
     /// `None` once erased.
     pub block: Option<BlockId>,
     pub prev: Option<InstId>,
     pub next: Option<InstId>,
-    /// Grows along the block, with gaps.
+    /// Grows along the block, with gaps. As read, its upper half is the offset in the source.
     pub order: u64,
+}
+
+impl InstData {
+    /// Where it starts in the source, while its function is as read.
+    pub fn offset(&self) -> u32 {
+        (self.order >> 32) as u32
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ValueData {
     pub ty: Written,
-    pub def: Def,
+    pub def: PackedDef,
     /// Among the arguments of its block, or the results of its instruction.
     pub position: u32,
-    pub name: LocalName,
+    pub name: PackedName,
     pub first_use: Option<OperandId>,
     pub ownership: Ownership,
     /// What is written on a block argument.
@@ -156,6 +165,8 @@ pub struct Function {
     pub(crate) undefs: HashMap<Written, ValueId>,
     /// The value that defines each opened existential or pack element, by its id.
     pub(crate) archetypes: HashMap<Name, ValueId>,
+    /// How many of the operands of an instruction are type-dependent.
+    pub(crate) type_dependent_counts: IdMap<InstId, u16>,
     pub(crate) fresh_archetypes: u32,
     /// The kinds of instruction that it has ever held, a bit for each, and all their traits.
     pub(crate) opcodes: [u64; Opcode::ALL.len().div_ceil(64)],
@@ -174,11 +185,11 @@ impl Function {
             env,
             has_ownership,
             is_lowered: false,
-            blocks: Arena::new(),
-            insts: Arena::new(),
-            values: Arena::new(),
-            operands: Arena::new(),
-            edges: Arena::new(),
+            blocks: Arena::default(),
+            insts: Arena::default(),
+            values: Arena::default(),
+            operands: Arena::default(),
+            edges: Arena::default(),
             imms: Vec::new(),
             debug: IdMap::default(),
             inlined_scopes: Vec::new(),
@@ -188,26 +199,13 @@ impl Function {
             other_annotations: HashMap::new(),
             undefs: HashMap::new(),
             archetypes: HashMap::new(),
+            type_dependent_counts: IdMap::default(),
             fresh_archetypes: 0,
             opcodes: Default::default(),
             traits: Traits::empty(),
             as_read: false,
             analyses: AnalysisCache::default(),
         }
-    }
-
-    /// Brings the body into the processor's cache in one sweep, which is several times faster
-    /// than meeting each part for the first time at the end of a link.
-    pub(crate) fn prefetch(&self) {
-        fn sweep<T>(count: usize, read: impl Fn(usize) -> u32) {
-            let lines = (0..count).step_by((64 / size_of::<T>()).max(1));
-            std::hint::black_box(lines.map(read).fold(0, u32::wrapping_add));
-        }
-        sweep::<InstData>(self.insts.len(), |at| self.insts[InstId::at(at)].offset);
-        sweep::<BlockData>(self.blocks.len(), |at| self.blocks[BlockId::at(at)].offset);
-        sweep::<ValueData>(self.values.len(), |at| self.values[ValueId::at(at)].position);
-        sweep::<OperandData>(self.operands.len(), |at| self.value(OperandId::at(at)).0.get());
-        sweep::<Imm>(self.imms.len(), |at| matches!(self.imms[at], Imm::Absent).into());
     }
 
     /// Gives a body that is still empty room for about `size` instructions.
@@ -219,6 +217,7 @@ impl Function {
             (Arena::with_capacity(size / 3 + 1), Arena::with_capacity(size / 3));
     }
 
+    #[inline]
     pub(crate) fn add_value(
         &mut self,
         ty: Written,
@@ -228,9 +227,9 @@ impl Function {
     ) -> ValueId {
         self.values.alloc(ValueData {
             ty,
-            def,
+            def: PackedDef::new(def),
             position: position as u32,
-            name,
+            name: PackedName::new(name),
             first_use: None,
             ownership: Ownership::None,
             flags: Flags::default(),
@@ -258,8 +257,8 @@ mod tests {
     #[test]
     fn hot_types_stay_small() {
         assert_eq!(size_of::<Option<InstId>>(), 4);
-        assert_eq!(size_of::<InstData>(), 64);
-        assert_eq!(size_of::<ValueData>(), 40);
+        assert_eq!(size_of::<InstData>(), 48);
+        assert_eq!(size_of::<ValueData>(), 32);
         assert_eq!(size_of::<OperandData>(), 16);
         assert_eq!(size_of::<Imm>(), 16);
     }

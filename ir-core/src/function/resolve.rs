@@ -3,22 +3,25 @@
 
 use smallvec::SmallVec;
 
+use super::PackedDef;
 use crate::inst::{forwarded_ownership, result_ownership};
 use crate::types::{Contains, TypeEnv, TypeKind};
 use crate::{
     BlockId, Def, Flag, Function, Id, IdSet, Imm, InstId, Module, Name, Opcode, Ownership, SilType,
-    Traits, Type, Types, ValueId, View, Written,
+    Traits, Type, TypeList, Types, ValueId, View, Written,
 };
 
 /// Makes types canonical, and remembers the latest few, since a function repeats them.
 struct Canonicalizer<'a> {
     types: Types<'a>,
     recent: [(Type, Type); 64],
+    recent_lists: [(TypeList, TypeList); 16],
 }
 
 impl<'a> Canonicalizer<'a> {
     fn new(types: Types<'a>) -> Self {
-        Self { types, recent: [(Type::UNKNOWN, Type::UNKNOWN); 64] }
+        let recent_lists = [(TypeList::EMPTY, TypeList::EMPTY); _];
+        Self { types, recent: [(Type::UNKNOWN, Type::UNKNOWN); _], recent_lists }
     }
 
     #[inline]
@@ -30,6 +33,16 @@ impl<'a> Canonicalizer<'a> {
         }
         written.ty = written.ty.with(recent.1);
     }
+
+    fn update_list(&mut self, list: &mut TypeList) {
+        let slot = list.index() % self.recent_lists.len();
+        if self.recent_lists[slot].0 != *list {
+            let mut resolved = SmallVec::<[Written; 4]>::from_slice(&self.types.cx()[*list]);
+            resolved.iter_mut().for_each(|written| self.update(written));
+            self.recent_lists[slot] = (*list, self.types.cx().type_list(&resolved));
+        }
+        *list = self.recent_lists[slot].1;
+    }
 }
 
 impl Function {
@@ -37,28 +50,28 @@ impl Function {
     /// function's canonical type.
     pub fn resolve(&mut self, module: &Module, ty: Type, env: TypeEnv) {
         (self.ty, self.env) = (ty, env);
-        self.prefetch();
         let mut canonical = Canonicalizer::new(Types::new(module, env));
         self.undefs.clear();
-        let mut has_undefs = false;
+        let (mut has_undefs, mut has_early_uses) = (false, false);
         for (_, value) in self.values.iter_mut() {
             canonical.update(&mut value.ty);
-            has_undefs |= value.def == Def::Undef;
+            has_undefs |= value.def == PackedDef::UNDEF;
+            has_early_uses |= value.def == PackedDef::ERASED;
         }
         self.other_annotations.values_mut().for_each(|written| canonical.update(written));
         let mut has_archetypes = false;
         for imm in &mut self.imms {
             match imm {
                 Imm::Type(written) | Imm::Formal(written) => canonical.update(written),
-                Imm::Substitutions(list) | Imm::Types(list) if *list != crate::TypeList::EMPTY => {
-                    let mut resolved = SmallVec::<[Written; 4]>::from_slice(&module.cx[*list]);
-                    resolved.iter_mut().for_each(|written| canonical.update(written));
-                    *list = module.cx.type_list(&resolved);
+                Imm::Substitutions(list) | Imm::Types(list) if *list != TypeList::EMPTY => {
+                    canonical.update_list(list)
                 }
                 _ => {}
             }
         }
-        for block in self.definition_order() {
+        // Only a use before its definition leaves an erased stand-in behind.
+        let order = if has_early_uses { self.definition_order() } else { self.blocks().collect() };
+        for block in order {
             self.update_arguments(module, block);
             let mut next = self.first_inst(block);
             while let Some(inst) = next {
@@ -185,6 +198,7 @@ impl Function {
     }
 
     /// Works out the ownership that `inst` forwards and gives, and says whether a result's changed.
+    #[inline(always)]
     pub(crate) fn update_ownership(&mut self, module: &Module, inst: InstId) -> bool {
         if !self.has_ownership {
             self.insts[inst].forwarded = Ownership::None;
@@ -193,8 +207,8 @@ impl Function {
         }
         self.insts[inst].forwarded = forwarded_ownership(View { module, function: self }, inst);
         let mut changed = false;
-        for (position, result) in self.results(inst).enumerate() {
-            let ownership = result_ownership(View { module, function: self }, inst, position);
+        for result in self.results(inst) {
+            let ownership = result_ownership(View { module, function: self }, inst, result);
             changed |=
                 std::mem::replace(&mut self.values[result].ownership, ownership) != ownership;
         }

@@ -175,7 +175,7 @@ impl<'a> View<'a> {
     /// The line of the source that `inst` was read from, unless the function has been edited.
     pub fn source_line(self, inst: InstId) -> Option<usize> {
         let source = self.module.source.as_ref().filter(|_| self.as_read)?;
-        Some(source.line_and_column(self.insts[inst].offset as usize).0)
+        Some(source.line_and_column(self.insts[inst].offset() as usize).0)
     }
 
     /// `inst` as SIL, without its location.

@@ -3,7 +3,7 @@
 use super::roles::Role;
 use super::{Flag, Opcode, Ownership};
 use crate::types::{Convention, Fact};
-use crate::{InstId, View};
+use crate::{InstId, ValueId, View};
 
 /// The ownership column of the table. It says what a result has unless its type is trivial.
 #[derive(Clone, Copy)]
@@ -32,18 +32,25 @@ impl Convention {
 
 /// The ownership that `inst` passes on: what is written, or else that of its first forwarded
 /// operand that has any.
+#[inline(always)]
 pub(crate) fn forwarded_ownership(view: View<'_>, inst: InstId) -> Ownership {
-    if let Some(written) = view.flags(inst).ownership {
-        return written;
+    match view.flags(inst).ownership {
+        Some(written) => written,
+        None if view.opcode(inst).row().may_forward => ownership_of_operands(view, inst),
+        None => Ownership::None,
     }
+}
+
+fn ownership_of_operands(view: View<'_>, inst: InstId) -> Ownership {
     let opcode = view.opcode(inst);
-    if !opcode.row().may_forward {
-        return Ownership::None;
-    }
     let mut forwarded = Ownership::None;
     for (position, operand) in view.operands(inst).enumerate() {
-        match (Role::at(opcode, position), view.ownership(view.value(operand))) {
-            (_, Ownership::None) | (Role::Fixed(..) | Role::Computed(_), _) => {}
+        let ownership = view.ownership(view.value(operand));
+        if ownership == Ownership::None {
+            continue;
+        }
+        match (Role::at(opcode, position), ownership) {
+            (Role::Fixed(..) | Role::Computed(_), _) => {}
             (_, Ownership::Unknown) => forwarded = Ownership::Unknown,
             (Role::ForwardBorrowed, Ownership::Owned) => return Ownership::Guaranteed,
             (_, ownership) => return ownership,
@@ -58,19 +65,16 @@ pub(crate) fn forwarded_ownership(view: View<'_>, inst: InstId) -> Ownership {
     forwarded
 }
 
-/// The ownership of the result at `position`, once the forwarded ownership of `inst` is set.
-pub(crate) fn result_ownership(view: View<'_>, inst: InstId, position: usize) -> Ownership {
-    let Some(((_, rule), result)) =
-        view.opcode(inst).row().result.zip(view.results(inst).get(position))
-    else {
-        return Ownership::None;
-    };
+/// The ownership of `result`, once the forwarded ownership of its `inst` is set.
+#[inline(always)]
+pub(crate) fn result_ownership(view: View<'_>, inst: InstId, result: ValueId) -> Ownership {
+    let Some((_, rule)) = &view.opcode(inst).row().result else { return Ownership::None };
     let ty = view.ty(result);
-    let ownership = match rule {
+    let ownership = match *rule {
         _ if ty.is_address() => return Ownership::None,
         OwnershipRule::Fixed(ownership) => ownership,
         OwnershipRule::Forwarded => view.forwarded_ownership(inst),
-        OwnershipRule::Computed(compute) => compute(view, inst, position),
+        OwnershipRule::Computed(compute) => compute(view, inst, view.position(result)),
     };
     match (ownership, ty.ty()) {
         (Ownership::None, _) => Ownership::None,
@@ -88,7 +92,7 @@ pub(crate) fn result_ownership(view: View<'_>, inst: InstId, position: usize) ->
 pub(super) mod rules {
     use super::OwnershipRule::{self, Computed, Fixed};
     use super::*;
-    use crate::inst::{BuiltinCall, UncheckedOwnershipConversion};
+    use crate::inst::UncheckedOwnershipConversion;
 
     pub const NONE: OwnershipRule = Fixed(Ownership::None);
     pub const OWNED: OwnershipRule = Fixed(Ownership::Owned);
@@ -134,7 +138,6 @@ pub(super) mod rules {
         });
 
     pub const OF_BUILTIN_RESULT: OwnershipRule = Computed(|view, inst, _| {
-        let builtin = view.get::<BuiltinCall>(inst).and_then(|call| call.name.builtin);
-        builtin.map_or(Ownership::Unknown, |builtin| builtin.result_ownership())
+        view.builtin(inst).map_or(Ownership::Unknown, |builtin| builtin.result_ownership())
     });
 }

@@ -36,6 +36,7 @@ pub struct Inferred {
 
 impl View<'_> {
     /// The result types that the row of `inst` gives it, if they can be worked out.
+    #[inline]
     pub fn infer_results(self, inst: InstId) -> Option<Inferred> {
         let operands = self.operands(inst);
         let operand = |position| Some(self.written_type(self.value(operands.get(position)?)));
@@ -69,15 +70,11 @@ impl<'a> Shape<'a> {
         };
         let types = (opcode.row().result?.0)(self)?;
         let approximate = match opcode {
-            StructExtract | StructElementAddr | RefElementAddr | DestructureStruct
-                if types.iter().any(|field| self.is_foreign_function(field.ty.ty())) =>
-            {
-                true
+            StructExtract | StructElementAddr | RefElementAddr | DestructureStruct => {
+                let owner = self.types.decl(self.first()?.ty());
+                owner.is_some_and(|(_, decl)| decl.origin == Origin::StandardLibrary)
+                    || types.iter().any(|field| self.is_foreign_function(field.ty.ty()))
             }
-            StructExtract | StructElementAddr | RefElementAddr | DestructureStruct => self
-                .types
-                .decl(self.first()?.ty())
-                .is_some_and(|(_, decl)| decl.origin == Origin::StandardLibrary),
             BeginApply => {
                 let may_be_opaque = |by: Convention| by.is_indirect() && !by.is_inout();
                 self.signature()?.yields.iter().any(|yielded| may_be_opaque(yielded.convention))

@@ -21,7 +21,7 @@ use super::{Flag, Opcode, Row};
 #[derive(Debug)]
 pub enum Piece {
     /// Literal text, and the tokens that it is made of.
-    Text(&'static str, Box<[&'static str]>),
+    Text(Literal, Box<[&'static str]>),
     /// Any of these flags, each in brackets and followed by a space.
     Flags(Box<[Flag]>),
     /// Exactly one of these flags, as a bare word.
@@ -36,6 +36,13 @@ pub enum Piece {
     Block(usize),
     /// Pieces that are there when their first field is.
     Optional(Box<[Piece]>),
+}
+
+/// Text with zeros after it, so that every one is copied alike.
+#[derive(Debug)]
+pub struct Literal {
+    pub(crate) padded: [u8; 31],
+    pub(crate) length: u8,
 }
 
 /// Whether an operand is followed by its type.
@@ -138,7 +145,9 @@ fn literal(text: &'static str) -> Piece {
         tokens.push(token);
         rest = after.trim_start();
     }
-    Piece::Text(text, tokens.into())
+    let mut literal = Literal { padded: [0; _], length: text.len() as u8 };
+    literal.padded[..text.len()].copy_from_slice(text.as_bytes());
+    Piece::Text(literal, tokens.into())
 }
 
 fn field(row: &Row, reference: &str) -> Piece {

@@ -57,7 +57,7 @@ pub enum Attribute {
     /// `[_semantics "name"]`.
     Semantics(Name),
     /// Any other: the text between the brackets, and the strings in it, which may name functions.
-    Other(Verbatim),
+    Other(Box<Verbatim>),
 }
 
 /// `[%0: read v**, noescape]` or `[global: write]`.
@@ -77,7 +77,7 @@ pub enum Implementation {
     /// A body.
     Body,
     /// A body with an unknown instruction, which is carried through as text.
-    Unread(Verbatim),
+    Unread(Box<Verbatim>),
 }
 
 /// The name, linkage, attributes and type of a function.
@@ -142,10 +142,13 @@ impl FunctionHeader {
     }
 
     pub(super) fn named_functions(&self) -> impl Iterator<Item = Name> + '_ {
-        let unread =
-            if let Implementation::Unread(body) = &self.implementation { Some(body) } else { None };
+        let unread = if let Implementation::Unread(body) = &self.implementation {
+            Some(&**body)
+        } else {
+            None
+        };
         let attributes = self.attributes.iter().filter_map(|attribute| {
-            if let Attribute::Other(text) = attribute { Some(text) } else { None }
+            if let Attribute::Other(text) = attribute { Some(&**text) } else { None }
         });
         attributes.chain(unread).flat_map(|verbatim| verbatim.functions.iter().copied())
     }

@@ -10,19 +10,20 @@ use std::sync::Arc;
 pub use dialect::{Dialect, Release, Stage};
 use hashbrown::{HashMap, HashSet};
 pub use header::{Attribute, EffectList, FunctionFlag, FunctionHeader, Implementation, Linkage};
-use id_arena::Arena;
 pub use items::{
     DebugScope, DeinitTable, Global, Item, ScopeParent, VTable, VTableEntry, VTableEntryKind,
     Verbatim, WitnessEntry, WitnessTable,
 };
 use rayon::prelude::*;
 
+use crate::arena::Arena;
+use crate::function::prefetch;
 use crate::id::define_ids;
 use crate::pass::AnalysisCache;
 use crate::types::{Evidence, TypeCache, TypeEnv};
 use crate::{
-    Changes, Context, Decls, Editor, Function, Id, ModuleAnalysis, Name, ScopeId, Source, Type,
-    Types, View,
+    Changes, Context, Decls, Editor, Function, Id, IdMap, ModuleAnalysis, Name, ScopeId, Source,
+    Type, Types, View,
 };
 
 define_ids! {
@@ -50,7 +51,7 @@ pub struct Module {
     items: Vec<Item>,
     headers: Arena<FunctionHeader, FunctionId>,
     bodies: Vec<Option<Box<Function>>>,
-    functions: HashMap<Name, FunctionId>,
+    functions: IdMap<Name, Option<FunctionId>>,
     globals: Arena<Global, GlobalId>,
     globals_by_name: HashMap<Name, GlobalId>,
     decls: Decls,
@@ -94,7 +95,7 @@ impl Module {
 
     /// Replaces the declarations, before the types of the module are resolved.
     pub fn set_decls(&mut self, decls: Decls) {
-        self.type_cache.reset(self.cx.type_count());
+        self.type_cache.reset(self.cx.room_for_types());
         self.decls = decls;
     }
 
@@ -222,7 +223,6 @@ impl Module {
 
     /// Makes room for so many more functions.
     pub fn reserve_functions(&mut self, count: usize) {
-        self.functions.reserve(count);
         self.bodies.reserve(count);
         self.items.reserve(count);
         if self.headers.len() == 0 {
@@ -235,7 +235,7 @@ impl Module {
         if let Some(existing) = self.find_function(header.name) {
             return Err(existing);
         }
-        self.functions.insert(header.name, self.headers.next_id());
+        self.functions[header.name] = Some(self.headers.next_id());
         self.bodies.push(None);
         let id = self.headers.alloc(header);
         self.add_item(Item::Function(id));
@@ -247,7 +247,7 @@ impl Module {
         self.analyses.invalidate(Changes::all());
         self.items.retain(|item| match *item {
             Item::Function(id) if doomed(id) => {
-                self.functions.remove(&self.headers[id].name);
+                self.functions[self.headers[id].name] = None;
                 self.bodies[id.index()] = None;
                 false
             }
@@ -272,7 +272,7 @@ impl Module {
         }
         for item in &mut self.items {
             if let Item::Scope(DebugScope { parent: ScopeParent::Function(parent), .. }) = item
-                && let Some(&ty) = self.functions.get(&parent.name).and_then(|id| types.get(id))
+                && let Some(&ty) = self.functions[parent.name].and_then(|id| types.get(&id))
             {
                 parent.ty = ty.into();
             }
@@ -282,7 +282,7 @@ impl Module {
     /// The function called `name`.
     #[inline]
     pub fn find_function(&self, name: Name) -> Option<FunctionId> {
-        self.functions.get(&name).copied()
+        self.functions[name]
     }
 
     /// The function called `name`, given as text without the `@`.
@@ -318,6 +318,20 @@ impl Module {
     #[inline]
     pub fn body(&self, id: FunctionId) -> Option<View<'_>> {
         Some(View { module: self, function: self.bodies[id.index()].as_deref()? })
+    }
+
+    /// Says which two functions are looked at after the one at hand, so that they come into the
+    /// processor's cache meanwhile.
+    pub fn expect_next(&self, [next, after]: [Option<FunctionId>; 2]) {
+        if let Some(id) = after {
+            prefetch(self.header(id));
+            self.bodies[id.index()].as_deref().into_iter().for_each(prefetch);
+        }
+        if let Some(id) = next {
+            let header = self.header(id);
+            header.attributes.first().into_iter().for_each(prefetch);
+            self.bodies[id.index()].as_deref().into_iter().for_each(Function::prefetch_head);
+        }
     }
 
     /// The functions that have a body, in order.

@@ -123,8 +123,12 @@ pub fn verify_module(module: &Module, checks: &[Check]) -> Result<Verdict, Crash
 pub fn verify(module: &Module, ids: &[FunctionId], checks: &[Check]) -> Result<Verdict, Crash> {
     let verdicts: Vec<_> = ids
         .par_iter()
+        .enumerate()
         .with_max_len(FUNCTIONS_PER_TASK)
-        .map(|&id| verify_function(module, id, checks))
+        .map(|(position, &id)| {
+            module.expect_next([1, 2].map(|ahead| ids.get(position + ahead).copied()));
+            verify_function(module, id, checks)
+        })
         .collect();
     if let Some(error) = module.types().overwork() {
         // Which types were given up on depends on the threads, and so do the findings.
@@ -147,7 +151,7 @@ fn verify_function(module: &Module, id: FunctionId, checks: &[Check]) -> Result<
             ..Verdict::default()
         });
     };
-    view.prefetch();
+    view.prefetch_rest();
     let mut findings = Findings::new(view);
     let cached = view.analyses.len();
     for tier in [Tier::Structure, Tier::Meaning] {
@@ -173,7 +177,7 @@ fn coverage(view: View<'_>) -> Coverage {
         .function
         .values
         .iter()
-        .filter(|(_, value)| !matches!(value.def, crate::Def::Undef | crate::Def::Erased))
+        .filter(|(_, value)| !matches!(value.def.get(), crate::Def::Undef | crate::Def::Erased))
     {
         let ty = value.ty.ty;
         coverage.values += 1;

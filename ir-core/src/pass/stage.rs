@@ -123,7 +123,8 @@ fn run_on_function(
     if passes.iter().all(is_settled) || module.is_set_aside(body.name()) {
         return Ok(Vec::new());
     }
-    body.prefetch();
+    body.prefetch_head();
+    body.prefetch_rest();
     let (name, may_optimize) =
         (&module.cx[body.name()], !is_past_optimizing(View { module, function: body }));
     let mut has_changed = false;

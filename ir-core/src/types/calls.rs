@@ -1,7 +1,7 @@
 //! Function types as a call sees them: with its generic arguments put in.
 
 use super::evaluate::{Evaluator, Scope};
-use super::query::memo;
+use super::memo::memo;
 use super::{FunctionType, Parameter, Substitution, TypeKind, Types};
 use crate::{Name, Type, TypeList};
 
@@ -31,20 +31,27 @@ impl<'a> Types<'a> {
         if function.generics.is_none() && function.pattern.is_none() {
             return Some(function);
         }
-        self.function(memo(&self.cache().calls, (self.env.generics, callee, substitutions), || {
-            let Some(function) = self.specialized(callee, substitutions) else {
+        // Without the caller's parameters in it, the answer serves every caller.
+        let given = self.cx()[substitutions].iter().map(|given| given.ty.ty());
+        let generics = given.chain([callee]).find_map(|ty| self.generics_for(ty));
+        self.function(memo(&self.cache().calls, (generics, callee, substitutions), || {
+            let types = self.under(generics);
+            let Some(function) = types.specialized(callee, substitutions) else {
                 return Type::UNKNOWN;
             };
-            self.cx().ty(TypeKind::Function(Box::new(self.without_pattern(function))))
+            self.cx().ty(TypeKind::Function(Box::new(types.without_pattern(function))))
         }))
     }
 
     /// The type of the enclosing function, given as `ty`, in the terms of its own body.
     pub fn own_signature(self, ty: Type) -> Option<&'a FunctionType> {
         let cx = self.cx();
-        let params = self.env.generics.iter().flat_map(|&generics| &cx[generics].params);
+        let Some(generics) = self.env.generics else {
+            return self.call_signature(ty, TypeList::EMPTY);
+        };
         let own = |name: Name| self.canonical(cx.ty(TypeKind::Param(name))).into();
-        let args: Vec<_> = params.map(|param| own(param.name)).collect();
+        let args: smallvec::SmallVec<[_; 4]> =
+            cx[generics].params.iter().map(|param| own(param.name)).collect();
         self.call_signature(ty, cx.type_list(&args))
     }
 

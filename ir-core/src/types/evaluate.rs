@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::query::memo;
+use super::memo::memo;
 use super::reduce::Path;
 use super::{
     BoxField, BoxType, BuiltinType, FunctionType, GenericParam, Generics, MAX_TYPE_DEPTH,

@@ -1,9 +1,9 @@
 //! The types of what a type stores: fields, payloads, elements and the contents of boxes.
 
 use super::evaluate::{Evaluator, Scope};
-use super::query::memo;
+use super::memo::memo;
 use super::{BoxField, BoxType, GenericParam, Generics, Substitution, TypeKind, Types};
-use crate::{Case, Decl, DeclId, DeclKind, DeclTraits, Field, Name, Type};
+use crate::{Case, Decl, DeclId, DeclKind, Field, Name, Type};
 
 impl Types<'_> {
     /// The lowered type of the stored property `name` of a struct or class.
@@ -183,8 +183,6 @@ impl Types<'_> {
 impl<'a> Types<'a> {
     /// The declaration of `ty`, if it lists everything that the type stores.
     pub fn visible_layout(self, ty: Type) -> Option<&'a Decl> {
-        let (_, decl) = self.decl(ty)?;
-        let hidden = decl.traits.intersects(DeclTraits::RESILIENT | DeclTraits::PARTIAL_LAYOUT);
-        (!hidden && decl.kind != DeclKind::Opaque).then_some(decl)
+        self.decl(ty).map(|(_, decl)| decl).filter(|decl| decl.lists_layout())
     }
 }

@@ -16,6 +16,7 @@ mod lookup;
 mod lower;
 mod lower_function;
 mod members;
+mod memo;
 mod properties;
 mod query;
 mod reduce;

@@ -1,11 +1,14 @@
 //! Whether a type is trivial, loadable and copyable.
 
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
 use super::evaluate::Evaluator;
-use super::query::memo;
+use super::memo::memo;
 use super::{
-    BuiltinType, FunctionTraits, MAX_TYPE_DEPTH, Representation, TypeEnv, TypeKind, Types, Wrapper,
+    BuiltinType, Contains, FunctionTraits, MAX_TYPE_DEPTH, Representation, TypeEnv, TypeKind,
+    Types, Wrapper,
 };
-use crate::{Decl, DeclKind, DeclTraits, Name, Origin, Release, Type};
+use crate::{Decl, DeclKind, DeclTraits, Id, Name, Origin, Release, Type};
 
 /// Working out a layout below this depth counts as so many steps of work for the module.
 const ORDINARY_DEPTH: usize = 8;
@@ -77,6 +80,23 @@ impl Properties {
         }
     }
 
+    /// Two bits for each fact and one for the evidence, under one that tells them from zero.
+    fn pack(self) -> u8 {
+        let facts = self.trivial as u8 | (self.loadable as u8) << 2 | (self.copyable as u8) << 4;
+        facts | u8::from(self.from_evidence) << 6 | 1 << 7
+    }
+
+    #[inline]
+    fn unpack(bits: u8) -> Option<Self> {
+        let fact = |shift: u8| match bits >> shift & 3 {
+            0 => Fact::No,
+            1 => Fact::Unknown,
+            _ => Fact::Yes,
+        };
+        let from_evidence = bits >> 6 & 1 == 1;
+        (bits != 0).then(|| Self { from_evidence, ..Self::new(fact(0), fact(2), fact(4)) })
+    }
+
     /// The class that these properties amount to.
     pub fn class(self) -> TypeClass {
         match (self.copyable, self.loadable, self.trivial) {
@@ -97,10 +117,45 @@ pub(super) struct Measured {
     height: usize,
 }
 
+/// The properties of the first types, where they hold under any signature. These are asked for so
+/// often that hashing would show.
+#[derive(Default)]
+pub(super) struct PlainProperties(Box<[AtomicU8]>);
+
+impl PlainProperties {
+    pub fn with_room(types: usize) -> Self {
+        Self((0..2 * types).map(|_| AtomicU8::new(0)).collect())
+    }
+
+    #[inline]
+    fn slot(&self, ty: Type, serialized: bool) -> Option<&AtomicU8> {
+        self.0.get(2 * ty.index() + usize::from(serialized))
+    }
+
+    pub fn clear(&mut self) {
+        self.0.iter_mut().for_each(|slot| *slot.get_mut() = 0);
+    }
+}
+
 impl Types<'_> {
     /// What can be done with values of the canonical type `ty` in this function.
+    #[inline]
     pub fn properties(self, ty: Type) -> Properties {
-        self.measure(ty, 0).map_or(Properties::UNKNOWN, |measured| measured.properties)
+        let slot = self.cache().plain_properties.slot(ty, self.env.serialized);
+        let known = slot.and_then(|slot| Properties::unpack(slot.load(Relaxed)));
+        known.unwrap_or_else(|| self.measured_properties(ty, slot))
+    }
+
+    #[inline(never)]
+    fn measured_properties(self, ty: Type, slot: Option<&AtomicU8>) -> Properties {
+        let Some(Measured { properties, .. }) = self.measure(ty, 0) else {
+            return Properties::UNKNOWN;
+        };
+        let is_plain = || !self.cx().summary(ty).contains.contains(Contains::PARAM);
+        if let Some(slot) = slot.filter(|_| is_plain()) {
+            slot.store(properties.pack(), Relaxed);
+        }
+        properties
     }
 
     /// Whether `ty` is certainly trivial.

@@ -1,10 +1,10 @@
 //! The handle through which types are asked about, and the memo tables behind it.
 
-use std::hash::Hash;
 use std::sync::Arc;
 
 use super::evaluate::{Evaluator, Scope, Substitution};
-use super::properties::Measured;
+use super::memo::TypeMemo;
+use super::properties::{Measured, PlainProperties};
 use super::reduce::Rules;
 use super::summary::name_bit;
 use super::work::Work;
@@ -24,8 +24,9 @@ pub struct TypeEnv {
 /// Answers already given. They hold until the declarations or the evidence change.
 #[derive(Default)]
 pub(crate) struct TypeCache {
-    pub(super) canonical: Interner<(Option<GenericsId>, Type), Type>,
+    pub(super) canonical: TypeMemo,
     pub(super) properties: Interner<(TypeEnv, Type), Measured>,
+    pub(super) plain_properties: PlainProperties,
     pub(super) members: Interner<(Option<GenericsId>, Type, Name), Option<Type>>,
     pub(super) calls: Interner<(Option<GenericsId>, Type, TypeList), Type>,
     pub(super) rules: Interner<GenericsId, Arc<Rules>>,
@@ -33,16 +34,6 @@ pub(crate) struct TypeCache {
     pub(super) reduced: Interner<(Option<GenericsId>, Type), Type>,
     pub(super) signatures: Interner<GenericsId, (GenericsId, Substitution)>,
     pub(super) work: Work,
-}
-
-/// The entry of `key`, computed outside any lock if it is missing.
-#[inline]
-pub(super) fn memo<K: Hash + Eq, V: Clone>(
-    table: &Interner<K, V>,
-    key: K,
-    compute: impl FnOnce() -> V,
-) -> V {
-    table.intern_with(key, |_: &K| Some(compute())).expect("nothing is refused").1.clone()
 }
 
 /// The type system, as seen from inside one function or from the top level of a module.
@@ -99,7 +90,7 @@ impl<'a> Types<'a> {
             summary
                 .may_mention(cx[generics].params.iter().fold(0, |bits, p| bits | name_bit(p.name)))
         });
-        memo(&self.cache().canonical, (generics, ty), || {
+        self.cache().canonical.get_or_compute(generics, ty, || {
             let types = self.under(generics);
             Evaluator::new(types).formal(ty, &Scope::of(&types.identity()))
         })
@@ -187,12 +178,11 @@ impl<'a> Types<'a> {
 
     /// `ty` as SIL spells it, without the `$`. A type of over 10,000 parts is only described.
     pub fn display(self, ty: impl Into<Written>) -> String {
-        let (ty, mut text) = (ty.into(), String::new());
+        let ty = ty.into();
         match self.cx().summary(ty.ty.ty()).size() {
-            parts @ 10_001.. => text = format!("<a type of {parts} parts>"),
-            _ => crate::display::Printer::new(self.module, &mut text).bare_type(ty),
+            parts @ 10_001.. => format!("<a type of {parts} parts>"),
+            _ => crate::display::to_string(self.module, |printer| printer.bare_type(ty)),
         }
-        text
     }
 }
 
@@ -201,15 +191,16 @@ impl TypeCache {
     #[inline(never)]
     pub(crate) fn reset(&mut self, count: usize) {
         *self = Self::default();
-        // Below this, growing costs less than making room.
-        if count > 4096 {
-            self.canonical.reserve(count);
-            self.properties.reserve(count / 2);
-            self.calls.reserve(count / 2);
+        if count > 0 {
+            self.canonical = TypeMemo::with_room(count);
+            self.plain_properties = PlainProperties::with_room(2 * count);
+            self.properties.reserve(count / 4);
+            self.calls.reserve(count / 4);
         }
     }
 
     pub(crate) fn forget_properties(&mut self) {
         self.properties = Interner::default();
+        self.plain_properties.clear();
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::evaluate::{Evaluator, Scope, Substitution};
-use super::query::memo;
+use super::memo::memo;
 use super::{Relation, Requirement, TypeKind, Types};
 use crate::{DeclId, DeclKind, Name, Type};
 

@@ -69,9 +69,12 @@ pub(super) fn parse_interface(
     let source = Arc::new(Source::new(name, text));
     let text = source.text();
     let mut s = Scanner::new(text, 0, text.len());
-    let parsed = parse_declarations(&mut s, &mut TypeReader::new(cx)).and_then(|declarations| {
-        if s.at_end() { Ok(declarations) } else { Err(s.expected("a declaration")) }
-    });
+    let parsed = parse_declarations(&mut s, &mut TypeReader::for_text(cx, source.text().len()))
+        .and_then(
+            |declarations| {
+                if s.at_end() { Ok(declarations) } else { Err(s.expected("a declaration")) }
+            },
+        );
     let mut declarations = parsed.map_err(|error| error.into_diagnostic(&source))?;
     declarations.types.retain(|ty| !is_reexport(cx, &ty.decl, &declarations.imports));
     let mut header = text.lines().take_while(|line| line.starts_with("//"));

@@ -11,7 +11,7 @@ use ir_core::{DeclKind, DeclTraits, Decls, Name, Origin};
 use crate::swift::Declarations;
 pub use derive::derive_library_table;
 pub(crate) use interfaces::read_interfaces;
-pub(crate) use table::{BuiltIn, IMPLICIT_IMPORTS, is_built_in};
+pub(crate) use table::{BuiltIn, IMPLICIT_IMPORTS, bridged_array_buffer, is_built_in};
 
 /// Marks `declarations` as those of a library. One that may evolve hides what is not frozen.
 fn mark_as_library(declarations: &mut Declarations, origin: Origin, may_evolve: bool) {

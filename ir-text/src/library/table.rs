@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::mark_as_library;
 use crate::scanner::Scanner;
+use crate::search::{find, line_end};
 use crate::swift::{Declarations, merge_into, parse_declarations};
 use crate::types::TypeReader;
 
@@ -32,15 +33,16 @@ pub(super) struct Entry {
 pub(super) fn entries() -> impl Iterator<Item = Entry> {
     let mut module = "";
     let lines = TABLES.into_iter().flat_map(|table| {
-        let mut start = 0;
-        let ends = memchr::memchr_iter(b'\n', table.as_bytes());
-        ends.filter_map(move |end| {
-            let line = table[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end();
-            line.bytes().position(|byte| byte == b' ').map(|at| (&line[..at], &line[at + 1..]))
+        let mut rest = table;
+        std::iter::from_fn(move || {
+            let (line, after) = rest.split_at(line_end(rest.as_bytes(), 0));
+            rest = after.get(1..)?;
+            let name = find(line.as_bytes(), 0, |window| window.has(0, b' '));
+            Some((&line[..name], line[name..].trim_ascii()))
         })
     });
     lines.filter_map(move |(name, text)| match name {
-        "//" => None,
+        "" | "//" => None,
         "module" => {
             module = text;
             None
@@ -56,40 +58,50 @@ pub(crate) fn is_built_in(module: &str) -> bool {
         || entries().any(|entry| entry.module == module)
 }
 
+/// Arrays wrap `_ArrayBuffer` where they bridge to Objective-C. No other platform has that type,
+/// so a module that mentions it was built for one that does.
+pub(crate) fn bridged_array_buffer(cx: &Context) -> Option<Name> {
+    cx.find_name("_ArrayBuffer")
+}
+
 /// The entries that one module can see, on a shelf for each top-level type.
 pub(crate) struct BuiltIn {
     cx: Arc<Context>,
     shelves: Vec<SmallVec<[&'static str; 1]>>,
-    /// Arrays wrap `_ArrayBuffer` where they bridge to Objective-C. No other platform has that
-    /// type, so a module that mentions it was built for one that does.
+    /// By text, since a module mentions few of these names.
+    by_name: HashMap<&'static str, usize>,
     bridged_buffer: Option<Name>,
 }
 
 impl BuiltIn {
     /// Adds to `decls` what a module with these `imports` sees, unless that is declared already.
     pub fn add_to(decls: &mut Decls, cx: &Arc<Context>, imports: &[Name]) {
-        let bridged_buffer = cx.find_name("_ArrayBuffer");
+        let bridged_buffer = bridged_array_buffer(cx);
         let imports: Vec<&str> = imports.iter().map(|&import| &cx[import]).collect();
         let replaces_table = super::is_standard_library(decls);
         let is_own = |own| !matches!(decls[own].kind, DeclKind::Alias(_));
         let mut shelves = Vec::with_capacity(ENTRY_COUNT);
         let mut by_name = HashMap::with_capacity(ENTRY_COUNT);
+        let is_declared = |entry: &Entry, name: Name| {
+            let may_replace = replaces_table || entry.module != "Swift";
+            (may_replace && decls.find(None, name).is_some_and(is_own))
+                || decls.find_in_libraries(name).is_some()
+        };
         for entry in entries().filter(|entry| imports.contains(&entry.module)) {
-            let name = cx.name(entry.name);
-            let is_replaced = decls.find(None, name).is_some_and(is_own)
-                && (replaces_table || entry.module != "Swift");
-            if is_replaced || decls.find_in_libraries(name).is_some() {
+            if cx.find_name(entry.name).is_some_and(|name| is_declared(&entry, name)) {
                 continue;
             }
-            let extended = alias_target(&entry).map_or(name, |target| cx.name(target));
-            let shelf = *by_name.entry(extended).or_insert_with(|| {
+            let target = alias_target(&entry);
+            let shelf = *by_name.entry(target.unwrap_or(entry.name)).or_insert_with(|| {
                 shelves.push(SmallVec::new());
                 shelves.len() - 1
             });
-            by_name.insert(name, shelf);
+            if target.is_some() {
+                by_name.insert(entry.name, shelf);
+            }
             shelves[shelf].push(entry.text);
         }
-        decls.set_catalog(Self { cx: cx.clone(), shelves, bridged_buffer }, by_name);
+        decls.set_catalog(Self { cx: cx.clone(), shelves, by_name, bridged_buffer });
     }
 
     fn choose_array_buffer(&self, types: &TypeReader<'_>, read: &mut Declarations) {
@@ -110,6 +122,14 @@ fn alias_target(entry: &Entry) -> Option<&'static str> {
 }
 
 impl Catalog for BuiltIn {
+    fn shelf_count(&self) -> usize {
+        self.shelves.len()
+    }
+
+    fn shelf_of(&self, name: Name) -> Option<usize> {
+        self.by_name.get(&self.cx[name]).copied()
+    }
+
     fn fill(&self, shelf: usize, empty: Decls) -> Decls {
         let (mut read, mut types) = (Declarations::default(), TypeReader::new(&self.cx));
         for text in &self.shelves[shelf] {

@@ -10,9 +10,12 @@ use super::item::Reader;
 use super::lines::plain_number;
 use super::locals::{Binding, Locals};
 use crate::scanner::{Result, SyntaxError};
+use crate::search::count_lines;
 
 /// For how many instructions room is made before any is read. The lines may all be empty.
 const MAX_ROOM: usize = 1 << 21;
+const LARGE_BYTES: usize = 256 << 10;
+const USUAL_LINE_BYTES: usize = 64;
 
 /// Why a body could not be read.
 pub(super) enum BodyError {
@@ -24,6 +27,13 @@ impl From<SyntaxError> for BodyError {
     fn from(error: SyntaxError) -> Self {
         Self::Syntax(error)
     }
+}
+
+/// What one body hands on to the next, so that it is not allocated anew.
+#[derive(Default)]
+pub(super) struct Tables {
+    values: Locals<ValueId>,
+    blocks: Locals<BlockId>,
 }
 
 /// Reads one body.
@@ -45,12 +55,18 @@ pub(super) struct BodyReader<'r, 'a> {
 impl<'r, 'a> BodyReader<'r, 'a> {
     pub fn new(reader: &'r mut Reader<'a>, name: Name, has_ownership: bool) -> Self {
         let rest = &reader.text.as_bytes()[reader.scanner.pos..reader.end];
-        let lines = memchr::memchr_iter(b'\n', rest).count();
-        let size = lines.min(rest.len() / 8).min(MAX_ROOM);
+        // Only for a large function does exact room save more than the counting takes.
+        let size = match rest.len() {
+            ..LARGE_BYTES => rest.len() / USUAL_LINE_BYTES,
+            _ => count_lines(rest).min(rest.len() / 8).min(MAX_ROOM),
+        };
+        let Tables { mut values, mut blocks } = std::mem::take(&mut reader.tables);
+        values.reset(rest.len());
+        blocks.reset(rest.len());
         Self {
             assembler: Assembler::new(name, has_ownership, size),
-            values: Locals::new(size + 8, rest.len()),
-            blocks: Locals::new(size / 3 + 1, rest.len()),
+            values,
+            blocks,
             reader,
             spec: InstSpec::new(Opcode::Unreachable),
             annotations: Vec::new(),
@@ -62,6 +78,11 @@ impl<'r, 'a> BodyReader<'r, 'a> {
 
     /// Reads blocks up to the closing brace.
     pub fn function(mut self) -> std::result::Result<Function, BodyError> {
+        let outcome = self.labeled_blocks();
+        self.finish(outcome)
+    }
+
+    fn labeled_blocks(&mut self) -> std::result::Result<(), BodyError> {
         let mut block =
             if self.reader.scanner.peek() == b'%' { self.unlabeled_block() } else { self.label()? };
         while !self.reader.scanner.eat(b'}') {
@@ -71,23 +92,28 @@ impl<'r, 'a> BodyReader<'r, 'a> {
                 self.instruction(block)?;
             }
         }
-        self.finish()
+        Ok(())
     }
 
     /// Reads the one block, without a label, that initializes a global.
     pub fn initializer(mut self) -> std::result::Result<Function, BodyError> {
-        let block = self.unlabeled_block();
-        while !self.reader.scanner.eat(b'}') {
-            self.instruction(block)?;
+        let (block, mut outcome) = (self.unlabeled_block(), Ok(()));
+        while outcome.is_ok() && !self.reader.scanner.eat(b'}') {
+            outcome = self.instruction(block);
         }
-        self.finish()
+        self.finish(outcome)
     }
 
-    fn finish(self) -> std::result::Result<Function, BodyError> {
+    fn finish(
+        self,
+        outcome: std::result::Result<(), BodyError>,
+    ) -> std::result::Result<Function, BodyError> {
         let undefined = [
             (self.values.first_broken_promise(), "value"),
             (self.blocks.first_broken_promise(), "block"),
         ];
+        self.reader.tables = Tables { values: self.values, blocks: self.blocks };
+        outcome?;
         match undefined.into_iter().filter_map(|(offset, what)| Some((offset?, what))).min() {
             None => Ok(self.assembler.finish()),
             Some((offset, what)) => {
@@ -131,7 +157,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
     }
 
     /// The number that comes after `prefix` right here, if it prints back the same.
-    #[inline]
+    #[inline(always)]
     pub fn numbered(&mut self, prefix: &[u8]) -> Option<LocalName> {
         let scanner = &mut self.reader.scanner;
         let (number, digits) =
@@ -191,7 +217,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
             Some(Binding::Defined(_)) => {
                 return Err(SyntaxError::new(offset, "a value of this name is defined already"));
             }
-            Some(Binding::Promised(placeholder, _)) => self.assembler.fulfil(placeholder, value),
+            Some(Binding::Promised(placeholder)) => self.assembler.fulfil(placeholder, value),
             None => {}
         }
         Ok(())

@@ -6,13 +6,12 @@ use ir_core::{Changes, Diagnostic, Findings, Function, FunctionId, Module, Value
 
 /// What one function shows, and whether it would gain from knowing more.
 pub(super) struct Observations {
-    function: FunctionId,
     /// One value for each type and each answer.
     uses: Vec<(ValueId, bool)>,
     has_unknown_ownership: bool,
 }
 
-pub(super) fn observe(module: &Module, id: FunctionId, function: &Function) -> Observations {
+pub(super) fn observe(module: &Module, function: &Function) -> Option<Box<Observations>> {
     let (mut uses, mut seen) = (Vec::new(), HashSet::new());
     View { module, function }.for_each_evidence(|value, trivial| {
         if seen.insert((function.ty(value).ty(), trivial)) {
@@ -20,14 +19,17 @@ pub(super) fn observe(module: &Module, id: FunctionId, function: &Function) -> O
         }
     });
     let has_unknown_ownership = function.has_unknown_ownership();
-    Observations { function: id, uses, has_unknown_ownership }
+    (has_unknown_ownership || !uses.is_empty())
+        .then(|| Box::new(Observations { uses, has_unknown_ownership }))
 }
 
 /// Gives the module its evidence, and reports the uses that contradict earlier ones.
-pub(super) fn weigh(module: &mut Module, all: &[Observations]) -> Vec<Diagnostic> {
+pub(super) fn weigh(
+    module: &mut Module,
+    all: &[(FunctionId, Box<Observations>)],
+) -> Vec<Diagnostic> {
     let (mut evidence, mut conflicts) = (Evidence::default(), Vec::new());
-    for (observations, view) in all.iter().filter_map(|one| Some((one, module.body(one.function)?)))
-    {
+    for (observations, view) in all.iter().filter_map(|(id, one)| Some((one, module.body(*id)?))) {
         let mut findings = Findings::new(view);
         for &(value, trivial) in &observations.uses {
             let ty = view.ty(value).ty();
@@ -49,7 +51,7 @@ pub(super) fn weigh(module: &mut Module, all: &[Observations]) -> Vec<Diagnostic
     if !evidence.is_empty() {
         module.set_evidence(evidence);
         let unsure: Vec<FunctionId> =
-            all.iter().filter(|one| one.has_unknown_ownership).map(|one| one.function).collect();
+            all.iter().filter(|(_, one)| one.has_unknown_ownership).map(|(id, _)| *id).collect();
         module.update_bodies(&unsure, |module, _, body| {
             (Changes::empty(), body.refresh_ownership(module))
         });

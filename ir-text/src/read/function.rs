@@ -4,7 +4,7 @@ use ir_core::types::TypeEnv;
 use ir_core::{EffectList, Function, FunctionFlag, FunctionHeader, Implementation, Name};
 
 use super::body::{BodyError, BodyReader};
-use super::item::{Piece, Reader};
+use super::item::{Body, Piece, Reader};
 use crate::scanner::Result;
 
 impl Reader<'_> {
@@ -24,7 +24,7 @@ impl Reader<'_> {
                 "a function needs a function type",
             ));
         }
-        let mut header = Box::new(FunctionHeader {
+        let mut header = FunctionHeader {
             name,
             linkage,
             attributes,
@@ -33,7 +33,7 @@ impl Reader<'_> {
             effects: Vec::new(),
             implementation: Implementation::External,
             offset: Some(start as u32),
-        });
+        };
         let open = self.offset();
         if !self.scanner.eat(b'{') {
             return Ok(Piece::Function(header, None));
@@ -46,7 +46,7 @@ impl Reader<'_> {
                 self.scanner.balanced()?;
                 header.effects.clear();
                 header.implementation =
-                    Implementation::Unread(self.verbatim(open..self.scanner.pos));
+                    Implementation::Unread(self.verbatim(open..self.scanner.pos).into());
                 Ok(Piece::Function(header, None))
             }
             Err(BodyError::UnknownInstruction(error) | BodyError::Syntax(error)) => {
@@ -60,7 +60,7 @@ impl Reader<'_> {
     fn effects_and_body(
         &mut self,
         header: &mut FunctionHeader,
-    ) -> std::result::Result<Option<Box<Function>>, BodyError> {
+    ) -> std::result::Result<Option<Body>, BodyError> {
         while self.scanner.eat(b'[') {
             header.effects.push(self.effect_list()?);
         }
@@ -69,7 +69,7 @@ impl Reader<'_> {
         }
         BodyReader::new(self, header.name, header.has(FunctionFlag::Ossa))
             .function()
-            .map(|body| Some(Box::new(body)))
+            .map(|function| Some(Body { function: Box::new(function), observations: None }))
     }
 
     fn effect_list(&mut self) -> Result<EffectList> {

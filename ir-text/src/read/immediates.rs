@@ -9,7 +9,7 @@ use ir_core::{
 use num_bigint::BigInt;
 
 use super::item::Reader;
-use crate::scanner::{Result, SyntaxError, is_word_byte};
+use crate::scanner::{Result, SyntaxError, is_word_byte, word_bytes};
 
 /// How many digits an integer literal may have. Converting one takes quadratic time.
 const MAX_DIGITS: usize = 20_000;
@@ -92,20 +92,18 @@ impl<'a> Reader<'a> {
         Ok(self.types.name(text))
     }
 
-    /// Takes the bytes right at the scanner that `belongs` accepts.
-    fn take_while(&mut self, belongs: impl Fn(u8) -> bool) -> &'a str {
-        let rest = &self.text[self.scanner.pos..self.end];
-        let length = rest.bytes().position(|byte| !belongs(byte)).unwrap_or(rest.len());
-        self.scanner.pos += length;
-        &rest[..length]
+    /// Takes the [symbol bytes](is_symbol_byte) right at the scanner.
+    fn symbol_here(&mut self) -> &'a str {
+        self.scanner.take_until(|window| !(word_bytes(window) | window.has(0, b'.')))
     }
 
     pub(super) fn symbol(&mut self) -> Result<Name> {
-        let name = if self.scanner.eat(b'@') { self.take_while(is_symbol_byte) } else { "" };
+        let name = if self.scanner.eat(b'@') { self.symbol_here() } else { "" };
         if name.is_empty() {
             return Err(self.scanner.expected("a name, such as `@main`"));
         }
-        Ok(self.types.name(name))
+        // Most are read once or twice, so the thread's own table would only cost.
+        Ok(self.cx.name(name))
     }
 
     pub(super) fn typed_symbol(&mut self) -> Result<TypedSymbol> {
@@ -155,7 +153,7 @@ impl<'a> Reader<'a> {
                 b'<' if self.text[..self.scanner.pos].ends_with('.') => {
                     _ = self.types.generics(&mut self.scanner)?
                 }
-                byte if is_symbol_byte(byte) => _ = self.take_while(is_symbol_byte),
+                byte if is_symbol_byte(byte) => _ = self.symbol_here(),
                 _ if self.scanner.pos == start => {
                     return Err(self.scanner.expected("the name of a member"));
                 }
@@ -218,16 +216,7 @@ impl<'a> Reader<'a> {
         Ok(Location { file, line: number()?, column: number()?, implicit })
     }
 
-    #[inline(always)]
     pub(super) fn debug_info(&mut self) -> Result<DebugInfo> {
-        if self.scanner.peek() == b',' {
-            self.location_and_scope()
-        } else {
-            Ok(DebugInfo::default())
-        }
-    }
-
-    fn location_and_scope(&mut self) -> Result<DebugInfo> {
         let location = if self.eat_clause("loc") { Some(self.location()?) } else { None };
         let scope =
             if self.eat_clause("scope") { Some(ScopeId(self.scanner.number()?)) } else { None };

@@ -7,8 +7,11 @@ use ir_core::{
     Attribute, BuiltinName, Context, DebugScope, Function, FunctionFlag, FunctionHeader, Global,
     Item, Linkage, Member, Name, ScopeId, ScopeParent, Stage, Verbatim, Written,
 };
+use smallvec::SmallVec;
 
 use super::ReadOptions;
+use super::body::Tables;
+use super::evidence::Observations;
 use super::lines::Lines;
 use super::signs::DialectSigns;
 use super::split::KEYWORDS;
@@ -20,13 +23,22 @@ use crate::types::TypeReader;
 pub(super) enum Piece {
     Stage(Stage, usize),
     Swift(String, Option<Box<Declarations>>),
-    Function(Box<FunctionHeader>, Option<Box<Function>>),
+    Function(FunctionHeader, Option<Body>),
     Global(Box<Global>, usize),
     Item(Item),
     /// A syntax error, and the function that it is in.
     Error(SyntaxError, Option<Name>),
     /// The unknown instruction for which a function is kept as text.
     Unchecked(SyntaxError, Name),
+}
+
+/// The pieces of a chunk, which is mostly one entity.
+pub(super) type PieceList = SmallVec<[Piece; 1]>;
+
+/// The body of a function, and what it shows of undeclared types once it is resolved.
+pub(super) struct Body {
+    pub function: Box<Function>,
+    pub observations: Option<Box<Observations>>,
 }
 
 /// Reads chunks, one after the other, on one thread.
@@ -41,8 +53,9 @@ pub(super) struct Reader<'a> {
     pub members: HashMap<(&'a str, Option<Written>), Member>,
     pub builtins: HashMap<&'a str, BuiltinName>,
     pub lines: Lines,
+    pub tables: Tables,
     pub signs: DialectSigns,
-    pub pieces: Vec<Piece>,
+    pub pieces: PieceList,
     /// The function being read.
     pub function: Option<Name>,
 }
@@ -55,22 +68,24 @@ impl<'a> Reader<'a> {
             options,
             scanner: Scanner::new(text, 0, 0),
             end: 0,
-            types: TypeReader::new(cx),
+            types: TypeReader::for_text(cx, text.len() / rayon::current_num_threads()),
             members: HashMap::new(),
             builtins: HashMap::new(),
             lines: Lines::new(text.len()),
+            tables: Tables::default(),
             signs: DialectSigns::default(),
-            pieces: Vec::new(),
+            pieces: PieceList::new(),
             function: None,
         }
     }
 
-    pub fn into_signs(self) -> DialectSigns {
+    /// The signs in the instructions and in the types so far.
+    pub fn all_signs(&self) -> DialectSigns {
         DialectSigns { swift_5: self.signs.swift_5 || self.types.saw_swift5, ..self.signs }
     }
 
     /// Reads a chunk up to its end or its first error.
-    pub fn chunk(&mut self, chunk: Range<usize>) -> Vec<Piece> {
+    pub fn chunk(&mut self, chunk: Range<usize>) -> PieceList {
         (self.scanner, self.end) = (Scanner::new(self.text, chunk.start, chunk.end), chunk.end);
         while !self.scanner.at_end() {
             self.function = None;
@@ -82,7 +97,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        self.pieces.drain(..).collect()
+        std::mem::take(&mut self.pieces)
     }
 
     /// The offset of the next token.
@@ -191,7 +206,7 @@ impl<'a> Reader<'a> {
 
     pub fn modifiers(&mut self) -> Result<(Option<Linkage>, Vec<Attribute>)> {
         let linkage = self.optional_keyword(Linkage::from_keyword);
-        let mut attributes = Vec::new();
+        let mut attributes = SmallVec::<[_; 8]>::new();
         while self.scanner.peek() == b'[' {
             let start = self.scanner.pos + 1;
             let mut ahead = Scanner::new(self.text, start, self.end);
@@ -205,7 +220,7 @@ impl<'a> Reader<'a> {
             });
         }
         self.signs.swift_5 |= attributes.contains(&Attribute::Flag(FunctionFlag::Serializable));
-        Ok((linkage, attributes))
+        Ok((linkage, attributes.drain(..).collect()))
     }
 
     /// Reads the attribute whose contents begin at `start`, and which is no flag.
@@ -214,7 +229,7 @@ impl<'a> Reader<'a> {
         let rest = group[1..group.len() - 1].trim().strip_prefix("_semantics");
         Ok(match rest.and_then(|rest| rest.trim_start().strip_prefix('"')?.strip_suffix('"')) {
             Some(name) => Attribute::Semantics(self.types.name(name)),
-            None => Attribute::Other(self.verbatim(start..self.scanner.pos - 1)),
+            None => Attribute::Other(self.verbatim(start..self.scanner.pos - 1).into()),
         })
     }
 

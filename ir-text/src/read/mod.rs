@@ -1,5 +1,4 @@
-//! Reads a module in three steps: its pieces in parallel, then its declarations, and then, in
-//! parallel again, the types and ownership that the text of each function leaves unsaid.
+//! Reads a module: first its pieces, in parallel, and then how they fit together.
 
 mod body;
 mod evidence;
@@ -10,24 +9,23 @@ mod item;
 mod key_path;
 mod lines;
 mod locals;
+mod pieces;
 mod signs;
 mod split;
 mod statement;
 mod tables;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use ir_core::{
-    Changes, Diagnostic, Function, FunctionHeader, FunctionId, Global, Item, Module, Name,
-    Severity, Source, Type, WitnessEntry, types::TypeEnv,
+    Diagnostic, FunctionHeader, FunctionId, Global, Item, Module, Name, Severity, Source,
 };
-use rayon::prelude::*;
 
-use self::item::{Piece, Reader};
-use self::signs::DialectSigns;
+use self::evidence::Observations;
+use self::item::{Body, Piece, PieceList};
+use self::pieces::Pieces;
 use crate::scanner::SyntaxError;
-use crate::swift::{Declarations, build_decls, check_cycles};
 
 /// The size of the largest text that is read. Offsets into it take 32 bits.
 pub const MAX_SOURCE_BYTES: usize = 2 << 30;
@@ -68,19 +66,9 @@ impl Reading {
 pub fn read(source: Source, options: &ReadOptions) -> Reading {
     let _span = tracing::info_span!("read").entered();
     let source = Arc::new(source);
-    let mut loader = Loader {
-        module: Module::default(),
-        source: source.clone(),
-        diagnostics: Vec::new(),
-        errors: 0,
-    };
-    loader.module.source = Some(source.clone());
-    if source.text().len() > MAX_SOURCE_BYTES {
-        loader.diagnostics.push(too_large(source.name()));
-    } else {
-        let pieces = parse_pieces(&mut loader.module, source.text(), options);
-        loader.load(pieces, options);
-    }
+    let Pieces { module, pieces, unreadable } = Pieces::of(&source, options);
+    let mut loader = Loader { module, source, diagnostics: Vec::from_iter(unreadable), errors: 0 };
+    loader.load(pieces);
     let Loader { module, mut diagnostics, errors, .. } = loader;
     diagnostics.sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span.start));
     diagnostics.extend(module.types().overwork());
@@ -99,24 +87,6 @@ pub fn too_large(name: &str) -> Diagnostic {
     )
 }
 
-fn parse_pieces(module: &mut Module, text: &str, options: &ReadOptions) -> Vec<Vec<Piece>> {
-    module.cx.reserve_for_text(text.len());
-    // One reader for each thread, so that its caches stay warm.
-    let readers: Vec<_> = (0..rayon::current_num_threads())
-        .map(|_| Mutex::new(Reader::new(&module.cx, text, options)))
-        .collect();
-    let parse = |chunk| {
-        let reader = &readers[rayon::current_thread_index().unwrap_or(0)];
-        reader.lock().unwrap_or_else(PoisonError::into_inner).chunk(chunk)
-    };
-    let pieces = split::chunks(text).into_par_iter().with_max_len(16).map(parse).collect();
-    let signs = readers
-        .into_iter()
-        .map(|reader| reader.into_inner().unwrap_or_else(PoisonError::into_inner).into_signs());
-    module.dialect = signs.fold(DialectSigns::default(), DialectSigns::merge).dialect();
-    pieces
-}
-
 /// Puts the pieces together.
 struct Loader {
     module: Module,
@@ -126,24 +96,10 @@ struct Loader {
 }
 
 impl Loader {
-    fn load(&mut self, pieces: Vec<Vec<Piece>>, options: &ReadOptions) {
-        let mut pieces: Vec<Piece> = pieces.into_iter().flatten().collect();
+    fn load(&mut self, pieces: Vec<PieceList>) {
         self.module.reserve_functions(pieces.len());
-        self.declare(&mut pieces, options);
-        let types = self.module.types();
-        pieces.par_iter_mut().with_max_len(64).for_each(|piece| match piece {
-            Piece::Function(header, _) => header.resolve(types),
-            Piece::Global(global, _) => {
-                global.ty.ty = global.ty.ty.with(types.canonical(global.ty.ty.ty()));
-                global
-                    .initializer
-                    .iter_mut()
-                    .for_each(|body| body.resolve(&self.module, Type::UNKNOWN, TypeEnv::default()));
-            }
-            _ => {}
-        });
-        let mut has_stage = false;
-        for piece in pieces {
+        let (mut has_stage, mut observed) = (false, Vec::new());
+        for piece in pieces.into_iter().flatten() {
             match piece {
                 _ if self.errors == MAX_ERRORS => break,
                 Piece::Stage(_, offset) if has_stage => {
@@ -154,7 +110,7 @@ impl Loader {
                     self.module.set_stage(stage);
                 }
                 Piece::Swift(text, _) => self.module.add_item(Item::Swift(text)),
-                Piece::Function(header, body) => self.add_function(*header, body),
+                Piece::Function(header, body) => observed.extend(self.add_function(header, body)),
                 Piece::Global(global, offset) => self.add_global(*global, offset),
                 Piece::Item(item) => self.module.add_item(item),
                 Piece::Error(error, function) => self.report(error, function),
@@ -164,51 +120,22 @@ impl Loader {
                 }
             }
         }
-        let ids: Vec<FunctionId> = self.module.functions().collect();
-        let observations = self.module.update_bodies(&ids, |module, id, body| {
-            let header = module.header(id);
-            body.resolve(module, header.ty.ty.ty(), header.env);
-            (Changes::empty(), evidence::observe(module, id, body))
-        });
-        self.diagnostics.extend(evidence::weigh(&mut self.module, &observations));
+        self.diagnostics.extend(evidence::weigh(&mut self.module, &observed));
         self.module.resolve_opaque_yields();
     }
 
-    fn declare(&mut self, pieces: &mut [Piece], options: &ReadOptions) {
-        let (mut own, mut witnesses) = (Vec::<Declarations>::new(), Vec::new());
-        for piece in pieces {
-            match piece {
-                Piece::Swift(_, declarations) => {
-                    own.extend(declarations.take().map(|boxed| *boxed))
-                }
-                Piece::Item(Item::WitnessTable(table))
-                    if let Some(conforming) = table.conforming =>
-                {
-                    witnesses.extend(table.entries.iter().flatten().filter_map(
-                        |entry| match *entry {
-                            WitnessEntry::AssociatedType(name, ty) => {
-                                Some((conforming.ty.ty(), name, ty.ty.ty()))
-                            }
-                            _ => None,
-                        },
-                    ));
-                }
-                _ => {}
-            }
-        }
-        match build_decls(&self.module.cx, own, &witnesses, &options.search_paths) {
-            Ok(decls) => self.module.set_decls(decls),
-            Err(diagnostic) => self.diagnostics.push(*diagnostic),
-        }
-        if let Err(error) = check_cycles(&mut self.module) {
-            self.report(error, None);
-        }
-    }
-
-    fn add_function(&mut self, header: FunctionHeader, body: Option<Box<Function>>) {
+    /// Adds a function, and gives back what its body shows, if anything.
+    fn add_function(
+        &mut self,
+        header: FunctionHeader,
+        body: Option<Body>,
+    ) -> Option<(FunctionId, Box<Observations>)> {
         let (name, offset) = (header.name, header.offset.unwrap_or(0) as usize);
         match (self.module.add_function(header), body) {
-            (Ok(id), Some(body)) => self.module.set_body(id, body),
+            (Ok(id), Some(Body { function, observations })) => {
+                self.module.set_body(id, function);
+                return Some((id, observations?));
+            }
             (Ok(_), None) => {}
             (Err(first), _) => {
                 let line = self
@@ -220,6 +147,7 @@ impl Loader {
                 self.report(SyntaxError::new(offset, message), Some(name));
             }
         }
+        None
     }
 
     fn add_global(&mut self, global: Global, offset: usize) {

@@ -5,11 +5,15 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memmem, memrchr};
 use rayon::prelude::*;
 
-/// The size of the slices that are searched in parallel. One stays in the cache for all searches.
+use crate::scanner::block_comment_end;
+use crate::search::{Window, find, line_end};
+
+/// The size of the slices that are searched in parallel.
 const SLICE: usize = 1 << 18;
+
+const LONG_QUOTES: &[u8; 3] = b"\"\"\"";
 
 /// The words that start an entity.
 pub(super) const KEYWORDS: [&str; 12] = [
@@ -27,33 +31,53 @@ pub(super) const KEYWORDS: [&str; 12] = [
     "sil_default_override_table",
 ];
 
-pub(super) fn chunks(text: &str) -> Vec<Range<usize>> {
+/// An entity, and whatever follows it up to the next.
+pub(super) struct Chunk {
+    pub span: Range<usize>,
+    pub is_function: bool,
+}
+
+/// The chunks of `text`. The first is what comes before any entity.
+pub(super) fn chunks(text: &str) -> Vec<Chunk> {
     let bytes = text.as_bytes();
     let (openers, entities): (Vec<_>, Vec<_>) =
         (0..bytes.len().div_ceil(SLICE)).into_par_iter().map(|slice| search(bytes, slice)).unzip();
     let openers = openers.concat();
     let mut hidden = multi_line_tokens(bytes, &openers).into_iter().peekable();
-    let mut starts = vec![0];
-    for start in entities.into_iter().flatten() {
+    let mut chunks = Vec::with_capacity(entities.iter().map(Vec::len).sum::<usize>() + 1);
+    let mut last = Chunk { span: 0..text.len(), is_function: false };
+    for next in entities.into_iter().flatten() {
+        let start = next.span.start;
         while hidden.next_if(|range| range.end <= start).is_some() {}
-        if start > 0 && !hidden.peek().is_some_and(|range| range.contains(&start)) {
-            starts.push(start);
+        if !hidden.peek().is_some_and(|range| range.contains(&start)) {
+            last.span.end = start;
+            chunks.push(std::mem::replace(&mut last, next));
         }
     }
-    starts.push(text.len());
-    starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
+    chunks.push(last);
+    chunks
 }
 
 /// What looks like the start of a comment or long string in a slice, and what like that of an entity.
-fn search(bytes: &[u8], slice: usize) -> (Vec<usize>, Vec<usize>) {
-    let start = slice * SLICE;
-    let find = |needle: &'static str| {
-        let end = (start + SLICE + needle.len() - 1).min(bytes.len());
-        memmem::find_iter(&bytes[start..end], needle).map(move |at| start + at)
+fn search(bytes: &[u8], slice: usize) -> (Vec<usize>, Vec<Chunk>) {
+    let (mut openers, mut entities) = (Vec::new(), Vec::new());
+    let (mut at, end) = (slice * SLICE, bytes.len().min((slice + 1) * SLICE));
+    let is_worth_a_look = |window: Window<'_>| {
+        window.starts(b"sil") | window.starts(b"/*") | window.starts(LONG_QUOTES)
     };
-    let mut openers: Vec<usize> = find("/*").chain(find("\"\"\"")).collect();
-    openers.sort_unstable();
-    (openers, find("sil").filter(|&at| starts_entity(bytes, at)).collect())
+    loop {
+        at = find(&bytes[..bytes.len().min(end + 2)], at, is_worth_a_look);
+        match bytes[..end].get(at) {
+            None => return (openers, entities),
+            Some(b's') if starts_entity(bytes, at) => {
+                let is_function = bytes.get(at + "sil".len()) != Some(&b'_');
+                entities.push(Chunk { span: at..bytes.len(), is_function });
+            }
+            Some(b's') => {}
+            Some(_) => openers.push(at),
+        }
+        at += 1;
+    }
 }
 
 fn starts_entity(bytes: &[u8], at: usize) -> bool {
@@ -78,15 +102,18 @@ fn multi_line_tokens(bytes: &[u8], openers: &[usize]) -> Vec<Range<usize>> {
         if opener < at {
             continue;
         }
-        at += memrchr(b'\n', &bytes[at..opener]).map_or(0, |newline| newline + 1);
+        at += bytes[at..opener]
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(0, |newline| newline + 1);
         while at <= opener {
             let rest = &bytes[at..];
             let length = match rest {
-                [b'/', b'*', ..] => block_comment_length(rest),
-                [b'"', b'"', b'"', inside @ ..] => {
-                    memmem::find(inside, b"\"\"\"").map_or(rest.len(), |end| end + 6)
+                [b'/', b'*', ..] => block_comment_end(rest, 0).unwrap_or(rest.len()),
+                [b'"', b'"', b'"', ..] => {
+                    rest.len().min(find(rest, 3, |window| window.starts(LONG_QUOTES)) + 3)
                 }
-                [b'/', b'/', ..] => memchr(b'\n', rest).unwrap_or(rest.len()),
+                [b'/', b'/', ..] => line_end(rest, 0),
                 [b'"', ..] => string_length(rest),
                 _ => 1,
             };
@@ -97,18 +124,6 @@ fn multi_line_tokens(bytes: &[u8], openers: &[usize]) -> Vec<Range<usize>> {
         }
     }
     tokens
-}
-
-fn block_comment_length(bytes: &[u8]) -> usize {
-    let (mut depth, mut at) = (1, 2);
-    while depth > 0 && at < bytes.len() {
-        (depth, at) = match bytes[at..] {
-            [b'/', b'*', ..] => (depth + 1, at + 2),
-            [b'*', b'/', ..] => (depth - 1, at + 2),
-            _ => (depth, at + 1),
-        };
-    }
-    at
 }
 
 fn string_length(bytes: &[u8]) -> usize {
@@ -124,7 +139,7 @@ mod tests {
     fn first_lines(text: &str) -> Vec<&str> {
         super::chunks(text)
             .into_iter()
-            .map(|chunk| text[chunk].lines().next().unwrap_or(""))
+            .map(|chunk| text[chunk.span].lines().next().unwrap_or(""))
             .collect()
     }
 

@@ -5,13 +5,11 @@ use ir_core::{BlockId, DebugInfo, InstId, LocalName, Opcode, Traits};
 
 use super::body::{BodyError, BodyReader};
 use super::item::{Reader, suggest};
-use super::lines::{LineContext, Meaning, ends_fields};
+use super::lines::{LineContext, Meaning, Pattern, ends_fields};
 use crate::scanner::{Result, SyntaxError};
 
-/// How the common instructions with successors start. Any other is read anew each time.
-const BRANCHES: [&[u8]; 5] = [b"br ", b"cond_br ", b"switch_", b"try_apply ", b"yield "];
-
 impl BodyReader<'_, '_> {
+    #[inline(always)]
     fn result_names(&mut self) -> Result<()> {
         self.results.clear();
         let start = self.reader.scanner.pos;
@@ -24,11 +22,15 @@ impl BodyReader<'_, '_> {
             }
             scanner.pos = start;
         }
-        let several = match self.reader.scanner.peek() {
-            b'%' => false,
-            b'(' => self.reader.scanner.eat(b'('),
-            _ => return Ok(()),
-        };
+        match self.reader.scanner.next_byte() {
+            b'%' | b'(' => self.other_result_names(),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn other_result_names(&mut self) -> Result<()> {
+        let several = self.reader.scanner.eat(b'(');
         while !(several && self.reader.scanner.eat(b')')) {
             if !self.results.is_empty() {
                 self.reader.scanner.expect(b',')?;
@@ -42,30 +44,26 @@ impl BodyReader<'_, '_> {
         self.reader.scanner.expect(b'=')
     }
 
+    #[inline(always)]
     pub(super) fn instruction(&mut self, block: BlockId) -> std::result::Result<(), BodyError> {
         let offset = self.reader.offset();
         self.result_names()?;
         let start = self.reader.offset();
-        let text = self.reader.scanner.text().as_bytes();
         let context = LineContext {
-            may_branch: self.results.is_empty()
-                && BRANCHES.iter().any(|word| text[start..].starts_with(word)),
+            may_branch: self.results.is_empty(),
             may_have_location: self.has_locations,
         };
-        let end = self.reader.lines.scan(text, start, context);
-        let inst = match end.and_then(|end| self.repeat_known(block, offset, end.rest)) {
-            Some(inst) => inst,
-            None => {
-                self.reader.scanner.pos = start;
-                self.read_anew(block, offset, end.map(|end| end.fields))?
-            }
+        let pattern = self.reader.lines.scan(self.reader.text.as_bytes(), start, context);
+        let inst = if let Some(pattern) = pattern
+            && let Some(inst) = self.repeat_known(block, offset, pattern)
+        {
+            inst
+        } else {
+            self.reader.scanner.pos = start;
+            self.read_anew(block, offset, pattern)?
         };
-        let debug = self.reader.debug_info()?;
-        self.has_locations = debug != DebugInfo::default();
-        if self.has_locations {
-            self.assembler.set_debug_info(inst, debug);
-        }
-        self.note_dialect_of_instruction(inst);
+        self.has_locations = self.reader.scanner.peek() == b',' && self.location(inst)?;
+        self.note_dialect_of_deallocation(inst);
         for (position, result) in self.assembler.function().results(inst).enumerate() {
             if self.results[position] != LocalName::Anonymous {
                 self.define(self.results[position], result, offset)?;
@@ -74,36 +72,46 @@ impl BodyReader<'_, '_> {
         Ok(())
     }
 
-    /// Appends the instruction at `offset`, whose fields reach to `end`, if its like is known.
-    #[inline]
-    fn repeat_known(&mut self, block: BlockId, offset: usize, end: usize) -> Option<InstId> {
+    /// Reads the location and scope of `inst`, and says whether it has either.
+    #[inline(never)]
+    fn location(&mut self, inst: InstId) -> Result<bool> {
+        let debug = self.reader.debug_info()?;
+        self.assembler.set_debug_info(inst, debug);
+        Ok(debug != DebugInfo::default())
+    }
+
+    /// Appends the instruction at `offset`, if its `pattern` is known.
+    #[inline(always)]
+    fn repeat_known(&mut self, block: BlockId, offset: usize, pattern: Pattern) -> Option<InstId> {
         let Reader { lines, scanner, signs, .. } = &mut *self.reader;
-        let (Meaning { spec, annotations, typed_and_untyped }, holes) = lines.recall()?;
-        scanner.pos = end;
+        let (Meaning { spec, annotations, typed_and_untyped }, holes) = lines.recall(pattern)?;
+        scanner.pos = pattern.end;
         if !ends_fields(scanner) || !fit_results(&mut self.results, spec.opcode) {
             return None;
         }
         let (mut operands, mut edges) = (spec.operands.iter_mut(), spec.edges.iter_mut());
         for hole in holes {
+            let (name, offset) = (LocalName::Number(hole.number), hole.offset as usize);
             if hole.is_block {
-                let declare = || self.assembler.declare_block(hole.name);
-                edges.next()?.0 = self.blocks.get_or_promise(hole.name, hole.offset, declare);
+                let declare = || self.assembler.declare_block(name);
+                edges.next()?.0 = self.blocks.get_or_promise(name, offset, declare);
             } else {
                 let stand_in = || self.assembler.placeholder();
-                *operands.next()? = self.values.get_or_promise(hole.name, hole.offset, stand_in);
+                *operands.next()? = self.values.get_or_promise(name, offset, stand_in);
             }
         }
-        signs.typed_operands += typed_and_untyped[0];
-        signs.untyped_operands += typed_and_untyped[1];
+        signs.typed_operands += typed_and_untyped[0] as usize;
+        signs.untyped_operands += typed_and_untyped[1] as usize;
         Some(self.assembler.append(block, spec, annotations, &self.results, offset))
     }
 
-    /// Reads and appends the instruction at `offset`, from its mnemonic on. `end` is that of its pattern.
+    /// Reads and appends the instruction at `offset`, from its mnemonic on.
+    #[inline(never)]
     fn read_anew(
         &mut self,
         block: BlockId,
         offset: usize,
-        end: Option<usize>,
+        pattern: Option<Pattern>,
     ) -> std::result::Result<InstId, BodyError> {
         let opcode = self.mnemonic()?;
         if !fit_results(&mut self.results, opcode) {
@@ -115,14 +123,15 @@ impl BodyReader<'_, '_> {
         let before = self.reader.signs;
         self.name_offsets.clear();
         self.fields(opcode)?;
+        self.note_dialect_of_fields();
         let (spec, after) = (&self.spec, self.reader.signs);
-        if end == Some(self.reader.scanner.token_end()) {
-            self.reader.lines.remember(&self.name_offsets, || Meaning {
+        if let Some(pattern) = pattern.filter(|it| it.end == self.reader.scanner.token_end()) {
+            self.reader.lines.remember(pattern, &self.name_offsets, || Meaning {
                 spec: spec.clone(),
                 annotations: self.annotations[..].into(),
                 typed_and_untyped: [
-                    after.typed_operands - before.typed_operands,
-                    after.untyped_operands - before.untyped_operands,
+                    (after.typed_operands - before.typed_operands) as u32,
+                    (after.untyped_operands - before.untyped_operands) as u32,
                 ],
             });
         }
@@ -146,18 +155,22 @@ impl BodyReader<'_, '_> {
         })
     }
 
-    #[inline]
-    fn note_dialect_of_instruction(&mut self, inst: InstId) {
+    fn note_dialect_of_fields(&mut self) {
+        let (opcode, signs) = (self.spec.opcode, &mut self.reader.signs);
+        signs.swift_6_1 |= opcode.is(Traits::SWIFT_6_1);
+        signs.swift_5 |= opcode.is(Traits::SWIFT_5)
+            || (opcode == Opcode::CheckedCastBr && self.spec.imms[0] == ir_core::Imm::Absent);
+    }
+
+    /// With ownership, only Swift 5 frees a closure as it does a slot.
+    #[inline(always)]
+    fn note_dialect_of_deallocation(&mut self, inst: InstId) {
         let function = self.assembler.function();
-        let opcode = function.opcode(inst);
-        self.reader.signs.swift_6_1 |= opcode.is(Traits::SWIFT_6_1);
-        self.reader.signs.swift_5 |= match opcode {
-            Opcode::CheckedCastBr => function.imms(inst)[0] == ir_core::Imm::Absent,
-            Opcode::DeallocStack if function.has_ownership() => function
-                .def_inst(function.operand(inst, 0))
-                .is_some_and(|def| function.opcode(def) == Opcode::PartialApply),
-            _ => opcode.is(Traits::SWIFT_5),
-        };
+        if function.opcode(inst) == Opcode::DeallocStack && function.has_ownership() {
+            let freed = function.def_inst(function.operand(inst, 0));
+            self.reader.signs.swift_5 |=
+                freed.is_some_and(|def| function.opcode(def) == Opcode::PartialApply);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Result, Scanner, SyntaxError};
+use crate::search::find;
 
 /// How a string literal is delimited.
 #[derive(Clone, Copy)]
@@ -140,8 +141,10 @@ impl<'a> Scanner<'a> {
     ) -> Result<Option<Open>> {
         let unclosed = || SyntaxError::new(start, "this string is never closed");
         loop {
-            let rest = &self.text.as_bytes()[self.pos..];
-            let at = self.pos + memchr::memchr3(b'"', b'\\', b'\n', rest).ok_or_else(unclosed)?;
+            let at = find(self.text.as_bytes(), self.pos, |window| window.has_any(*b"\"\\\n"));
+            if at == self.end() {
+                return Err(unclosed());
+            }
             self.pos = at + 1;
             match self.byte_at(at) {
                 b'\n' if marks == 1 => return Err(unclosed()),

@@ -80,3 +80,10 @@ fn groups_skip_strings_comments_and_arrows() {
         "this `(` is never closed"
     );
 }
+
+#[test]
+fn both_tests_for_word_bytes_agree() {
+    for byte in 0..=u8::MAX {
+        assert_eq!(find(&[byte], 0, word_bytes) == 0, is_word_byte(byte), "{byte}");
+    }
+}

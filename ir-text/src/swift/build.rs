@@ -15,7 +15,7 @@ const MAX_ALIAS_STEPS: usize = 32;
 /// Everything that a module can see: its `own` declarations, then those of the interfaces that
 /// it imports, then those of the built-in table.
 ///
-/// Call it once all names are interned. Each of `witnesses` is a conforming type, one of its
+/// What it gives depends on [`library::bridged_array_buffer`]. Each of `witnesses` is a conforming type, one of its
 /// associated types and what that stands for, as a witness table spells them.
 pub(crate) fn build_decls(
     cx: &Arc<Context>,

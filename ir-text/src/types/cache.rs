@@ -1,13 +1,14 @@
 //! Recognizes text that has been read before. A module mentions few types, very often.
 //!
-//! The key is the text up to and including a delimiter that no type reaches past. Reading is a
-//! function of the text that it looks at, so equal keys give equal results, unless the delimiter
-//! ends a line and the next line goes on.
+//! The key is the text up to a delimiter that no type reaches past. Reading is a function of the
+//! text that it looks at, so equal keys give equal results, unless the delimiter ends a line and
+//! the next line goes on.
 
 use hashbrown::HashMap;
 
 use super::TypeReader;
 use crate::scanner::{Result, Scanner};
+use crate::search::{Hits, Window, find};
 
 /// For each key, what was read and how many bytes that took.
 pub(super) type TextCache<'a, T> = HashMap<&'a [u8], (T, usize)>;
@@ -15,49 +16,31 @@ pub(super) type TextCache<'a, T> = HashMap<&'a [u8], (T, usize)>;
 /// Longer text is read each time, so that no line is scanned over and over.
 const LONGEST_KEY: usize = 4096;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Plain,
-    Opens,
-    Closes,
-    /// Ends a type, unless it stands in brackets.
-    Separates,
-    Ends,
+/// Where a type ends, even in brackets.
+#[inline(always)]
+fn ends(window: Window<'_>) -> Hits {
+    window.has_any(*b"\n/%#") | window.starts(b" {\n")
 }
 
-static CLASSES: [Class; 256] = {
-    let mut table = [Class::Plain; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        table[byte as usize] = match byte {
-            b'(' | b'[' | b'{' | b'<' => Class::Opens,
-            b')' | b']' | b'}' | b'>' => Class::Closes,
-            b',' | b':' | b'=' | b'$' => Class::Separates,
-            b'\n' | b'/' | b'%' | b'#' => Class::Ends,
-            _ => Class::Plain,
-        };
-        byte += 1;
-    }
-    table
-};
-
 /// The position of the delimiter that ends the key at the start of `text`.
+#[inline]
 fn delimiter(text: &[u8]) -> Option<usize> {
-    let mut depth = 0usize;
-    for (at, &byte) in text.iter().enumerate() {
-        let class = CLASSES[usize::from(byte)];
-        if class == Class::Plain {
-            continue;
-        }
-        match class {
-            Class::Opens => depth += 1,
-            Class::Closes if byte == b'>' && at > 0 && text[at - 1] == b'-' => {}
-            Class::Closes if depth > 0 => depth -= 1,
-            Class::Separates if depth > 0 => {}
+    // A function type is long, has many brackets, and is mostly the last thing on its line.
+    if text.starts_with(b"@c") {
+        return Some(find(text, 0, ends)).filter(|&at| at < text.len());
+    }
+    let (mut at, mut depth) = (0, 0usize);
+    loop {
+        at = find(text, at, |window| ends(window) | window.has_any(*b"()[]{}<>,:=$"));
+        match text.get(at)? {
+            b'(' | b'[' | b'{' | b'<' => depth += 1,
+            b'>' if text[..at].ends_with(b"-") => {}
+            b')' | b']' | b'}' | b'>' if depth > 0 => depth -= 1,
+            b',' | b':' | b'=' | b'$' if depth > 0 => {}
             _ => return Some(at),
         }
+        at += 1;
     }
-    None
 }
 
 /// Whether the first token after the trivia at `offset` could belong to a type before it.
@@ -72,18 +55,22 @@ fn may_continue(s: &Scanner<'_>, offset: usize) -> bool {
     }
 }
 
-/// The key of the type at the next token: its text, with the delimiter after it.
+/// The key of the type at the next token.
 #[inline]
 pub(super) fn type_key<'a>(s: &Scanner<'a>, text: &'a [u8]) -> Option<&'a [u8]> {
-    delimiter(text)
-        .filter(|&at| !matches!(text[at], b'\n' | b'/') || !may_continue(s, s.pos + at))
-        .map(|at| &text[..=at])
+    let at = delimiter(text)?;
+    match text[at] {
+        // This may as well be part of a name.
+        b'$' => Some(&text[..=at]),
+        b'\n' | b'/' if may_continue(s, s.pos + at) => None,
+        _ => Some(text[..at].trim_ascii_end()),
+    }
 }
 
 /// The key of the generic signature before a function type, with the parenthesis after it.
 pub(super) fn signature_key<'a>(_: &Scanner<'a>, text: &'a [u8]) -> Option<&'a [u8]> {
-    let closes = |&at: &usize| text[at + 1..].starts_with(b" (");
-    memchr::memchr_iter(b'>', text).take(8).find(closes).map(|at| &text[..at + 3])
+    let at = find(text, 0, |window| window.starts(b"> (") | window.has(0, b'\n'));
+    text.get(..at + 3).filter(|key| key[at] == b'>')
 }
 
 /// What `read` gives for the text that comes next. Leaves `s` right after its last token.
@@ -103,7 +90,9 @@ pub(super) fn cached<'a, T: Copy>(
     }
     let value = read(reader, s)?;
     s.pos = s.token_end();
-    if let Some(key) = key.filter(|key| s.pos - start < key.len()) {
+    if let Some(key) =
+        key.filter(|key| s.pos - start + usize::from(key.ends_with(b"$")) <= key.len())
+    {
         table(reader).insert(key, (value, s.pos - start));
     }
     Ok(value)

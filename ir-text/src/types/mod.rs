@@ -4,17 +4,18 @@ mod attributes;
 mod cache;
 mod functions;
 mod generics;
+mod recent;
 mod terms;
 #[cfg(test)]
 mod tests;
 
-use hashbrown::HashMap;
 use ir_core::types::{Generics, SilType, Written};
 use ir_core::{Context, GenericsId, Name, Type, TypeList};
 
 use crate::scanner::{Result, Scanner};
 use cache::{TextCache, cached, signature_key, type_key};
 pub(crate) use generics::check_count;
+use recent::Recent;
 
 /// How deep the text of a type may nest. The reader recurses, so this bounds its stack.
 const MAX_NESTING: usize = 128;
@@ -32,8 +33,8 @@ pub(crate) struct TypeReader<'a> {
     /// Whether a type was spelled in a way that only Swift 5 prints.
     pub saw_swift5: bool,
     nesting: usize,
-    names: HashMap<&'a str, Name>,
-    bare_names: HashMap<&'a str, Type>,
+    names: Recent<'a, Name>,
+    bare_names: Recent<'a, Type>,
     leading_signatures: TextCache<'a, GenericsId>,
     lowered_types: TextCache<'a, Written>,
     formal_types: TextCache<'a, Written>,
@@ -43,14 +44,19 @@ pub(crate) struct TypeReader<'a> {
 
 impl<'a> TypeReader<'a> {
     pub fn new(cx: &'a Context) -> Self {
+        Self::for_text(cx, 0)
+    }
+
+    /// A reader with room for what `bytes` of SIL mention. To grow, a table reads all its keys again.
+    pub fn for_text(cx: &'a Context, bytes: usize) -> Self {
         Self {
             cx,
             saw_swift5: false,
             nesting: 0,
-            names: HashMap::new(),
-            bare_names: HashMap::new(),
+            names: Recent::for_text(bytes),
+            bare_names: Recent::for_text(bytes),
             leading_signatures: TextCache::new(),
-            lowered_types: TextCache::new(),
+            lowered_types: TextCache::with_capacity(bytes / 2048),
             formal_types: TextCache::new(),
             lists: TextCache::new(),
             signatures: TextCache::new(),
@@ -60,7 +66,7 @@ impl<'a> TypeReader<'a> {
     /// Interns `text`, mostly without touching what threads share.
     #[inline]
     pub fn name(&mut self, text: &'a str) -> Name {
-        *self.names.entry(text).or_insert_with(|| self.cx.name(text))
+        self.names.get_or(text, || self.cx.name(text))
     }
 
     /// Reads and interns an identifier.

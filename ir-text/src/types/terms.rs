@@ -69,7 +69,7 @@ impl<'a> TypeReader<'a> {
     fn bare_name(&mut self, word: &'a str) -> Type {
         let cx = self.cx;
         let intern = || cx.ty(TypeKind::Named { name: cx.name(word), args: Box::default() });
-        *self.bare_names.entry(word).or_insert_with(intern)
+        self.bare_names.get_or(word, intern)
     }
 
     /// A whole type with its attributes.

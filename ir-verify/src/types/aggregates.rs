@@ -73,7 +73,7 @@ impl<'a> Checker<'a, '_> {
             Some((_, decl)) if decl.kind == kind => {
                 let is_exact =
                     decl.origin != Origin::StandardLibrary || decl.name == Name::OPTIONAL;
-                return Ok(self.types.visible_layout(ty).filter(|_| is_exact));
+                return Ok(Some(decl).filter(|decl| is_exact && decl.lists_layout()));
             }
             _ if self.certain_kind(ty).is_none() => return Ok(None),
             _ => {}

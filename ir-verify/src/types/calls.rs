@@ -46,7 +46,7 @@ impl<'a> Checker<'a, '_> {
 
     /// The arguments of the entry block, against the function's type.
     pub(super) fn parameters(&mut self) -> Checked {
-        let Some(own) = self.view.own_signature() else { return Ok(()) };
+        let Some(own) = self.own else { return Ok(()) };
         let (entry, view) = (self.view.entry(), self.view);
         let args = view.args(entry);
         self.expect_arity(entry.into(), own, args.len(), "the function's type has")?;

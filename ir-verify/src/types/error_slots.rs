@@ -17,11 +17,11 @@ impl Checker<'_, '_> {
             let problem = "is not the first instruction of its function";
             return self.misuse("wrong-call", inst, problem, "move it there, or use the first");
         }
-        view.own_signature().map_or(Ok(()), |own| self.slot_for(inst, view.result(inst), own))
+        self.own.map_or(Ok(()), |own| self.slot_for(inst, view.result(inst), own))
     }
 
     pub(super) fn slot_return(&mut self, inst: InstId) -> Checked {
-        let Some(own) = self.view.own_signature() else { return Ok(()) };
+        let Some(own) = self.own else { return Ok(()) };
         self.slot_for(inst, self.view.operand(inst, 1), own)?;
         self.expect_operand(inst, 0, SilType::object(self.types.result_type(own.direct_results())))
     }

@@ -17,8 +17,13 @@ fn run(module: &Module) -> Vec<Diagnostic> {
         let Some(function) = global.initializer.as_deref() else { continue };
         let view = View { module, function };
         let mut findings = Findings::new(view);
-        let mut checker =
-            Checker { view, types: view.types(), findings: &mut findings, is_past_raw: true };
+        let mut checker = Checker {
+            view,
+            types: view.types(),
+            findings: &mut findings,
+            own: None,
+            is_past_raw: true,
+        };
         for inst in view.all_insts() {
             let opcode = view.opcode(inst);
             if opcode.is_terminator()

@@ -9,7 +9,7 @@ mod memory;
 mod terminators;
 
 use ir_core::inst::Arity;
-use ir_core::types::{Fact, TypeKind};
+use ir_core::types::{Fact, FunctionType, TypeKind};
 use ir_core::{
     Changes, Check, Findings, InstId, Module, ModuleAnalysis, Opcode, Report, SilType, Site, Type,
     Types, ValueId, View,
@@ -31,13 +31,16 @@ struct Checker<'a, 'f> {
     view: View<'a>,
     types: Types<'a>,
     findings: &'f mut Findings<'a>,
+    /// The function's type in the terms of its body.
+    own: Option<&'a FunctionType>,
     /// Whether the move checker has run, and so no copy of a noncopyable value is left.
     is_past_raw: bool,
 }
 
 fn run<'a>(view: View<'a>, findings: &mut Findings<'a>) {
     let is_past_raw = view.stage() > ir_core::Stage::Raw;
-    let mut checker = Checker { view, types: view.types(), findings, is_past_raw };
+    let mut checker =
+        Checker { view, types: view.types(), findings, own: view.own_signature(), is_past_raw };
     let _ = checker.parameters();
     for block in view.blocks() {
         for inst in view.insts(block) {
@@ -64,8 +67,11 @@ impl ModuleAnalysis for OpaqueValues {
 }
 
 impl<'a> Checker<'a, '_> {
+    #[inline(always)]
     fn instruction(&mut self, inst: InstId) -> Checked {
-        self.annotations(inst)?;
+        if self.view.has_other_annotations() {
+            self.annotations(inst)?;
+        }
         let opcode = self.view.opcode(inst);
         if opcode.is_terminator() {
             return self.terminator(inst, opcode);
@@ -80,6 +86,7 @@ impl<'a> Checker<'a, '_> {
         if has_many || !self.view.is_as_read() { self.results(inst, has_many) } else { Ok(()) }
     }
 
+    #[inline(never)]
     fn annotations(&mut self, inst: InstId) -> Checked {
         let view = self.view;
         for operand in view.operands(inst) {

@@ -20,7 +20,7 @@ impl<'a> Checker<'a, '_> {
                 self.branch(inst)
             }
             O::Return | O::Throw | O::ThrowAddr | O::Unwind | O::Yield => {
-                view.own_signature().map_or(Ok(()), |own| self.exit_or_yield(inst, own))
+                self.own.map_or(Ok(()), |own| self.exit_or_yield(inst, own))
             }
             O::SlotReturn => self.slot_return(inst),
             O::TryApply => self.try_apply(inst),

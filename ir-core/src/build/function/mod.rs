@@ -174,7 +174,9 @@ impl<'m> FunctionBuilder<'m> {
         self.check_stamp(value.stamp, "value")?;
         let name = self.value_names.fresh(sanitized(name), |_| false);
         if self.body.def(value.id) != Def::Undef {
-            self.body.values[value.id].name = LocalName::Word(self.builder.module.cx.name(&name));
+            self.body.values[value.id].name = crate::function::PackedName::new(LocalName::Word(
+                self.builder.module.cx.name(&name),
+            ));
         }
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Questions about instructions.
 
 use crate::{
-    BlockId, DebugInfo, EdgeId, Flags, Function, IdRange, Imm, Inst, InstId, InstSpec, InstView,
-    Opcode, OperandId, Ownership, ValueId,
+    BlockId, Builtin, DebugInfo, EdgeId, Flags, Function, IdRange, Imm, Inst, InstId, InstSpec,
+    InstView, Opcode, OperandId, Ownership, ValueId,
 };
 
 /// Instructions.
@@ -64,8 +64,7 @@ impl Function {
     /// The operands of `inst`, without the type-dependent ones.
     #[inline]
     pub fn operands(&self, inst: InstId) -> IdRange<OperandId> {
-        let data = &self.insts[inst];
-        data.operands.without_last(data.type_dependent_count)
+        self.insts[inst].operands.without_last(self.type_dependent_counts[inst])
     }
 
     /// The operands of `inst`, and then one for each local archetype that its types mention.
@@ -97,16 +96,22 @@ impl Function {
         &self.imms[data.imm_start as usize..][..data.opcode.row().imm_count]
     }
 
+    /// The builtin that `inst` calls, if it is a `builtin` and the name is a known one.
+    #[inline]
+    pub fn builtin(&self, inst: InstId) -> Option<Builtin> {
+        if let [Imm::Builtin(name), ..] = *self.imms(inst) { name.builtin } else { None }
+    }
+
     /// The edges of the terminator `inst`.
     #[inline]
     pub fn edges(&self, inst: InstId) -> IdRange<EdgeId> {
-        self.insts[inst].edges
+        self.insts[inst].outputs.edges()
     }
 
     /// The results of `inst`.
     #[inline]
     pub fn results(&self, inst: InstId) -> IdRange<ValueId> {
-        self.insts[inst].results
+        self.insts[inst].outputs.results()
     }
 
     /// The first result of `inst`, which must have one.

@@ -117,7 +117,7 @@ impl Function {
     pub fn has_unknown_ownership(&self) -> bool {
         self.values
             .iter()
-            .any(|(_, it)| it.ownership == Ownership::Unknown && it.def != Def::Erased)
+            .any(|(_, it)| it.ownership == Ownership::Unknown && it.def.get() != Def::Erased)
     }
 
     /// The reachable blocks, each after all that dominate it.

@@ -12,7 +12,7 @@ impl Function {
     /// Where `value` comes from.
     #[inline]
     pub fn def(&self, value: ValueId) -> Def {
-        self.values[value].def
+        self.values[value].def.get()
     }
 
     /// The instruction that `value` is a result of.
@@ -73,7 +73,7 @@ impl Function {
     /// What `value` is called.
     #[inline]
     pub fn value_name(&self, value: ValueId) -> LocalName {
-        self.values[value].name
+        self.values[value].name.get()
     }
 
     /// What is written on the block argument `value`.
@@ -155,13 +155,15 @@ impl Function {
         Some(operands.position_of(operand)).filter(|&position| position < operands.len())
     }
 
+    /// Whether any operand has an [other annotation](Self::other_annotation).
+    #[inline]
+    pub fn has_other_annotations(&self) -> bool {
+        !self.other_annotations.is_empty()
+    }
+
     /// The type that the text gives `operand`, if that is not spelled as its value's type is.
     #[inline]
     pub fn other_annotation(&self, operand: OperandId) -> Option<Written> {
-        if self.other_annotations.is_empty() {
-            None
-        } else {
-            self.other_annotations.get(&operand).copied()
-        }
+        self.has_other_annotations().then(|| self.other_annotations.get(&operand).copied())?
     }
 }

@@ -59,6 +59,7 @@ pub(super) fn collect(view: View<'_>, escapes: Escapes) -> (Places, Vec<Event>) 
         return (collector.places, collector.events);
     }
     let order = view.analysis::<BlockOrder>();
+    collector.events.reserve(view.inst_capacity() / 2);
     let mut places_before = Vec::with_capacity(order.blocks.len());
     for &block in &order.blocks {
         places_before.push(collector.places.len());
