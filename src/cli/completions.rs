@@ -20,7 +20,7 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(&self, command: Command, registry: &Registry) -> Outcome {
+    pub fn run(&self, mut command: Command, registry: &Registry) -> Outcome {
         // The parser takes any name, so that the registry can suggest the nearest.
         let offer_names = |argument: Arg| {
             let names: Vec<_> = match argument.get_id().as_str() {
@@ -31,6 +31,8 @@ impl Completions {
             };
             argument.value_parser(PossibleValuesParser::new(names))
         };
+        // Subcommands get their options only now.
+        command.build();
         let mut command = command.mut_subcommands(|subcommand| subcommand.mut_args(offer_names));
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut command, "ossa", &mut script);

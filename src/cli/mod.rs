@@ -1,6 +1,7 @@
 //! Parses the arguments, runs a command, and turns its outcome into an exit status.
 
 mod address_space;
+mod allocator;
 mod analyze;
 #[cfg(feature = "native")]
 mod build;
@@ -26,6 +27,7 @@ mod view;
 use clap::{CommandFactory, Parser, Subcommand};
 use ossa::ir::Registry;
 
+pub use self::allocator::Allocator;
 use self::status::{Failure, Outcome, Status};
 use self::trace::Trace;
 
@@ -53,6 +55,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Reports every fault of the given files
     Verify(verify::Verify),
@@ -75,6 +78,12 @@ enum Command {
     Completions(completions::Completions),
 }
 
+impl Command {
+    fn has_passes(&self) -> bool {
+        matches!(self, Self::Opt(opt) if opt.pipeline.has_passes())
+    }
+}
+
 pub fn main() -> Status {
     let arguments = Arguments::parse();
     match arguments.common.color {
@@ -82,8 +91,9 @@ pub fn main() -> Status {
         clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
+    allocator::keep_freed_memory();
     address_space::refuse_what_does_not_fit();
-    if !matches!(&arguments.command, Command::Opt(opt) if opt.pipeline.has_passes()) {
+    if !arguments.command.has_passes() {
         pages::keep_small();
     }
     let outcome = Trace::start(arguments.common.trace.as_deref()).map(|trace| {
@@ -120,7 +130,7 @@ fn execute(Arguments { command, common }: &Arguments, registry: &Registry) -> Ou
     };
     // The panic hook has said where by the time that a panic arrives here.
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        threads::pool(common.jobs, files)?.install(run)
+        threads::pool(common.jobs, files, command.has_passes())?.install(run)
     }));
     outcome.unwrap_or_else(|_| {
         Err(Failure::message(Status::Internal, "this is a fault of ossa, not of the input"))

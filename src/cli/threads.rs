@@ -6,15 +6,21 @@ use std::path::PathBuf;
 use super::address_space;
 use super::status::{Failure, Status};
 
-/// How much text it takes to make another thread worth starting.
-const BYTES_PER_THREAD: u64 = 32 << 10;
+/// How much text it takes to make another thread worth starting, and how much if passes run on it.
+const BYTES_PER_THREAD: u64 = 96 << 10;
+const BYTES_PER_THREAD_WITH_PASSES: u64 = 32 << 10;
 const MAX_THREADS: usize = 256;
 /// Walks over types recurse, up to the limit of their nesting.
 const STACK_BYTES: usize = 16 << 20;
 
 /// A pool of `jobs` threads, or else of as many as suit `files`. The caller is one of them.
-pub fn pool(jobs: Option<NonZeroUsize>, files: &[PathBuf]) -> Result<rayon::ThreadPool, Failure> {
-    let threads = jobs.map_or_else(|| useful(files), NonZeroUsize::get).min(affordable());
+pub fn pool(
+    jobs: Option<NonZeroUsize>,
+    files: &[PathBuf],
+    has_passes: bool,
+) -> Result<rayon::ThreadPool, Failure> {
+    let threads =
+        jobs.map_or_else(|| useful(files, has_passes), NonZeroUsize::get).min(affordable());
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .thread_name(|number| format!("worker {number}"))
@@ -26,11 +32,12 @@ pub fn pool(jobs: Option<NonZeroUsize>, files: &[PathBuf]) -> Result<rayon::Thre
         })
 }
 
-fn useful(files: &[PathBuf]) -> usize {
+fn useful(files: &[PathBuf], has_passes: bool) -> usize {
     let size = |file: &PathBuf| {
         file.metadata().ok().filter(|data| data.is_file()).map_or(u64::MAX, |data| data.len())
     };
-    match files.iter().map(size).max().unwrap_or(0) / BYTES_PER_THREAD {
+    let share = if has_passes { BYTES_PER_THREAD_WITH_PASSES } else { BYTES_PER_THREAD };
+    match files.iter().map(size).max().unwrap_or(0) / share {
         0 | 1 => 1,
         useful => std::thread::available_parallelism()
             .map_or(1, |cores| useful.min(cores.get() as u64) as usize),
