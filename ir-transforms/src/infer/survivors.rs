@@ -8,7 +8,10 @@
 //! ```
 //!
 //! One copy before the paths divide would cost those that do not consume, and a copy of the whole
-//! would cost the others more. This only saves copies, so it gives up on whatever is unusual.
+//! would cost the others more. The same goes for a whole that is destructured while parts from an
+//! earlier projection are in use: one destructure then serves all.
+//!
+//! This only saves copies, so it gives up on whatever is unusual.
 
 use std::collections::BTreeMap;
 
@@ -82,11 +85,18 @@ fn is_consumer(view: View<'_>, operand: OperandId) -> bool {
     !is_projection(view, view.user(operand)) && demand(view, operand) == Demand::Consumed
 }
 
+/// Whether `whole` has a destructure, which may consume it, and another projection.
+fn is_split_again(view: View<'_>, whole: ValueId) -> bool {
+    let projections = || view.users(whole).filter(|&user| is_projection(view, user));
+    projections().nth(1).is_some() && projections().any(|user| !is_extract(view, user))
+}
+
 fn plans(view: View<'_>, order: &Order) -> Vec<Plan> {
     let is_candidate = |&value: &ValueId| {
         view.ownership(value) == Ownership::Owned
             && view.users(value).any(|user| is_projection(view, user))
-            && view.uses(value).any(|operand| is_consumer(view, operand))
+            && (view.uses(value).any(|operand| is_consumer(view, operand))
+                || is_split_again(view, value))
             && is_copyable(view, value)
     };
     let values = order.blocks.iter().flat_map(|&block| {
@@ -156,8 +166,12 @@ impl Planner<'_> {
                 leaves,
             }));
         }
-        // After a single consumer, `detach` does as well.
-        (plan.deaths.len() > 1 && plan.deaths.iter().any(|death| death.is_consumed)).then_some(plan)
+        let pays = match plan.deaths.iter().any(|death| death.is_consumed) {
+            // After a single consumer, `detach` does as well.
+            true => plan.deaths.len() > 1,
+            false => is_split_again(view, value),
+        };
+        pays.then_some(plan)
     }
 
     fn meet(&mut self, first: Set, second: Set) -> bool {
@@ -210,6 +224,7 @@ impl Planner<'_> {
                     survivor.names = self.sets.with(survivor.names, value.index());
                     survivor.late_uses.push(operand);
                 } else if is_projection(view, user) {
+                    (demand(view, operand) != Demand::Consumed).then_some(())?;
                     projections.push(user);
                     for (at, part) in parts(view, user).filter(|_| path.len() < LIMIT)? {
                         pending.push((part, path.iter().copied().chain([at]).collect()));
