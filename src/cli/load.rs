@@ -19,7 +19,21 @@ const MAPPED_BYTES: u64 = 4 << 20;
 const KEEP_OWNERSHIP: &str =
     "-Xllvm -sil-disable-pass=ownership-model-eliminator,use-prespecialized,serialize-sil";
 
+/// How many bytes `file` may have. A pipe may have any number.
+pub fn size_bound(file: &Path) -> u64 {
+    file.metadata().ok().filter(|data| data.is_file()).map_or(u64::MAX, |data| data.len())
+}
+
 pub fn load(file: &Path) -> Result<Source, Failure> {
+    load_mapping_from(MAPPED_BYTES, file)
+}
+
+/// Like [`load`], for a file that may be edited while its text is in use.
+pub fn load_copy(file: &Path) -> Result<Source, Failure> {
+    load_mapping_from(u64::MAX, file)
+}
+
+fn load_mapping_from(mapped_bytes: u64, file: &Path) -> Result<Source, Failure> {
     let is_stdin = file == Path::new("-");
     let name = if is_stdin { "<stdin>".to_owned() } else { file.display().to_string() };
     if file.extension().is_some_and(|extension| extension == "swift") {
@@ -43,7 +57,7 @@ pub fn load(file: &Path) -> Result<Source, Failure> {
     let mut bytes = Vec::with_capacity(HEAD_BYTES as usize + 1);
     input.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(cannot_read)?;
     refuse_binary(&name, &bytes)?;
-    if let Some(text) = file.as_ref().filter(|_| size >= MAPPED_BYTES).and_then(MappedText::of) {
+    if let Some(text) = file.as_ref().filter(|_| size >= mapped_bytes).and_then(MappedText::of) {
         return Ok(Source::new(name, text));
     }
     if bytes.len() as u64 == HEAD_BYTES {

@@ -78,12 +78,6 @@ enum Command {
     Completions(completions::Completions),
 }
 
-impl Command {
-    fn has_passes(&self) -> bool {
-        matches!(self, Self::Opt(opt) if opt.pipeline.has_passes())
-    }
-}
-
 pub fn main() -> Status {
     let arguments = Arguments::parse();
     match arguments.common.color {
@@ -93,9 +87,6 @@ pub fn main() -> Status {
     }
     allocator::keep_freed_memory();
     address_space::refuse_what_does_not_fit();
-    if !arguments.command.has_passes() {
-        pages::keep_small();
-    }
     let outcome = Trace::start(arguments.common.trace.as_deref()).map(|trace| {
         let status = execute(&arguments, &ossa::registry()).unwrap_or_else(Failure::report);
         let unwritten = trace.and_then(|trace| trace.finish().err());
@@ -128,9 +119,12 @@ fn execute(Arguments { command, common }: &Arguments, registry: &Registry) -> Ou
         Command::View(view) => std::slice::from_ref(&view.file),
         Command::Passes | Command::Completions(_) => &[],
     };
+    let bytes = files.iter().map(|file| load::size_bound(file)).max().unwrap_or(0);
+    let has_passes = matches!(command, Command::Opt(opt) if opt.pipeline.has_passes());
+    pages::choose(bytes, has_passes);
     // The panic hook has said where by the time that a panic arrives here.
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        threads::pool(common.jobs, files, command.has_passes())?.install(run)
+        threads::pool(common.jobs, bytes, has_passes)?.install(run)
     }));
     outcome.unwrap_or_else(|_| {
         Err(Failure::message(Status::Internal, "this is a fault of ossa, not of the input"))

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use ossa::ir::Diagnostic;
 
-use super::progress;
 use super::status::{Failure, Status};
+use super::{address_space, progress};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -84,9 +84,9 @@ fn replace(
         File::options().append(true).open(path)?;
     }
     // Opened like any new file, so that it gets the usual permissions.
-    let mut file = tempfile::Builder::new()
+    let file = tempfile::Builder::new()
         .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
-    write(file.as_file_mut())?;
+    address_space::while_unfinished(file.path(), || write(&mut file.as_file()))?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }

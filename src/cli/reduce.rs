@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
 use super::input::Common;
-use super::load::load;
+use super::load::load_copy;
 use super::output::{remark, write_to};
 use super::progress::Phase;
 use super::status::{Failure, Outcome, Status};
@@ -121,9 +121,8 @@ impl Tester<'_> {
 
 impl Reduce {
     pub fn run(&self, common: &Common, registry: &Registry) -> Outcome {
-        let (read, source) = (common.read_options()?, load(&self.file)?);
         // A reduction may take hours, in which the file may be edited.
-        let source = ossa::ir::Source::new(source.name(), source.text().to_owned());
+        let (read, source) = (common.read_options()?, load_copy(&self.file)?);
         let program = self.command[0].to_string_lossy();
         let cannot_run = |error| Failure::io(format_args!("run `{program}`"), &error);
         let folder = TempDir::new().map_err(cannot_run)?;

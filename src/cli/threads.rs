@@ -1,7 +1,6 @@
 //! Starts as many threads as the work is worth.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
 use super::address_space;
 use super::status::{Failure, Status};
@@ -13,14 +12,14 @@ const MAX_THREADS: usize = 256;
 /// Walks over types recurse, up to the limit of their nesting.
 const STACK_BYTES: usize = 16 << 20;
 
-/// A pool of `jobs` threads, or else of as many as suit `files`. The caller is one of them.
+/// A pool of `jobs` threads, or else of as many as suit inputs of up to so many `bytes`. The caller is one of them.
 pub fn pool(
     jobs: Option<NonZeroUsize>,
-    files: &[PathBuf],
+    bytes: u64,
     has_passes: bool,
 ) -> Result<rayon::ThreadPool, Failure> {
     let threads =
-        jobs.map_or_else(|| useful(files, has_passes), NonZeroUsize::get).min(affordable());
+        jobs.map_or_else(|| useful(bytes, has_passes), NonZeroUsize::get).min(affordable());
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .thread_name(|number| format!("worker {number}"))
@@ -32,12 +31,9 @@ pub fn pool(
         })
 }
 
-fn useful(files: &[PathBuf], has_passes: bool) -> usize {
-    let size = |file: &PathBuf| {
-        file.metadata().ok().filter(|data| data.is_file()).map_or(u64::MAX, |data| data.len())
-    };
+fn useful(bytes: u64, has_passes: bool) -> usize {
     let share = if has_passes { BYTES_PER_THREAD_WITH_PASSES } else { BYTES_PER_THREAD };
-    match files.iter().map(size).max().unwrap_or(0) / share {
+    match bytes / share {
         0 | 1 => 1,
         useful => std::thread::available_parallelism()
             .map_or(1, |cores| useful.min(cores.get() as u64) as usize),

@@ -12,7 +12,7 @@ use crate::scanner::{Scanner, is_word_byte};
 use crate::search::{Hits, WIDTH, Window};
 
 /// Patterns are remembered in this many places at most, which fit into a processor's cache.
-const MAX_PLACES: usize = 1 << 11;
+const MAX_PLACES: usize = 1 << 12;
 /// A line of more cells is read each time, so that no line is scanned over and over.
 const MAX_CELLS: usize = 128;
 
