@@ -7,9 +7,13 @@ fn read(text: String) -> Module {
     reading.into_result().unwrap_or_else(|errors| panic!("{}", errors[0]))
 }
 
+fn function(header: &str) -> String {
+    format!("sil {header} {{\nbb0:\n  unreachable\n}}\n")
+}
+
 /// The type and ownership of the one result in the function `@early`, which `later` follows.
 fn result_before(later: &str, parameter: &str, instruction: &str) -> (String, Ownership) {
-    let others: String = (0..100).map(|n| format!("sil @other{n} : $() -> ()\n")).collect();
+    let others: String = (0..100).map(|n| function(&format!("@other{n} : $() -> ()"))).collect();
     let module = read(format!(
         "sil [ossa] @early : $(@guaranteed {parameter}) -> () {{\n\
          bb0(%0 : @guaranteed ${parameter}):\n  %1 = {instruction}\n  unreachable\n}}\n{others}{later}"
@@ -29,16 +33,16 @@ fn a_declaration_may_follow_the_functions() {
 #[test]
 fn the_last_function_may_show_that_arrays_are_bridged() {
     let buffer =
-        |later| result_before(later, "[Int]", "struct_extract %0 : $[Int], #Array._buffer").0;
+        |later: &str| result_before(later, "[Int]", "struct_extract %0 : $[Int], #Array._buffer").0;
     assert_eq!(buffer(""), "_ContiguousArrayBuffer<Int>");
-    assert_eq!(buffer("sil @late : $(_ArrayBuffer<Int>) -> ()"), "_ArrayBuffer<Int>");
+    assert_eq!(buffer(&function("@late : $() -> _ArrayBuffer<Int>")), "_ArrayBuffer<Int>");
 }
 
 #[test]
 fn the_last_function_may_show_that_closures_on_the_stack_are_trivial() {
     let closure = "@callee_guaranteed () -> ()";
     let conversion = format!("convert_escape_to_noescape %0 : ${closure} to $@noescape {closure}");
-    let ownership = |later| result_before(later, closure, &conversion).1;
+    let ownership = |later: &str| result_before(later, closure, &conversion).1;
     assert_eq!(ownership(""), Ownership::Owned);
-    assert_eq!(ownership("sil [serializable] @late : $() -> ()"), Ownership::None);
+    assert_eq!(ownership(&function("[serializable] @late : $() -> ()")), Ownership::None);
 }

@@ -28,9 +28,9 @@ pub(super) struct Pieces {
     pub unreadable: Option<Diagnostic>,
 }
 
-/// When functions are read.
+/// When functions with a body are read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Functions {
+enum Bodies {
     AfterDeclarations,
     WithDeclarations,
 }
@@ -59,9 +59,9 @@ impl Pieces {
             return Self { unreadable: Some(too_large(source.name())), ..Self::none(source) };
         }
         let chunks = split::chunks(source.text());
-        let attempt = |functions| Self::read(source, &chunks, options, functions);
-        attempt(Functions::AfterDeclarations)
-            .or_else(|| attempt(Functions::WithDeclarations))
+        let attempt = |bodies| Self::read(source, &chunks, options, bodies);
+        attempt(Bodies::AfterDeclarations)
+            .or_else(|| attempt(Bodies::WithDeclarations))
             .expect("nothing comes as a surprise once all is read")
     }
 
@@ -76,7 +76,7 @@ impl Pieces {
         source: &Arc<Source>,
         chunks: &[Chunk],
         options: &ReadOptions,
-        functions: Functions,
+        bodies: Bodies,
     ) -> Option<Self> {
         let (mut this, text) = (Self::none(source), source.text());
         let cx = this.module.cx.clone();
@@ -84,7 +84,7 @@ impl Pieces {
         let threads = 0..rayon::current_num_threads();
         let readers =
             Readers(threads.map(|_| Mutex::new(Reader::new(&cx, text, options))).collect());
-        let waits = |chunk: &Chunk| functions == Functions::AfterDeclarations && chunk.is_function;
+        let waits = |chunk: &Chunk| bodies == Bodies::AfterDeclarations && chunk.opens_body;
         let read_early = |chunk| {
             if waits(chunk) { PieceList::new() } else { readers.own().chunk(chunk.span.clone()) }
         };

@@ -34,7 +34,8 @@ pub(super) const KEYWORDS: [&str; 12] = [
 /// An entity, and whatever follows it up to the next.
 pub(super) struct Chunk {
     pub span: Range<usize>,
-    pub is_function: bool,
+    /// Whether its first line is the header of a function, up to the brace.
+    pub opens_body: bool,
 }
 
 /// The chunks of `text`. The first is what comes before any entity.
@@ -45,7 +46,7 @@ pub(super) fn chunks(text: &str) -> Vec<Chunk> {
     let openers = openers.concat();
     let mut hidden = multi_line_tokens(bytes, &openers).into_iter().peekable();
     let mut chunks = Vec::with_capacity(entities.iter().map(Vec::len).sum::<usize>() + 1);
-    let mut last = Chunk { span: 0..text.len(), is_function: false };
+    let mut last = Chunk { span: 0..text.len(), opens_body: false };
     for next in entities.into_iter().flatten() {
         let start = next.span.start;
         while hidden.next_if(|range| range.end <= start).is_some() {}
@@ -71,7 +72,8 @@ fn search(bytes: &[u8], slice: usize) -> (Vec<usize>, Vec<Chunk>) {
             None => return (openers, entities),
             Some(b's') if starts_entity(bytes, at) => {
                 let is_function = bytes.get(at + "sil".len()) != Some(&b'_');
-                entities.push(Chunk { span: at..bytes.len(), is_function });
+                let opens_body = is_function && bytes[..line_end(bytes, at)].ends_with(b"{");
+                entities.push(Chunk { span: at..bytes.len(), opens_body });
             }
             Some(b's') => {}
             Some(_) => openers.push(at),
