@@ -11,11 +11,8 @@ use crate::{Def, Function, Id, IdMap, IdRange, IdSet};
 
 /// A function with fewer instructions stays in the cache however it lies.
 const LARGE: usize = 4_096;
-/// A step over more instructions than this is a jump.
+/// A step back, or over more instructions than this, is a jump.
 const NEAR: usize = 16;
-
-/// A hole costs a walk less than a jump does, so there may be this many slots for each instruction.
-const MAX_WASTE: usize = 3;
 
 /// The new ids of one kind.
 struct Renaming<I> {
@@ -79,10 +76,10 @@ impl Function {
         }
         let (mut count, mut jumps, mut previous) = (0, 0, 0);
         for index in self.all_insts().map(Id::index) {
-            jumps += usize::from(index.abs_diff(previous) > NEAR);
+            jumps += usize::from(!(previous..=previous + NEAR).contains(&index));
             (count, previous) = (count + 1, index);
         }
-        jumps > count / 16 || self.insts.len() > MAX_WASTE * count
+        jumps > count / 16 || self.insts.len() > count + count / 2
     }
 
     /// Gives everything a new id, in layout order. Every list keeps its order.
