@@ -197,9 +197,10 @@ impl Planner<'_> {
                 _ => leaning(view, operand).map(|(_, products)| products).unwrap_or_default(),
             };
             for leaner in direct {
-                let known = leaners;
-                leaners = self.sets.with(known, leaner.index());
-                pending.extend(view.uses(leaner).take_while(|_| leaners != known));
+                if !self.sets.contains(leaners, leaner.index()) {
+                    leaners = self.sets.with(leaners, leaner.index());
+                    pending.extend(view.uses(leaner));
+                }
             }
         }
         Some(leaners)
