@@ -28,6 +28,7 @@ use super::order::Order;
 use super::parts::{is_extract, is_projection, position};
 use super::steady::steady_values;
 use super::uses::{Demand, demand, is_counted, is_use, leaning};
+use crate::tools::dead::sole_real_use;
 use crate::tools::fuel::Fuel;
 use crate::tools::ssa::{SsaUpdater, Variable};
 use crate::tools::types::is_copyable;
@@ -81,8 +82,19 @@ pub(super) fn take_out(editor: &mut Editor<'_>, order: &Order) {
     }
 }
 
+/// Whether `operand` consumes its value, or forwards it into something that its block consumes.
 fn is_consumer(view: View<'_>, operand: OperandId) -> bool {
-    !is_projection(view, view.user(operand)) && demand(view, operand) == Demand::Consumed
+    let onward = |&operand: &OperandId| {
+        let user = view.user(operand);
+        (demand(view, operand) == Demand::Forwarded && view.results(user).len() == 1)
+            .then_some(())?;
+        let next = sole_real_use(view, view.result(user))?;
+        (view.block_of(view.user(next)) == view.block_of(user)).then_some(next)
+    };
+    let chain = std::iter::successors(Some(operand), onward).take(LIMIT);
+    chain
+        .take_while(|&it| !is_projection(view, view.user(it)))
+        .any(|it| demand(view, it) == Demand::Consumed)
 }
 
 /// Whether `whole` has a destructure, which may consume it, and another projection.
@@ -140,7 +152,9 @@ struct Whole {
 impl Planner<'_> {
     fn plan(&mut self, value: ValueId) -> Option<Plan> {
         let view = self.view;
-        let uses = view.uses(value).filter(|&it| !is_projection(view, view.user(it)));
+        let uses = view
+            .uses(value)
+            .filter(|&it| !is_projection(view, view.user(it)) && !is_consumer(view, it));
         let leaners = self.leaners(uses.collect())?;
         let whole = Whole { value, with_leaners: self.sets.with(leaners, value.index()) };
         let (mut plan, early_uses) = self.find_survivors(whole)?;
