@@ -7,8 +7,8 @@ use ir_core::{
 };
 
 use super::item::Reader;
-use super::lines::plain_number;
 use super::locals::{Binding, Locals};
+use super::number::plain_number;
 use crate::scanner::{Result, SyntaxError};
 use crate::search::count_lines;
 

@@ -9,6 +9,8 @@ mod item;
 mod key_path;
 mod lines;
 mod locals;
+mod number;
+mod pattern;
 mod pieces;
 mod signs;
 mod split;

@@ -5,7 +5,8 @@ use ir_core::{BlockId, DebugInfo, InstId, LocalName, Opcode, Traits};
 
 use super::body::{BodyError, BodyReader};
 use super::item::{Reader, suggest};
-use super::lines::{LineContext, Meaning, Pattern, ends_fields};
+use super::lines::Meaning;
+use super::pattern::{LineContext, Pattern, ends_fields};
 use crate::scanner::{Result, SyntaxError};
 
 impl BodyReader<'_, '_> {
@@ -53,7 +54,7 @@ impl BodyReader<'_, '_> {
             may_branch: self.results.is_empty(),
             may_have_location: self.has_locations,
         };
-        let pattern = self.reader.lines.scan(self.reader.text.as_bytes(), start, context);
+        let pattern = self.reader.lines.line.scan(self.reader.text.as_bytes(), start, context);
         let inst = if let Some(pattern) = pattern
             && let Some(inst) = self.repeat_known(block, offset, pattern)
         {
