@@ -205,6 +205,14 @@ impl<I> Default for IdSet<I> {
 }
 
 impl<I: Id> IdSet<I> {
+    /// An empty set that takes the first `count` ids without moving.
+    pub(crate) fn with_room(count: usize) -> Self {
+        Self {
+            words: Vec::with_capacity((count / 64 + 1).next_power_of_two()),
+            marker: PhantomData,
+        }
+    }
+
     #[inline]
     fn word_and_bit(id: I) -> (usize, u64) {
         (id.index() / 64, 1 << (id.index() % 64))
@@ -220,6 +228,16 @@ impl<I: Id> IdSet<I> {
         let old = self.words[word];
         self.words[word] = old | bit;
         old & bit == 0
+    }
+
+    /// Adds `ids`.
+    #[inline(always)]
+    pub(crate) fn insert_all(&mut self, ids: IdRange<I>) {
+        let (word, shift) = (ids.start() / 64, ids.start() % 64);
+        match self.words.get_mut(word) {
+            Some(word) if shift + ids.len() < 64 => *word |= ((1 << ids.len()) - 1) << shift,
+            _ => ids.for_each(|id| _ = self.insert(id)),
+        }
     }
 
     #[cold]

@@ -1,6 +1,7 @@
 //! Edits to blocks, their arguments and the edges between them.
 
 use super::{Changes, Editor};
+use crate::function::PackedDef;
 use crate::{
     BlockId, Def, EdgeId, Flag, Flags, InstId, LocalName, Opcode, Target, ValueId, Written,
 };
@@ -81,7 +82,7 @@ impl Editor<'_> {
         for arg in old {
             if doomed(arg) {
                 assert!(!self.is_used(arg), "erased a block argument that is still used");
-                self.function.values[arg].def = crate::function::PackedDef::ERASED;
+                self.function.values[arg].def = PackedDef::ERASED;
             } else {
                 self.function.values[arg].position = self.args(block).len() as u32;
                 self.function.blocks[block].args.push(arg);

@@ -125,7 +125,8 @@ impl<'a> Cursor<'_, 'a> {
         let name = if unnamed { LocalName::Anonymous } else { LocalName::Number(u32::MAX) };
         let (module, function) = (editor.module, &mut *editor.function);
         let inst = function.add_inst(spec.parts(), results.into_iter().map(|ty| (ty, name)));
-        function.place_new(module, inst, self.block, self.prev, self.debug);
+        function.link_inst(inst, self.block, self.prev);
+        function.complete_new(module, inst, self.debug);
         function.update_ownership(module, inst);
         editor.record_inst(inst);
         self.prev = Some(inst);

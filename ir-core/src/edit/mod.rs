@@ -14,6 +14,7 @@ use std::ops::Deref;
 pub use clone::Cloner;
 pub use cursor::Cursor;
 
+use crate::function::PackedDef;
 use crate::{
     Def, Flags, Function, InstId, Module, OperandId, Ownership, SilType, Traits, ValueId, View,
     Written,
@@ -301,7 +302,7 @@ impl<'a> Editor<'a> {
                     "erased a `{}` whose result is still used",
                     self.opcode(inst)
                 );
-                self.function.values[result].def = crate::function::PackedDef::ERASED;
+                self.function.values[result].def = PackedDef::ERASED;
             }
         }
     }

@@ -101,7 +101,7 @@ impl Assembler {
         let inst = self
             .function
             .add_inst(spec.parts(), results.iter().map(|&name| (Written::UNKNOWN, name)));
-        self.function.link_inst(inst, block, self.function.blocks[block].last);
+        self.function.link_last(inst, block);
         self.function.insts[inst].order = (offset as u64) << 32;
         for (position, (&value, &annotation)) in spec.operands.iter().zip(annotations).enumerate() {
             let operand = OperandId::at(first_operand + position);

@@ -94,22 +94,14 @@ impl Function {
         })
     }
 
-    /// Puts an instruction that a pass or the builder has made into `block`, after `prev`.
-    #[inline]
-    pub(crate) fn place_new(
-        &mut self,
-        module: &Module,
-        inst: InstId,
-        block: BlockId,
-        prev: Option<InstId>,
-        debug: DebugInfo,
-    ) {
-        self.link_inst(inst, block, prev);
+    /// Completes an instruction that a pass or the builder has made and linked.
+    #[inline(always)]
+    pub(crate) fn complete_new(&mut self, module: &Module, inst: InstId, debug: DebugInfo) {
         if debug.location.is_some() || debug.scope.is_some() {
             self.debug[inst] = debug;
         }
         self.spell_operands(module, inst);
-        if self.opcode(inst).is(Traits::OPENS) {
+        if self.may_hold_any(Traits::OPENS) {
             self.register_archetype(module, inst);
         }
         if !self.archetypes.is_empty() {
@@ -118,10 +110,10 @@ impl Function {
     }
 
     /// Gives the new operands of `inst` their types in the text, if the dialect has that.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spell_operands(&mut self, module: &Module, inst: InstId) {
         if module.dialect.operand_types {
-            self.operands(inst).for_each(|operand| _ = self.typed_operands.insert(operand));
+            self.typed_operands.insert_all(self.operands(inst));
         }
     }
 
@@ -164,7 +156,22 @@ impl Function {
         }
     }
 
+    /// [`Self::link_inst`] at the end of `block`, in half the steps.
     #[inline(always)]
+    pub(crate) fn link_last(&mut self, inst: InstId, block: BlockId) {
+        let ends = &mut self.blocks[block];
+        ends.first.get_or_insert(inst);
+        let prev = ends.last.replace(inst);
+        let floor = prev.map_or(0, |prev| {
+            let prev = &mut self.insts[prev];
+            prev.next = Some(inst);
+            prev.order
+        });
+        let data = &mut self.insts[inst];
+        (data.block, data.prev, data.next, data.order) = (Some(block), prev, None, floor + STRIDE);
+    }
+
+    #[inline]
     pub(crate) fn link_inst(&mut self, inst: InstId, block: BlockId, prev: Option<InstId>) {
         let next = prev
             .map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next)

@@ -213,6 +213,7 @@ impl Function {
     pub(crate) fn make_room(&mut self, size: usize) {
         (self.insts, self.values) = (Arena::with_capacity(size), Arena::with_capacity(size + 8));
         (self.operands, self.imms) = (Arena::with_capacity(2 * size), Vec::with_capacity(2 * size));
+        self.typed_operands = IdSet::with_room(2 * size);
         (self.blocks, self.edges) =
             (Arena::with_capacity(size / 3 + 1), Arena::with_capacity(size / 3));
     }

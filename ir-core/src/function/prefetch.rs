@@ -42,6 +42,20 @@ impl Function {
         self.prefetch(HEAD..128 << 10);
     }
 
+    /// Asks for the room that the next few instructions will be written to.
+    #[inline(always)]
+    pub(crate) fn prefetch_room(&self) {
+        fn past<T>(first: Option<&T>, count: usize) {
+            let end = count * size_of::<T>() + 16 * CACHE_LINE;
+            hint(first, usize::MAX / size_of::<T>(), end..end + 1);
+        }
+        past(self.blocks.get(Id::new(0)), self.blocks.len());
+        past(self.insts.get(Id::new(0)), self.insts.len());
+        past(self.values.get(Id::new(0)), self.values.len());
+        past(self.operands.get(Id::new(0)), self.operands.len());
+        past(self.imms.first(), self.imms.len());
+    }
+
     #[inline(always)]
     fn prefetch(&self, bytes: Range<usize>) {
         fn of<T, I: Id + ArenaBehavior<Id = I>>(arena: &Arena<T, I>, bytes: &Range<usize>) {

@@ -16,13 +16,9 @@ impl FunctionBuilder<'_> {
         let module = &self.builder.module;
         let (forwards, results) = (Role::at(parts.opcode, 0).forwards(), result.into_iter());
         let inst = self.body.add_inst(parts, results.map(|ty| (ty.into(), LocalName::Number(0))));
-        self.body.place_new(
-            module,
-            inst,
-            self.block,
-            self.body.blocks[self.block].last,
-            self.debug,
-        );
+        self.body.link_last(inst, self.block);
+        self.body.complete_new(module, inst, self.debug);
+        self.body.prefetch_room();
         let may_be_counted =
             |ty: SilType| !ty.is_address() && !self.builder.layouts.is_trivial(ty.ty());
         if forwards || result.is_some_and(may_be_counted) {
@@ -43,6 +39,13 @@ impl FunctionBuilder<'_> {
         self.builder.layouts.fix(&self.builder.module, ty.ty());
         let inst = self.append(InstParts { opcode, flags, operands, imms, edges: &[] }, Some(ty));
         Value { id: self.body.result(inst), ty, home: self.block, stamp: self.stamp }
+    }
+
+    /// The handle of the object `id`, which has just been appended. Apart from the call that gives
+    /// the id, it is put together in registers.
+    #[inline(always)]
+    pub(super) fn appended(&self, id: ValueId, ty: Type) -> Value {
+        Value { id, ty: SilType::object(ty), home: self.block, stamp: self.stamp }
     }
 
     /// Appends an instruction without flags whose one immediate is the type of its result.
@@ -74,10 +77,10 @@ impl FunctionBuilder<'_> {
         self.append_value((Opcode::Enum, Flags::default()), payload.as_slice(), &imms, ty)
     }
 
-    pub(super) fn append_integer(&mut self, ty: Type, value: i64) -> Value {
+    pub(super) fn append_integer(&mut self, ty: Type, value: i64) -> ValueId {
         let ty = SilType::object(ty);
         let imms = [Imm::Type(ty.into()), Imm::Integer(value.into())];
-        self.append_value((Opcode::IntegerLiteral, Flags::default()), &[], &imms, ty)
+        self.append_value((Opcode::IntegerLiteral, Flags::default()), &[], &imms, ty).id
     }
 
     pub(super) fn append_builtin(
@@ -85,10 +88,10 @@ impl FunctionBuilder<'_> {
         name: BuiltinName,
         args: &[ValueId],
         ty: Type,
-    ) -> Value {
+    ) -> ValueId {
         let ty = SilType::object(ty);
         let imms = [Imm::Builtin(name), Imm::Substitutions(TypeList::EMPTY), Imm::Type(ty.into())];
-        self.append_value((Opcode::BuiltinCall, Flags::default()), args, &imms, ty)
+        self.append_value((Opcode::BuiltinCall, Flags::default()), args, &imms, ty).id
     }
 
     pub(super) fn append_reference(&mut self, function: FunctionId) -> ValueId {
@@ -98,7 +101,12 @@ impl FunctionBuilder<'_> {
     }
 
     /// Appends an `apply`. The first of `operands` is the callee, of the type `callee`.
-    pub(super) fn append_call(&mut self, operands: &[ValueId], callee: SilType, ty: Type) -> Value {
+    pub(super) fn append_call(
+        &mut self,
+        operands: &[ValueId],
+        callee: SilType,
+        ty: Type,
+    ) -> ValueId {
         let imms = [
             Imm::Substitutions(TypeList::EMPTY),
             Imm::Type(callee.into()),
@@ -106,6 +114,7 @@ impl FunctionBuilder<'_> {
             Imm::Absent,
         ];
         self.append_value((Opcode::Apply, Flags::default()), operands, &imms, SilType::object(ty))
+            .id
     }
 
     /// Appends an instruction that has neither results nor immediates. Each of its `edges` comes with

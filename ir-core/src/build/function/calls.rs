@@ -54,7 +54,8 @@ impl FunctionBuilder<'_> {
         let Some(error) = call.error else {
             let callee = self.emit_callee(&mut call);
             call.args.insert(0, callee);
-            return Ok(self.append_call(&call.args, call.ty, call.result));
+            let id = self.append_call(&call.args, call.ty, call.result);
+            return Ok(self.appended(id, call.result));
         };
         self.check_throws(error)?;
         Ok(self.emit_try(call, error, None))

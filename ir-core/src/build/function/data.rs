@@ -125,6 +125,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// What `field` is, if the type of `whole` has or inherits it.
+    #[inline(always)]
     #[track_caller]
     fn field_of(&self, whole: Value, field: Member) -> Result<Field> {
         let has = |it: &&Stored| {
@@ -176,6 +177,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// What `field` is, if `whole` is an object, or the address of a struct, that has it.
+    #[inline(always)]
     #[track_caller]
     fn field_in_memory(&mut self, whole: Value, field: Member) -> Result<Field> {
         self.operand(whole)?;

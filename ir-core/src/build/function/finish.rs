@@ -3,7 +3,7 @@
 use super::FunctionBuilder;
 use super::dominance::DominatorTree;
 use crate::build::error::{Misuse, Result};
-use crate::{BlockId, Editor, Flags, IdSet, InstId, Opcode, Target};
+use crate::{BlockId, EdgeId, Editor, Flags, Function, IdSet, InstId, Opcode, Target};
 
 impl FunctionBuilder<'_> {
     /// Ends the function and gives it to the module. This places the phis of the variables.
@@ -13,7 +13,7 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn finish(mut self) -> Result<()> {
         let mut order = self.body.reverse_postorder();
-        let (mut forks, mut exits) = (Vec::new(), [Vec::new(), Vec::new()]);
+        let (mut critical, mut exits) = (Vec::new(), [Vec::new(), Vec::new()]);
         for &block in &order {
             let Some(terminator) = self.body.terminator(block) else {
                 return Misuse::Unterminated.at(self.makers[block].expect("a call has made it"));
@@ -22,7 +22,8 @@ impl FunctionBuilder<'_> {
                 Opcode::Br => {}
                 Opcode::Return => exits[0].push(terminator),
                 Opcode::Throw => exits[1].push(terminator),
-                _ => forks.push(terminator),
+                _ => critical
+                    .extend(self.body.edges(terminator).filter(|&it| is_critical(&self.body, it))),
             }
         }
         let editor = &mut Editor::new(&self.builder.module, &mut self.body);
@@ -30,7 +31,12 @@ impl FunctionBuilder<'_> {
         if order.len() < count {
             erase_all_blocks_but(editor, &order);
         }
-        forks.into_iter().for_each(|fork| split_critical_edges(editor, fork));
+        for edge in critical {
+            // The other ways to its target may have been erased.
+            if is_critical(editor, edge) {
+                editor.split_edge(edge);
+            }
+        }
         exits.iter().for_each(|exits| merge_exits(editor, exits));
         if editor.block_capacity() > count {
             order = editor.reverse_postorder();
@@ -66,12 +72,9 @@ fn erase_all_blocks_but(editor: &mut Editor<'_>, kept: &[BlockId]) {
     editor.erase_blocks(&editor.blocks().filter(|&it| !is_kept.contains(it)).collect::<Vec<_>>());
 }
 
-fn split_critical_edges(editor: &mut Editor<'_>, fork: InstId) {
-    for edge in editor.edges(fork) {
-        if editor.sole_incoming(editor.target(edge)).is_none() {
-            editor.split_edge(edge);
-        }
-    }
+/// Whether the `edge` of a fork leads to a join.
+fn is_critical(function: &Function, edge: EdgeId) -> bool {
+    function.sole_incoming(function.target(edge)).is_none()
 }
 
 /// A function has at most one `return` and one `throw`.

@@ -25,6 +25,7 @@ use self::variables::Variables;
 use super::ModuleBuilder;
 use super::error::{Caller, Misuse, Result};
 use super::names::{NameSupply, sanitized};
+use crate::function::PackedName;
 use crate::inst::encode_string;
 use crate::{
     BlockId, Cursor, DebugInfo, Def, Editor, Function, FunctionId, IdMap, IdSet, InstId, LocalName,
@@ -174,9 +175,8 @@ impl<'m> FunctionBuilder<'m> {
         self.check_stamp(value.stamp, "value")?;
         let name = self.value_names.fresh(sanitized(name), |_| false);
         if self.body.def(value.id) != Def::Undef {
-            self.body.values[value.id].name = crate::function::PackedName::new(LocalName::Word(
-                self.builder.module.cx.name(&name),
-            ));
+            self.body.values[value.id].name =
+                PackedName::new(LocalName::Word(self.builder.module.cx.name(&name)));
         }
         Ok(())
     }
@@ -231,7 +231,7 @@ impl<'m> FunctionBuilder<'m> {
         self.define(id)
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn check_open(&self) -> Result<()> {
         if self.is_terminated() { Misuse::Terminated.here() } else { Ok(()) }
@@ -244,7 +244,7 @@ impl<'m> FunctionBuilder<'m> {
     }
 
     /// The id of `value`, if the next instruction may use it.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn operand(&mut self, value: Value) -> Result<ValueId> {
         self.check_open()?;

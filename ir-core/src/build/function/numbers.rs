@@ -116,11 +116,16 @@ impl ModuleBuilder {
         self.type_name(ty).replace("Builtin.", "_")
     }
 
-    #[inline]
+    #[inline(always)]
     fn builtin_for(&mut self, op: Op, stem: &str, ty: Type) -> BuiltinName {
         if let Some(&Some(name)) = self.builtins[ty].get(op as usize) {
             return name;
         }
+        self.new_builtin(op, stem, ty)
+    }
+
+    #[cold]
+    fn new_builtin(&mut self, op: Op, stem: &str, ty: Type) -> BuiltinName {
         let name = BuiltinName::new(&format!("{stem}{}", self.suffix(ty)), &self.module.cx);
         let known = &mut self.builtins[ty];
         known.resize(known.len().max(op as usize + 1), None);
@@ -130,17 +135,20 @@ impl ModuleBuilder {
 
 impl FunctionBuilder<'_> {
     /// A [`Type::INT64`].
+    #[inline(always)]
     #[track_caller]
     pub fn int(&mut self, value: i64) -> Result<Value> {
         self.int_of(Type::INT64, value)
     }
 
     /// An integer of the type `ty`, such as [`Type::INT32`].
+    #[inline(always)]
     #[track_caller]
     pub fn int_of(&mut self, ty: Type, value: i64) -> Result<Value> {
         self.check_open()?;
         let value = self.builder.literal(ty, value)?;
-        Ok(self.append_integer(ty, value))
+        let id = self.append_integer(ty, value);
+        Ok(self.appended(id, ty))
     }
 
     /// A [`Type::INT1`].
@@ -167,16 +175,22 @@ impl FunctionBuilder<'_> {
     }
 
     /// `left op right`.
+    #[inline(always)]
     #[track_caller]
     pub fn binary(&mut self, op: Op, left: Value, right: Value) -> Result<Value> {
+        let ty = if op.compares() { Type::INT1 } else { left.ty() };
+        self.operate(op, left, right, ty).map(|id| self.appended(id, ty))
+    }
+
+    #[track_caller]
+    fn operate(&mut self, op: Op, left: Value, right: Value, result: Type) -> Result<ValueId> {
         let what = |_: &Self| format!("the right operand of `{op:?}`");
         let (a, mut b) = (self.object(left)?, self.typed(right, left.ty, what)?);
         let ty = left.ty();
-        let result = if op.compares() { Type::INT1 } else { ty };
         let (stem, bits) = match (self.builder.number(ty), op.builtins()) {
             (Some(Number::Int(bits)), (stem, _)) => (stem, bits),
             (Some(Number::Float(_)), (_, Some(stem))) => {
-                return Ok(self.apply((op, stem), ty, &[a, b], result));
+                return Ok(self.apply((op, stem), ty, &[a, b], result).id);
             }
             (_, (_, Some(_))) => return self.wrong_kind("a number", left),
             (_, (_, None)) => return self.wrong_kind("an integer", left),
@@ -187,7 +201,7 @@ impl FunctionBuilder<'_> {
                 let pair = self.apply((op, stem), ty, &[a, b, reports.id], pair);
                 let overflows = self.element(pair, 1)?;
                 self.trap_if(overflows, "arithmetic overflow")?;
-                return self.element(pair, 0);
+                return Ok(self.element(pair, 0)?.id);
             }
             Op::Div | Op::Rem | Op::UnsignedDiv | Op::UnsignedRem => {
                 self.guard_division(matches!(op, Op::Div | Op::Rem), [left, right], bits)?;
@@ -198,7 +212,7 @@ impl FunctionBuilder<'_> {
             }
             _ => {}
         }
-        Ok(self.apply((op, stem), ty, &[a, b], result))
+        Ok(self.apply((op, stem), ty, &[a, b], result).id)
     }
 
     #[track_caller]
@@ -268,12 +282,14 @@ impl FunctionBuilder<'_> {
         if builtin.builtin.is_none() {
             return Misuse::WrongKind { expected: "a builtin", found: name.to_owned() }.here();
         }
-        Ok(self.append_builtin(builtin, &args, result))
+        let id = self.append_builtin(builtin, &args, result);
+        Ok(self.appended(id, result))
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, (op, stem): (Op, &str), ty: Type, args: &[ValueId], result: Type) -> Value {
         let name = self.builder.builtin_for(op, stem, ty);
-        self.append_builtin(name, args, result)
+        let id = self.append_builtin(name, args, result);
+        self.appended(id, result)
     }
 }

@@ -112,8 +112,10 @@ impl Variables {
 
     fn candidates(&self, body: &Function, order: &[BlockId], tree: &DominatorTree) -> Vec<Phi> {
         let mut frontiers = Lists::for_blocks(body.block_capacity());
-        let mut writes = vec![Vec::new(); self.types.len()];
-        let mut reads = writes.clone();
+        let lists = |entries: usize| -> Vec<Vec<BlockId>> {
+            self.types.iter().map(|_| Vec::with_capacity(entries / self.types.len() + 1)).collect()
+        };
+        let (mut writes, mut reads) = (lists(self.written.len()), lists(self.reads.len()));
         for &block in order {
             let parent = tree.parent(block);
             let joining = body.sole_incoming(block).is_none().then(|| body.incoming(block));
@@ -126,7 +128,8 @@ impl Variables {
             self.written.of(block).for_each(|(variable, _)| writes[variable as usize].push(block));
             self.reads.of(block).for_each(|read| reads[read.variable as usize].push(block));
         }
-        let (mut phis, mut latest) = (Vec::new(), IdMap::filled(body.block_capacity(), None));
+        let mut phis = Vec::with_capacity(self.reads.len());
+        let mut latest = IdMap::filled(body.block_capacity(), None);
         for ((mut pending, reads), variable) in writes.into_iter().zip(reads).zip(0..) {
             // A variable that is set before all its reads and writes needs no phi above that.
             let is_below = |top, block| top != block && tree.dominates(top, block) == Some(true);
@@ -166,7 +169,8 @@ impl Variables {
         phis.iter().zip(0..).for_each(|(phi, index)| phis_at.push(phi.block, index));
         let mut current = vec![Source::Nowhere; self.types.len()];
         let mut reads = vec![None::<(Read, Source)>; self.reads.len()];
-        let mut steps = vec![Step::Enter(order[0])];
+        let mut steps = Vec::with_capacity(order.len());
+        steps.push(Step::Enter(order[0]));
         while let Some(step) = steps.pop() {
             let block = match step {
                 Step::Enter(block) => block,

@@ -1,8 +1,10 @@
 //! Mutable variables, which become values and block arguments when the function is finished.
 
+use std::num::NonZeroU32;
 use std::panic::Location;
 
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 
 use super::lists::Lists;
 use super::{FunctionBuilder, Stamp, Value};
@@ -33,11 +35,18 @@ pub(super) struct Read {
     pub caller: Caller,
 }
 
+/// What a variable is known to hold at the end of a block so far.
+#[derive(Clone, Copy)]
+struct Held {
+    value: ValueId,
+    home: BlockId,
+    /// One more than its index in [`Variables::written`], if it was set there.
+    write: Option<NonZeroU32>,
+}
+
 pub(super) struct Variables {
     pub types: Vec<Type>,
-    /// What a variable is known to hold at the end of a block so far, and its index in `written`
-    /// if it was set there.
-    held: HashMap<(BlockId, u32), (Value, Option<u32>)>,
+    held: HashMap<(BlockId, u32), Held>,
     /// The variables that each block sets, with their last values.
     pub written: Lists<(u32, ValueId)>,
     pub reads: Lists<Read>,
@@ -79,40 +88,42 @@ impl FunctionBuilder<'_> {
         self.check_stamp(variable.stamp, "variable")?;
         self.typed(value, SilType::object(variable.ty), |_| "the value of the variable".into())?;
         let Variables { held, written, .. } = &mut self.variables;
-        let (latest, index) = held.entry((self.block, variable.index)).or_insert((value, None));
-        *latest = value;
-        match *index {
-            Some(index) => written.replace(index as usize, (variable.index, value.id)),
-            None => {
-                *index = Some(written.len() as u32);
-                written.push(self.block, (variable.index, value.id));
-            }
+        let (key, entry) = ((self.block, variable.index), (variable.index, value.id));
+        let known = held.get(&key).and_then(|held| held.write);
+        match known {
+            Some(write) => written.replace(write.get() as usize - 1, entry),
+            None => written.push(self.block, entry),
         }
+        let write = known.or(NonZeroU32::new(written.len() as u32));
+        held.insert(key, Held { value: value.id, home: value.home, write });
         Ok(())
     }
 
     /// The value that `variable` holds here.
+    #[inline(always)]
     #[track_caller]
     pub fn get(&mut self, variable: Variable) -> Result<Value> {
         self.check_open()?;
         self.check_stamp(variable.stamp, "variable")?;
-        let key = (self.block, variable.index);
-        if let Some(&(value, _)) = self.variables.held.get(&key) {
-            return Ok(value);
-        }
-        if self.block == self.body.entry() {
-            return Misuse::Unset.here();
-        }
-        let placeholder = self.body.add_value(
-            variable.ty.into(),
-            Def::Undef,
-            self.variables.reads.len(),
-            LocalName::Anonymous,
-        );
-        let read = Read { variable: variable.index, placeholder, caller: Location::caller() };
-        let value = self.define(placeholder);
-        self.variables.reads.push(self.block, read);
-        self.variables.held.insert(key, (value, None));
-        Ok(value)
+        let Some((id, home)) = self.held_or_read(variable) else { return Misuse::Unset.here() };
+        Ok(Value { id, ty: SilType::object(variable.ty), home, stamp: self.stamp })
+    }
+
+    /// What `variable` holds, and the home of that value. The pair comes back in registers.
+    #[track_caller]
+    fn held_or_read(&mut self, variable: Variable) -> Option<(ValueId, BlockId)> {
+        let Variables { held, reads, .. } = &mut self.variables;
+        let unknown = match held.entry((self.block, variable.index)) {
+            Entry::Occupied(known) => return Some((known.get().value, known.get().home)),
+            Entry::Vacant(_) if self.block == self.body.entry() => return None,
+            Entry::Vacant(unknown) => unknown,
+        };
+        let (ty, caller) = (variable.ty, Location::caller());
+        let placeholder =
+            self.body.add_value(ty.into(), Def::Undef, reads.len(), LocalName::Anonymous);
+        self.builder.layouts.fix(&self.builder.module, ty);
+        reads.push(self.block, Read { variable: variable.index, placeholder, caller });
+        unknown.insert(Held { value: placeholder, home: self.block, write: None });
+        Some((placeholder, self.block))
     }
 }
