@@ -128,8 +128,8 @@ impl Context {
     /// Makes room for the names and types of about `bytes` of text, since a table stalls all
     /// threads while it grows.
     pub fn reserve_for_text(&self, bytes: usize) {
-        self.names.reserve(1000 + bytes / 1024);
-        self.types.reserve(500 + bytes / 1024);
+        self.names.reserve(700 + bytes / 1280);
+        self.types.reserve(700 + bytes / 1280);
     }
 
     pub(crate) fn type_count(&self) -> usize {

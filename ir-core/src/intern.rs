@@ -1,12 +1,12 @@
 //! An append-only table that threads share. Looking up writes nothing, and only growing takes a lock.
 //!
-//! Entries lie in a `boxcar` vector, and an open-addressed array of their hashes and indices
+//! Entries lie in a `boxcar` vector, and an open-addressed array of their indices
 //! leads to them. A general concurrent map needs two more pointers to reach an entry, since it
 //! must be able to remove it, and that was a tenth of the time to read a large module.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crossbeam_utils::CachePadded;
@@ -15,23 +15,59 @@ use hashbrown::DefaultHashBuilder;
 /// The first array has two to the power of this many slots.
 const FIRST_BITS: u32 = 6;
 
-/// A hash in the upper half, and an index plus one in the lower. An empty slot is zero.
-type Slots = [AtomicU64];
 /// What becomes of an empty slot when its array is outgrown, so that nothing is added behind the
 /// back of the thread that copies it.
-const SEALED: u64 = 1 << 32;
+const SEALED: u32 = 1 << 31;
 
-#[inline]
-fn is_taken(word: u64) -> bool {
-    word as u32 != 0
+/// An array of slots, whose number is a power of two. They are small, since most of a search is
+/// waiting for one of them.
+///
+/// An empty slot is zero. Any other has an index plus one in the bits that number the slots, and
+/// the hash in the rest.
+#[derive(Clone, Copy)]
+struct Slots<'a>(&'a [AtomicU32]);
+
+impl<'a> Slots<'a> {
+    #[inline]
+    fn mask(self) -> u32 {
+        self.0.len() as u32 - 1
+    }
+
+    /// How many entries it takes. A quarter stays empty, so that a search ends soon.
+    #[inline]
+    fn capacity(self) -> usize {
+        self.0.len() / 4 * 3
+    }
+
+    /// The slots in which `hash` may be, in order.
+    #[inline]
+    fn probe(self, hash: u32) -> impl Iterator<Item = &'a AtomicU32> {
+        (hash as usize..).map(move |position| &self.0[position & (self.0.len() - 1)])
+    }
+
+    #[inline]
+    fn word(self, hash: u32, index: usize) -> u32 {
+        hash & !self.mask() | (index as u32 + 1)
+    }
+
+    #[inline]
+    fn index_in(self, word: u32) -> Option<usize> {
+        ((word & self.mask()) as usize).checked_sub(1)
+    }
+}
+
+struct Entry<K, Extra> {
+    key: K,
+    extra: Extra,
+    hash: u32,
 }
 
 /// Gives equal keys the same index, and keeps an `Extra` beside each. What adding writes is kept
 /// off the cache lines that looking up reads.
 pub(crate) struct Interner<K, Extra = ()> {
-    entries: CachePadded<boxcar::Vec<(K, Extra)>>,
+    entries: CachePadded<boxcar::Vec<Entry<K, Extra>>>,
     /// By the logarithm of their size. Outgrown ones stay, since a reader may still be in one.
-    arrays: [OnceLock<Box<Slots>>; 33],
+    arrays: [OnceLock<Box<[AtomicU32]>>; 32],
     /// Which of `arrays` is current.
     bits: AtomicU32,
     /// Held while moving to a larger array.
@@ -43,7 +79,7 @@ impl<K, Extra> Default for Interner<K, Extra> {
     fn default() -> Self {
         Self {
             entries: CachePadded::default(),
-            arrays: [const { OnceLock::new() }; 33],
+            arrays: [const { OnceLock::new() }; _],
             bits: AtomicU32::new(0),
             growing: Mutex::default(),
             hasher: DefaultHashBuilder::default(),
@@ -51,34 +87,30 @@ impl<K, Extra> Default for Interner<K, Extra> {
     }
 }
 
-/// The slots in which `hash` may be, in order. Half of all slots are empty, so a search ends.
-#[inline]
-fn probe(slots: &Slots, hash: u32) -> impl Iterator<Item = &AtomicU64> {
-    (hash as usize..).map(move |position| &slots[position & (slots.len() - 1)])
-}
-
 impl<K, Extra> Interner<K, Extra> {
     #[inline]
-    fn slots(&self) -> Option<&Slots> {
-        self.arrays[self.bits.load(Ordering::Acquire) as usize].get().map(|slots| &**slots)
+    fn slots(&self) -> Option<Slots<'_>> {
+        self.arrays[self.bits.load(Ordering::Acquire) as usize].get().map(|slots| Slots(slots))
     }
 
     /// Makes room for `count` entries in all.
     #[cold]
     pub fn reserve(&self, count: usize) {
-        let bits = (2 * count).next_power_of_two().ilog2().max(FIRST_BITS);
+        let bits = (count.div_ceil(3) * 4).next_power_of_two().ilog2().max(FIRST_BITS);
         let _exclusive = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         if bits <= self.bits.load(Ordering::Relaxed) {
             return;
         }
-        let larger: Box<Slots> = (0..1usize << bits).map(|_| AtomicU64::new(0)).collect();
-        let is_empty = |slot: &&AtomicU64| slot.load(Ordering::Relaxed) == 0;
-        let seal = |slot: &AtomicU64| {
+        let larger: Box<[_]> = (0..1usize << bits).map(|_| AtomicU32::new(0)).collect();
+        let seal = |slot: &AtomicU32| {
             slot.compare_exchange(0, SEALED, Ordering::AcqRel, Ordering::Acquire).err()
         };
-        for word in self.slots().into_iter().flatten().filter_map(seal) {
-            let free = probe(&larger, (word >> 32) as u32).find(is_empty);
-            free.expect("probing never ends").store(word, Ordering::Relaxed);
+        if let Some(old) = self.slots() {
+            for index in old.0.iter().filter_map(|slot| old.index_in(seal(slot)?)) {
+                let (new, hash) = (Slots(&larger), self.entries[index].hash);
+                let free = new.probe(hash).find(|slot| slot.load(Ordering::Relaxed) == 0);
+                free.expect("probing never ends").store(new.word(hash, index), Ordering::Relaxed);
+            }
         }
         self.arrays[bits as usize].get_or_init(|| larger);
         self.bits.store(bits, Ordering::Release);
@@ -90,28 +122,34 @@ impl<K, Extra> Interner<K, Extra> {
 
     /// How many entries fit before it has to grow.
     pub fn capacity(&self) -> usize {
-        self.slots().map_or(0, |slots| slots.len() / 2)
+        self.slots().map_or(0, Slots::capacity)
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> &K {
-        &self.entries[index].0
+        &self.entries[index].key
     }
 
     #[inline]
     pub fn extra(&self, index: usize) -> &Extra {
-        &self.entries[index].1
+        &self.entries[index].extra
     }
 
-    /// The entry of the slot `word`, if it is that of `key`.
+    /// The entry that the slot `word` leads to, if it is that of `key`.
     #[inline]
-    fn matching<Q: ?Sized + Eq>(&self, word: u64, hash: u32, key: &Q) -> Option<(usize, &Extra)>
+    fn matching<Q: ?Sized + Eq>(
+        &self,
+        slots: Slots<'_>,
+        word: u32,
+        hash: u32,
+        key: &Q,
+    ) -> Option<(usize, &Extra)>
     where
         K: Borrow<Q>,
     {
-        let index = ((word >> 32) as u32 == hash).then(|| word as u32 as usize - 1)?;
-        let (known, extra) = &self.entries[index];
-        (known.borrow() == key).then_some((index, extra))
+        let index = slots.index_in(word).filter(|&index| slots.word(hash, index) == word)?;
+        let entry = &self.entries[index];
+        (entry.key.borrow() == key).then_some((index, &entry.extra))
     }
 
     #[inline]
@@ -119,8 +157,10 @@ impl<K, Extra> Interner<K, Extra> {
     where
         K: Borrow<Q>,
     {
-        let words = probe(self.slots()?, hash).map(|slot| slot.load(Ordering::Acquire));
-        words.take_while(|&word| is_taken(word)).find_map(|word| self.matching(word, hash, key))
+        let slots = self.slots()?;
+        let words = slots.probe(hash).map(|slot| slot.load(Ordering::Acquire));
+        let mut taken = words.take_while(|&word| slots.index_in(word).is_some());
+        taken.find_map(|word| self.matching(slots, word, hash, key))
     }
 
     /// The index of `key` and what is kept beside it, if it is there.
@@ -156,18 +196,23 @@ impl<K, Extra> Interner<K, Extra> {
     where
         K: Eq,
     {
-        let index = self.entries.push((key, extra));
-        if self.slots().is_none_or(|slots| 2 * index >= slots.len()) {
+        let index = self.entries.push(Entry { key, extra, hash });
+        if index >= self.capacity() {
             self.reserve(2 * index + 1);
         }
-        let word = u64::from(hash) << 32 | (index as u64 + 1);
         loop {
-            for slot in probe(self.slots().expect("there is room by now"), hash) {
-                match slot.compare_exchange(0, word, Ordering::Release, Ordering::Acquire) {
+            let slots = self.slots().expect("there is room by now");
+            let word = slots.word(hash, index);
+            for slot in slots.probe(hash) {
+                // Even an exchange that fails takes the line away from other cores.
+                let known = Some(slot.load(Ordering::Acquire)).filter(|&known| known != 0);
+                let claim = || slot.compare_exchange(0, word, Ordering::Release, Ordering::Acquire);
+                match known.map_or_else(claim, Err) {
                     Ok(_) => return (index, self.extra(index)),
                     Err(SEALED) => break,
                     Err(other)
-                        if let Some(winner) = self.matching::<K>(other, hash, self.get(index)) =>
+                        if let Some(winner) =
+                            self.matching::<K>(slots, other, hash, self.get(index)) =>
                     {
                         return winner;
                     }

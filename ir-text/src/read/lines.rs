@@ -55,9 +55,12 @@ impl Lines {
     #[inline(always)]
     pub fn recall(&mut self, pattern: Pattern) -> Option<(&mut Meaning, &[Hole])> {
         let (hash, position) = self.places[self.place(pattern)];
-        let position = position.checked_sub(1).filter(|_| hash == pattern.hash as u16)?;
-        let known = &mut self.known[position as usize];
+        let known = &mut self.known[position.checked_sub(1)? as usize];
+        // If it is another pattern, it is about to be replaced.
         prefetch(known);
+        if hash != pattern.hash as u16 {
+            return None;
+        }
         // Only a last cell has the end in it, so patterns of two lengths differ before that shows.
         let is_equal =
             std::iter::zip(&known.pattern, self.line.cells(pattern)).all(|(a, b)| a == b);
