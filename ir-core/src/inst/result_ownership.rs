@@ -20,8 +20,8 @@ impl Convention {
     pub fn result_ownership(self) -> Ownership {
         use Convention::*;
         match self {
-            Owned | Autoreleased | In | InConstant | InCxx | Out => Ownership::Owned,
-            Guaranteed | InGuaranteed => Ownership::Guaranteed,
+            Owned | Autoreleased | In | InConstant | Out => Ownership::Owned,
+            Guaranteed | InGuaranteed | InCxx => Ownership::Guaranteed,
             Unowned | UnownedInnerPointer => Ownership::Unowned,
             Inout | InoutAliasable | PackOwned | PackGuaranteed | PackInout | PackOut => {
                 Ownership::None

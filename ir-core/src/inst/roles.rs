@@ -208,7 +208,9 @@ pub(super) mod rules {
         use Convention as C;
         let lent = if scoped { Borrow } else { InstantaneousUse };
         match convention {
-            Some(C::Owned | C::In | C::InConstant | C::InCxx) => (ForwardingConsume, M::Take),
+            Some(C::Owned | C::In | C::InConstant) => (ForwardingConsume, M::Take),
+            // C++ may change its argument, and leaves destroying it to the caller.
+            Some(C::InCxx) => (lent, M::Modify),
             Some(C::Guaranteed | C::InGuaranteed) => (lent, M::Read),
             Some(C::Unowned | C::Autoreleased | C::UnownedInnerPointer) => {
                 (UnownedInstantaneousUse, M::Escape)
