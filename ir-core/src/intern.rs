@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use bitvec::vec::BitVec;
 use crossbeam_utils::CachePadded;
 use hashbrown::DefaultHashBuilder;
 
@@ -53,6 +54,24 @@ impl<'a> Slots<'a> {
     #[inline]
     fn index_in(self, word: u32) -> Option<usize> {
         ((word & self.mask()) as usize).checked_sub(1)
+    }
+
+    /// Closes the empty slots, and gives the indices in the others.
+    fn seal(self) -> BitVec {
+        let mut indices = BitVec::repeat(false, self.0.len());
+        let taken = self.0.iter().filter_map(|slot| self.index_in(claim(slot, SEALED).err()?));
+        taken.for_each(|index| indices.set(index, true));
+        indices
+    }
+}
+
+/// Puts `word` into `slot` if that is empty, or else gives what it holds.
+#[inline]
+fn claim(slot: &AtomicU32, word: u32) -> Result<(), u32> {
+    // Even an exchange that fails takes the line away from other cores.
+    match slot.load(Ordering::Acquire) {
+        0 => slot.compare_exchange(0, word, Ordering::AcqRel, Ordering::Acquire).map(drop),
+        taken => Err(taken),
     }
 }
 
@@ -102,15 +121,12 @@ impl<K, Extra> Interner<K, Extra> {
             return;
         }
         let larger: Box<[_]> = (0..1usize << bits).map(|_| AtomicU32::new(0)).collect();
-        let seal = |slot: &AtomicU32| {
-            slot.compare_exchange(0, SEALED, Ordering::AcqRel, Ordering::Acquire).err()
-        };
-        if let Some(old) = self.slots() {
-            for index in old.0.iter().filter_map(|slot| old.index_in(seal(slot)?)) {
-                let (new, hash) = (Slots(&larger), self.entries[index].hash);
-                let free = new.probe(hash).find(|slot| slot.load(Ordering::Relaxed) == 0);
-                free.expect("probing never ends").store(new.word(hash, index), Ordering::Relaxed);
-            }
+        let new = Slots(&larger);
+        // In the order of the entries, so that only the slots are met at random.
+        for index in self.slots().map(Slots::seal).unwrap_or_default().iter_ones() {
+            let hash = self.entries[index].hash;
+            let free = new.probe(hash).find(|slot| slot.load(Ordering::Relaxed) == 0);
+            free.expect("probing never ends").store(new.word(hash, index), Ordering::Relaxed);
         }
         self.arrays[bits as usize].get_or_init(|| larger);
         self.bits.store(bits, Ordering::Release);
@@ -204,11 +220,8 @@ impl<K, Extra> Interner<K, Extra> {
             let slots = self.slots().expect("there is room by now");
             let word = slots.word(hash, index);
             for slot in slots.probe(hash) {
-                // Even an exchange that fails takes the line away from other cores.
-                let known = Some(slot.load(Ordering::Acquire)).filter(|&known| known != 0);
-                let claim = || slot.compare_exchange(0, word, Ordering::Release, Ordering::Acquire);
-                match known.map_or_else(claim, Err) {
-                    Ok(_) => return (index, self.extra(index)),
+                match claim(slot, word) {
+                    Ok(()) => return (index, self.extra(index)),
                     Err(SEALED) => break,
                     Err(other)
                         if let Some(winner) =
