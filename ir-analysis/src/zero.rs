@@ -113,7 +113,7 @@ impl ZeroValues {
 
     /// The builtin that `inst` calls, and the answers for its first two operands.
     fn operation(&self, view: View<'_>, inst: InstId) -> Option<(Builtin, Zeroness, Zeroness)> {
-        let builtin = view.get::<inst::BuiltinCall>(inst)?.name.builtin?;
+        let builtin = view.builtin(inst)?;
         let mut operands = view.operand_values(inst).map(|operand| self.of(operand));
         Some((builtin, operands.next().unwrap_or_default(), operands.next().unwrap_or_default()))
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ir_core::types::{Convention, Fact, Properties, Representation};
-use ir_core::{Builtin, Effects, Flag, InstId, MemoryUse, Opcode, ValueId, View, inst};
+use ir_core::{Builtin, Effects, Flag, InstId, MemoryUse, Opcode, ValueId, View};
 
 use super::{FunctionEffects, ON_MEMORY, ParameterEffects, READ_WRITE};
 use crate::calls::{Callee, is_full_call};
@@ -257,7 +257,7 @@ fn matters_to_caller(view: View<'_>, inst: InstId) -> bool {
         AllocGlobal | BeginUnpairedAccess | EndUnpairedAccess | GetAsyncContinuation | Thunk
         | BeginDeallocRef | SetDeallocating => true,
         BuiltinCall => {
-            let builtin = view.get::<inst::BuiltinCall>(inst).and_then(|call| call.name.builtin);
+            let builtin = view.builtin(inst);
             !matches!(builtin, Some(Builtin::Assume | Builtin::AssumeTrue | Builtin::OnFastPath))
         }
         _ => false,

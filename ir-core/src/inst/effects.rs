@@ -48,7 +48,7 @@ impl View<'_> {
 pub(super) mod rules {
     use super::EffectRule::{self, Computed, Fixed};
     use super::{Effects as E, *};
-    use crate::inst::{Builtin, Imm};
+    use crate::inst::Builtin;
 
     const READ_WRITE: E = E::READ.union(E::WRITE);
     const DESTROY: E = READ_WRITE.union(E::RELEASE);
@@ -132,9 +132,7 @@ pub(super) mod rules {
         Computed(|view, inst| E::ALLOCATE | when(has_address_operand(view, inst), READ_WRITE));
 
     pub const OF_BUILTIN: EffectRule = Computed(|view, inst| {
-        let builtin =
-            if let [Imm::Builtin(name), ..] = view.imms(inst) { name.builtin } else { None };
-        match builtin {
+        match view.builtin(inst) {
             // Without an address to clear, it only gives a value.
             Some(Builtin::ZeroInitializer) if view.operands(inst).is_empty() => E::empty(),
             builtin => builtin.map_or(E::all(), Builtin::effects),

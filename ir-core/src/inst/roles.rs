@@ -115,7 +115,7 @@ pub(super) mod rules {
     use super::OperandOwnership::*;
     use super::Role::{self, Computed, Fixed};
     use super::*;
-    use crate::inst::{BuiltinCall, UncheckedOwnershipConversion};
+    use crate::inst::UncheckedOwnershipConversion;
 
     pub const MENTION: Role = Fixed(NonUse, M::None);
     pub const TRIVIAL: Role = Fixed(TrivialUse, M::None);
@@ -308,7 +308,7 @@ pub(super) mod rules {
     });
 
     pub const BUILTIN_ARGUMENT: Role = Computed(|view, inst, position| {
-        let builtin = view.get::<BuiltinCall>(inst).and_then(|call| call.name.builtin);
+        let builtin = view.builtin(inst);
         builtin.map_or((PointerEscape, M::Escape), |builtin| builtin.operand(position))
     });
 }

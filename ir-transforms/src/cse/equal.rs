@@ -51,7 +51,7 @@ impl Available {
 fn operands(view: View<'_>, inst: InstId) -> impl Iterator<Item = ValueId> + '_ {
     let count = view.operands(inst).len();
     let swaps = count >= 2
-        && matches!(view.imms(inst), [Imm::Builtin(name), ..] if name.builtin.is_some_and(commutes))
+        && view.builtin(inst).is_some_and(commutes)
         && view.operand(inst, 0) > view.operand(inst, 1);
     (0..count).map(move |at| view.operand(inst, if swaps && at < 2 { 1 - at } else { at }))
 }
