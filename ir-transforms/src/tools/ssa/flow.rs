@@ -139,6 +139,15 @@ impl Joins {
         flow
     }
 
+    /// The site of `block`, which is added to `sites` when first asked for.
+    fn site<'s>(&self, sites: &'s mut Vec<Site>, block: BlockId) -> &'s mut Site {
+        let position = *self.positions.borrow_mut()[block].get_or_insert_with(|| {
+            sites.push(Site::new(&self.dominators, block));
+            sites.len() as u32 - 1
+        });
+        &mut sites[position as usize]
+    }
+
     /// Adds the iterated dominance frontier of `sites`, as far as it lies below `scope`.
     fn add_frontier(&self, scope: BlockId, sites: &mut Vec<Site>) {
         let depth = |block| self.dominators.depth(block).unwrap_or(0) as u32;
@@ -148,12 +157,11 @@ impl Joins {
         let mut searched = BTreeMap::new();
         while let Some((limit, block)) = pending.pop() {
             let mut visit = |target| {
-                let position = *self.positions.borrow_mut()[target].get_or_insert_with(|| {
+                let known = sites.len();
+                self.site(sites, target).merges = true;
+                if sites.len() > known {
                     pending.push((depth(target), target));
-                    sites.push(Site::new(&self.dominators, target));
-                    sites.len() as u32 - 1
-                });
-                sites[position as usize].merges = true;
+                }
                 self.allowance.set(self.allowance.get().saturating_sub(1));
             };
             // Subtrees inside this one were searched with a looser limit.
@@ -174,11 +182,7 @@ impl Joins {
         let mut sites = Vec::with_capacity(2 * writes.len());
         for (write, &block) in writes.iter().enumerate() {
             if self.dominators.is_reachable(block) {
-                let position = *self.positions.borrow_mut()[block].get_or_insert_with(|| {
-                    sites.push(Site::new(&self.dominators, block));
-                    sites.len() as u32 - 1
-                });
-                sites[position as usize].write = Some(write as u32);
+                self.site(&mut sites, block).write = Some(write as u32);
             }
         }
         self.add_frontier(scope, &mut sites);
